@@ -1,0 +1,1 @@
+"""Users' files as arrays, and the transform between their units and a network's."""

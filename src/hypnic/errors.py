@@ -1,0 +1,76 @@
+"""Every failure that Hypnic explains to its users. The message names the cause; the code never changes."""
+
+from typing import ClassVar
+
+
+class HypnicError(Exception):
+    """The server met a fault of its own."""
+
+    status: ClassVar[int] = 500
+    code: ClassVar[str] = "internal_error"
+
+
+class Unauthorized(HypnicError):
+    """The API key is missing or unknown."""
+
+    status, code = 401, "unauthorized"
+
+
+class Forbidden(HypnicError):
+    """The call needs an admin key."""
+
+    status, code = 403, "forbidden"
+
+
+class NotFound(HypnicError):
+    """You have nothing with this id."""
+
+    status, code = 404, "not_found"
+
+
+class Conflict(HypnicError):
+    """The present state of the resource rules this call out."""
+
+    status, code = 409, "conflict"
+
+
+class BodyTooLarge(HypnicError):
+    """The request's body is past the limit."""
+
+    status, code = 413, "body_too_large"
+
+
+class InvalidRequest(HypnicError):
+    """A field is missing, unknown or out of range."""
+
+    status, code = 422, "invalid_request"
+
+
+class InvalidData(HypnicError):
+    """A file or a row cannot be read as data."""
+
+    status, code = 422, "invalid_data"
+
+
+class Mismatch(HypnicError):
+    """The data does not fit the model."""
+
+    status, code = 422, "data_mismatch"
+
+
+class OverLimit(HypnicError):
+    """The data, the model or the work asked for is past a stated limit."""
+
+    status, code = 422, "over_limit"
+
+
+class Diverged(HypnicError):
+    """Training blew up."""
+
+    status, code = 422, "diverged"
+
+
+class Unavailable(HypnicError):
+    """Something that the server needs is out of reach."""
+
+    status, code = 503, "unavailable"

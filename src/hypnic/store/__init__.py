@@ -1,0 +1,1 @@
+"""Everything that Hypnic keeps, in SQL."""

@@ -1,0 +1,1 @@
+"""The Celery worker and the training process that it runs."""
