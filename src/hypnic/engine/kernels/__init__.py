@@ -1,0 +1,1 @@
+"""The back ends: the only code that differs between devices."""

@@ -1,0 +1,44 @@
+"""One layer of weights. While its two directions are tied, it is a restricted Boltzmann machine."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from hypnic.engine.units import Connection
+
+
+@dataclass(frozen=True)
+class Layer:
+    weight: Tensor  # [visible, hidden]; the recognition weights, once untied
+    visible_bias: Tensor
+    hidden_bias: Tensor
+    generative_weight: Tensor | None = None  # [hidden, visible], once untied
+    classes: int = 0  # how many of the last visible units are the label's softmax group
+
+    @property
+    def up(self) -> Connection:
+        return Connection(self.weight, self.hidden_bias)
+
+    @property
+    def down(self) -> Connection:
+        weight = self.weight.T if self.generative_weight is None else self.generative_weight
+        return Connection(weight, self.visible_bias, self.classes)
+
+    @property
+    def features(self) -> int:
+        """The number of visible units that are not the label's."""
+        return len(self.visible_bias) - self.classes
+
+    def untied(self) -> Self:
+        # A copy: `.T` is a view, and so is `.T.contiguous()` where the layer has one unit on either side.
+        return replace(self, generative_weight=self.down.weight.clone(memory_format=torch.contiguous_format))
+
+    def given_label(self, label: int) -> "Layer":
+        """The RBM over the features alone that clamping the label leaves."""
+        first = self.features
+        return Layer(self.weight[:first], self.visible_bias[:first], self.hidden_bias + self.weight[first + label])
+
+    def tensors(self) -> dict[str, Tensor]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}

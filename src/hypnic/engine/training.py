@@ -1,0 +1,146 @@
+"""A training run that advances one batch at a time, and can be saved and restored between any two."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hypnic.engine.dbn import DBN
+from hypnic.engine.metrics import Fit, measure
+from hypnic.engine.noise import Noise
+from hypnic.engine.recipe import Recipe
+from hypnic.engine.rows import Rows
+from hypnic.engine.stages import Stage
+from hypnic.engine.units import Pace
+from hypnic.errors import Diverged
+
+PROBE_ROWS = 2000  # training metrics are measured on this many rows
+WEIGHT_LIMIT = 100  # one such weight fixes a unit's state whatever its other inputs say
+
+
+@dataclass(frozen=True)
+class Epoch:
+    stage: str
+    number: int
+    training: Fit
+    validation: Fit | None
+    rows_per_second: float
+
+
+class Training:
+    def __init__(self, stages: Sequence[Stage], recipe: Recipe, rows: Rows, validation: Rows | None = None) -> None:
+        self.stages, self.recipe, self.rows, self.validation = stages, recipe, rows, validation
+        self.epochs_done = 0  # over all stages
+        self.rows_done = 0  # in this epoch
+        self._noise = Noise(recipe.seed, rows.values.device)
+        self._rates = self.network.top.weight.new_zeros(3)
+        self._probe = rows.at_most(PROBE_ROWS)
+        self._steps: dict[tuple[int, int], tuple[Tensor, Callable[[], None]]] = {}
+        self._begun: Stage | None = None
+        self._order: Tensor | None = None
+        work = (stage.work(self._gibbs_steps(epoch + 1)) for stage in stages for epoch in range(recipe.epochs))
+        self._work_before = [0, *accumulate(work)]
+
+    @property
+    def network(self) -> DBN:
+        return self.stages[-1].network
+
+    @property
+    def finished(self) -> bool:
+        return self.epochs_done == len(self.stages) * self.recipe.epochs
+
+    @property
+    def stage(self) -> Stage:
+        """The stage of the next step, or the last stage once there is none."""
+        return self.stages[self.epochs_done // self.recipe.epochs - self.finished]
+
+    @property
+    def epoch(self) -> int:
+        """The epoch of the next step within its stage, from 1."""
+        return (self.epochs_done - self.finished) % self.recipe.epochs + 1
+
+    @property
+    def fraction_done(self) -> float:
+        if self.finished:
+            return 1.0
+        before, after = self._work_before[self.epochs_done : self.epochs_done + 2]
+        return (before + (after - before) * self.rows_done / len(self.rows)) / self._work_before[-1]
+
+    def step(self) -> Epoch | None:
+        """Learn from one batch. Returns the epoch's metrics if that was its last."""
+        if self._order is None:
+            self._order = self._begin_epoch()
+        members = self._order[self.rows_done : self.rows_done + self.recipe.batch_size]
+        slot, learn = self._step_for(len(members))
+        slot.copy_(members)
+        learn()
+        self.rows_done += len(members)
+        return self._end_epoch() if self.rows_done == len(self.rows) else None
+
+    def state(self) -> dict[str, Tensor]:
+        """All that the rest of the run depends on. The tensors are live: save them before the next step."""
+        self._begin_stage()
+        position = torch.tensor([self.epochs_done, self.rows_done])
+        return {"position": position, "noise": self._noise.counter} | self.network.tensors() | self.stage.state()
+
+    def restore(self, saved: Mapping[str, Tensor]) -> None:
+        self.epochs_done, self.rows_done = saved["position"].tolist()
+        self._order = None
+        for name, tensor in self.state().items():
+            tensor.copy_(saved[name])
+
+    def _begin_stage(self) -> None:
+        if self._begun is not self.stage:
+            self._begun = self.stage
+            self._steps.clear()
+            self.stage.begin(self.rows, self.recipe)
+
+    def _begin_epoch(self) -> Tensor:
+        """Set the epoch's pace, and return the order of its rows."""
+        self._begin_stage()
+        self._clock_started, self._clock_rows = time.perf_counter(), len(self.rows) - self.rows_done
+        schedules = self.recipe.learning_rate, self.recipe.momentum, self.recipe.weight_decay
+        self._rates.copy_(torch.tensor([schedule.at(self.epoch) for schedule in schedules], dtype=torch.float64))
+        self._pace = Pace(self._rates, self._gibbs_steps(self.epoch))
+        shuffle = np.random.default_rng([self.recipe.seed, self.epochs_done]).permutation(len(self.rows))
+        return self.rows.subset(torch.from_numpy(shuffle)).members
+
+    def _gibbs_steps(self, epoch: int) -> int:
+        return round(self.recipe.gibbs_steps.at(epoch))
+
+    def _step_for(self, size: int) -> tuple[Tensor, Callable[[], None]]:
+        """The step for batches of this size, and the tensor from which it reads which rows they hold."""
+        stage, pace = self.stage, self._pace
+        if (size, pace.gibbs_steps) not in self._steps:
+            slot = self.rows.members.new_empty(size)
+
+            def learn() -> None:
+                stage.step(self.rows.batch(slot), pace, self._noise)
+                self._noise.advance()
+
+            self._steps[size, pace.gibbs_steps] = slot, stage.kernels.repeatable(learn)
+        return self._steps[size, pace.gibbs_steps]
+
+    def _end_epoch(self) -> Epoch:
+        self._check_weights()  # also waits for the device, so that the clock is right
+        speed = self._clock_rows / (time.perf_counter() - self._clock_started)
+        kernels, network = self.stage.kernels, self.stage.network
+        validation = measure(kernels, network, self.validation) if self.validation else None
+        epoch = Epoch(self.stage.name, self.epoch, measure(kernels, network, self._probe), validation, speed)
+        self.epochs_done, self.rows_done, self._order = self.epochs_done + 1, 0, None
+        return epoch
+
+    def _check_weights(self) -> None:
+        for name, tensor in self.stage.network.tensors().items():
+            largest = float(tensor.abs().max())
+            if not largest < (WEIGHT_LIMIT if tensor.ndim == 2 else float("inf")):
+                rate, momentum, decay = self._rates.tolist()
+                raise Diverged(
+                    f"Training diverged in epoch {self.epoch} of {self.stage.name}: {name} reached {largest:.3g}. "
+                    f"Lower learning_rate (it was {rate:.3g}) or momentum ({momentum:.3g}), "
+                    f"or keep weight_decay ({decay:.3g}) small but above 0."
+                )
