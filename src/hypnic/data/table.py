@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from safetensors.numpy import save
 
 Label = int | float | str
 
@@ -16,3 +17,7 @@ class Table:
     column_names: tuple[str, ...] | None = None
     labels: NDArray[np.int32] | None = None  # [rows], positions in `classes`
     classes: tuple[Label, ...] = ()  # sorted; all numbers or all text
+
+    def to_bytes(self) -> bytes:
+        """The stored form: safetensors. The rest is in the data set's profile."""
+        return save({"values": self.values} | ({} if self.labels is None else {"labels": self.labels}))

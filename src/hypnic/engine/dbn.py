@@ -64,6 +64,9 @@ class DBN:
         """The size of the widest layer of units."""
         return max(size for layer in self.layers for size in layer.weight.shape)
 
+    def to(self, device: torch.device) -> Self:
+        return self.from_tensors({name: tensor.to(device) for name, tensor in self.tensors().items()}, self.top.classes)
+
     def untied(self) -> "DBN":
         return DBN((*(layer.untied() for layer in self.directed), self.top))
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 
-def scramble(key: Any, position: Any) -> Any:
+def scramble(key: "Any", position: "Any") -> Any:
     """Hash a key and a position to 32 bits. Python, torch, numba and Triton all run this text on 64-bit integers."""
     x = (key + position * 0x61C88647) & 0xFFFFFFFF
     x = ((x ^ (x >> 16)) * 0x21F0AAAD) & 0xFFFFFFFF

@@ -38,10 +38,8 @@ class Stage(ABC):
         """Roughly, the multiplications spent on one row."""
 
     def _top_visible(self, features: Tensor, labels: Tensor | None) -> Tensor:
-        classes = self.network.top.classes
-        if labels is None or not classes:
-            return features
-        return torch.cat([features, features.new_zeros(len(labels), classes).scatter_(1, labels[:, None], 1.0)], 1)
+        top = self.network.top
+        return torch.cat([features, top.one_hot(labels)], 1) if top.classes else features
 
     def _top_mean(self, rows: Rows) -> Tensor:
         """The mean of the top RBM's visible units, smoothed: some are always off."""

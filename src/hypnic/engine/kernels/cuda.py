@@ -53,13 +53,23 @@ class CudaKernels(Kernels):
 
 
 @triton.jit
-def _uniform(counter, offset, row, column):
+def _uniform(counter: tl.tensor, offset: tl.tensor, row: tl.tensor, column: tl.tensor) -> tl.tensor:
     row_key = _scramble(_scramble(tl.load(counter), offset.to(tl.int64)), row)
     return (_scramble(row_key, column.to(tl.int64)) >> 8).to(tl.float32) * 2.0**-24
 
 
 @triton.jit(do_not_specialize=["offset", "units", "softmax"])
-def _activate(totals, bias, states, counter, offset, units, softmax, BLOCK: tl.constexpr, GROUP_BLOCK: tl.constexpr):
+def _activate(
+    totals: tl.tensor,
+    bias: tl.tensor,
+    states: tl.tensor,
+    counter: tl.tensor,
+    offset: tl.tensor,
+    units: tl.tensor,
+    softmax: tl.tensor,
+    BLOCK: tl.constexpr,
+    GROUP_BLOCK: tl.constexpr,
+) -> None:
     """One program for each block of a row's logistic units, and one more for its softmax group."""
     row = tl.program_id(0).to(tl.int64)
     start = tl.program_id(1) * BLOCK
@@ -86,7 +96,15 @@ def _activate(totals, bias, states, counter, offset, units, softmax, BLOCK: tl.c
 
 
 @triton.jit(do_not_specialize=["size"])
-def _ascend(value, velocity, gradient, rates, size, DECAYS: tl.constexpr, BLOCK: tl.constexpr):
+def _ascend(
+    value: tl.tensor,
+    velocity: tl.tensor,
+    gradient: tl.tensor,
+    rates: tl.tensor,
+    size: tl.tensor,
+    DECAYS: tl.constexpr,
+    BLOCK: tl.constexpr,
+) -> None:
     cell = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
     inside = cell < size
     old = tl.load(value + cell, inside)

@@ -1,0 +1,46 @@
+"""Bringing a database's tables up to date."""
+
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection, text
+
+from hypnic.errors import Unavailable
+from hypnic.store.database import Database
+
+FOLDER = Path(__file__).parent
+LOCK = int.from_bytes(b"hypnic")
+
+
+def upgrade(database: Database) -> None:
+    """In one transaction and under a lock, so that several servers may start at once."""
+    with database.write() as session:
+        connection = session.connection()
+        if connection.dialect.name == "postgresql":
+            connection.execute(text("SET LOCAL lock_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0"))
+            connection.execute(text(f"SELECT pg_advisory_xact_lock({LOCK})"))
+        if not _is_current(connection):
+            command.upgrade(configuration(connection), "head")
+
+
+def require_current(database: Database) -> None:
+    with database.read() as session:
+        if not _is_current(session.connection()):
+            raise Unavailable("The database's tables are missing or out of date. Run `hypnic migrate`.")
+
+
+def configuration(connection: Connection) -> Config:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(FOLDER).replace("%", "%%"))
+    return config
+
+
+def _is_current(connection: Connection) -> bool:
+    revisions = [script.revision for script in ScriptDirectory(FOLDER).walk_revisions()]  # newest first
+    found = MigrationContext.configure(connection).get_current_revision()
+    if found and found not in revisions:
+        raise Unavailable(f"The database is at revision {found}, which a later Hypnic wrote. Upgrade this one.")
+    return found == revisions[0]

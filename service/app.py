@@ -1,0 +1,28 @@
+"""The FastAPI application."""
+
+from importlib.metadata import metadata
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+from hypnic.service import problems
+from hypnic.service.context import Context
+from hypnic.service.routes import datasets, health, inference, job_history, jobs, keys, models
+
+
+def create_app(context: Context) -> FastAPI:
+    package = metadata("hypnic")
+    app = FastAPIOffline(
+        title="Hypnic",
+        summary=package["Summary"],
+        version=package["Version"],
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+        swagger_ui_parameters={"validatorUrl": None},
+    )
+    app.state.context = context
+    problems.install(app)
+    app.include_router(datasets.router, max_body_size=context.settings.max_upload_bytes)
+    for routes in (jobs, job_history, models, inference, keys, health):
+        app.include_router(routes.router)
+    return app

@@ -1,0 +1,63 @@
+from typing import Annotated
+
+from fastapi import Form, UploadFile
+
+from hypnic.data.read import read_table
+from hypnic.data.transform import profile
+from hypnic.errors import BodyTooLarge, Conflict, InvalidData, InvalidRequest, NotFound, OverLimit
+from hypnic.schemas.base import Page, Request
+from hypnic.schemas.datasets import Dataset
+from hypnic.service.auth import Caller, keyed_router
+from hypnic.service.context import Server
+from hypnic.service.paging import IdCursor
+from hypnic.service.problems import documented
+from hypnic.store import blobs, deletion
+from hypnic.store.access import find, newest_first
+from hypnic.store.tables import DatasetRow, new_id
+
+router = keyed_router("datasets", max_body_size=None)  # the limit is a setting
+
+
+class Upload(Request):
+    file: UploadFile
+    """IDX, npy, npz or CSV, gzipped or not."""
+    labels: UploadFile | None = None
+    """One label for each row, in any of the same formats."""
+    label_column: str | None = None
+    """Or the column that holds the labels: its name, or its position from 0 if there is no header."""
+
+
+@router.post("", status_code=201, responses=documented(BodyTooLarge, InvalidRequest, InvalidData, OverLimit))
+def upload_dataset(
+    upload: Annotated[Upload, Form(media_type="multipart/form-data")], caller: Caller, server: Server
+) -> Dataset:
+    table = read_table(
+        upload.file.file,
+        labels=upload.labels.file if upload.labels else None,
+        label_column=upload.label_column or None,
+        max_bytes=server.settings.max_upload_bytes,
+    )
+    name = "".join(filter(str.isprintable, upload.file.filename or ""))[:255]
+    row = DatasetRow(id=new_id("dataset"), owner_id=caller.id, name=name, **dict(profile(table)))
+    with blobs.publishing(server.database, table.to_bytes()) as (session, row.blob_id):
+        session.add(row)
+        session.flush()
+        return Dataset.model_validate(row)
+
+
+@router.get("")
+def list_datasets(cursor: IdCursor, caller: Caller, server: Server) -> Page[Dataset]:
+    with server.database.read() as session:
+        return cursor.page(Dataset, newest_first(session, DatasetRow, caller.id, cursor.after, cursor.fetch))
+
+
+@router.get("/{id}", responses=documented(NotFound))
+def get_dataset(id: str, caller: Caller, server: Server) -> Dataset:
+    with server.database.read() as session:
+        return Dataset.model_validate(find(session, DatasetRow, caller.id, id))
+
+
+@router.delete("/{id}", status_code=204, responses=documented(NotFound, Conflict))
+def delete_dataset(id: str, caller: Caller, server: Server) -> None:
+    with server.database.write() as session:
+        deletion.delete_input(session, find(session, DatasetRow, caller.id, id, lock=True))

@@ -1,0 +1,73 @@
+import asyncio
+from collections.abc import AsyncIterable
+from typing import Annotated
+
+from fastapi import Depends, Header
+from fastapi.concurrency import run_in_threadpool
+from fastapi.sse import EventSourceResponse, ServerSentEvent
+
+from hypnic.errors import NotFound
+from hypnic.schemas.base import Page
+from hypnic.schemas.jobs import Checkpoint, Metric, Progress
+from hypnic.service.auth import Caller, keyed_router
+from hypnic.service.context import Server
+from hypnic.service.paging import NumberCursor
+from hypnic.service.problems import documented
+from hypnic.store.access import find, in_order
+from hypnic.store.tables import CheckpointRow, EventRow, JobRow, MetricRow
+
+router = keyed_router("jobs")
+
+POLL_SECONDS = 0.25
+EVENTS_A_READ = 1000
+
+
+def _own_job_id(id: str, caller: Caller, server: Server) -> str:
+    with server.database.read() as session:
+        return find(session, JobRow, caller.id, id).id
+
+
+JobId = Annotated[str, Depends(_own_job_id)]
+
+
+@router.get("/{id}/metrics", responses=documented(NotFound))
+def list_metrics(job_id: JobId, cursor: NumberCursor, server: Server) -> Page[Metric]:
+    """One for each epoch, oldest first. An epoch appears with the checkpoint that follows it."""
+    with server.database.read() as session:
+        return cursor.page(Metric, in_order(session, MetricRow, job_id, cursor.after, cursor.fetch))
+
+
+@router.get("/{id}/checkpoints", responses=documented(NotFound))
+def list_checkpoints(job_id: JobId, cursor: NumberCursor, server: Server) -> Page[Checkpoint]:
+    """The end of each stage, and the latest."""
+    with server.database.read() as session:
+        return cursor.page(Checkpoint, in_order(session, CheckpointRow, job_id, cursor.after, cursor.fetch))
+
+
+@router.get("/{id}/events", response_class=EventSourceResponse, responses=documented(NotFound))
+async def stream_events(
+    job_id: JobId, server: Server, last_event_id: Annotated[int, Header(ge=0, lt=2**63)] = 0
+) -> AsyncIterable[ServerSentEvent]:
+    """Everything that has happened to the job, and then what happens, until it finishes.
+
+    `status`, `metric`, `checkpoint` and `environment` events have ids: send the last as `Last-Event-ID` to go on from
+    there. `progress` events have none, and are not replayed.
+    """
+
+    def read() -> tuple[JobRow | None, list[EventRow]]:
+        with server.database.read() as session:
+            return session.get(JobRow, job_id), in_order(session, EventRow, job_id, last_event_id, EVENTS_A_READ)
+
+    progress = Progress()
+    while not server.closing.is_set():
+        job, events = await run_in_threadpool(read)
+        if job and job.progress != progress:
+            progress = job.progress
+            yield ServerSentEvent(event="progress", data=progress)
+        for event in events:
+            last_event_id = event.id
+            yield ServerSentEvent(id=str(event.id), event=event.name, data=event.data)
+        if job is None or (job.status.finished and last_event_id >= job.last_event):
+            return
+        if len(events) < EVENTS_A_READ:
+            await asyncio.sleep(POLL_SECONDS)

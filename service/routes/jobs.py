@@ -1,0 +1,80 @@
+from typing import Annotated
+
+from fastapi import BackgroundTasks, Depends, Header
+
+from hypnic.errors import Conflict, InvalidRequest, Mismatch, NotFound, OverLimit
+from hypnic.schemas.base import Page
+from hypnic.schemas.jobs import Job
+from hypnic.schemas.options import PretrainRequest, WakeSleepRequest
+from hypnic.service import submission
+from hypnic.service.auth import Caller, keyed_router
+from hypnic.service.context import Server
+from hypnic.service.paging import IdCursor
+from hypnic.service.problems import documented
+from hypnic.store import deletion, jobs
+from hypnic.store.access import find, newest_first
+from hypnic.store.tables import JobRow
+
+router = keyed_router("jobs")
+
+REFUSALS = documented(NotFound, Conflict, InvalidRequest, Mismatch, OverLimit)
+
+IdempotencyKey = Annotated[
+    str | None, Header(pattern=r"^[ -~]{1,255}$", description="Sending a request again with its key makes no new job.")
+]
+
+
+class _Queue:
+    def __init__(self, caller: Caller, server: Server, later: BackgroundTasks, idempotency_key: IdempotencyKey = None):
+        self.caller, self.server, self.later, self.key = caller, server, later, idempotency_key
+
+    def add(self, request: PretrainRequest | WakeSleepRequest) -> Job:
+        # After the commit and after the reply: a broker that is down delays nothing but the job's start.
+        self.later.add_task(self.server.broker.wake_a_worker)
+        with self.server.database.write() as session:
+            job = submission.submit(session, self.server.settings, self.caller.id, request, self.key)
+            return Job.model_validate(job)
+
+
+Queue = Annotated[_Queue, Depends()]
+
+
+@router.post("/pretrain", status_code=202, responses=REFUSALS)
+def pretrain(request: PretrainRequest, queue: Queue) -> Job:
+    """Train an RBM, or a stack of them, one layer after another."""
+    return queue.add(request)
+
+
+@router.post("/wake-sleep", status_code=202, responses=REFUSALS)
+def wake_sleep(request: WakeSleepRequest, queue: Queue) -> Job:
+    """Fine-tune all the layers of a model together, by the up-down algorithm."""
+    return queue.add(request)
+
+
+@router.get("")
+def list_jobs(cursor: IdCursor, caller: Caller, server: Server) -> Page[Job]:
+    with server.database.read() as session:
+        return cursor.page(Job, newest_first(session, JobRow, caller.id, cursor.after, cursor.fetch))
+
+
+@router.get("/{id}", responses=documented(NotFound))
+def get_job(id: str, caller: Caller, server: Server) -> Job:
+    with server.database.read() as session:
+        return Job.model_validate(find(session, JobRow, caller.id, id))
+
+
+@router.post("/{id}/cancel", responses=documented(NotFound, Conflict))
+def cancel_job(id: str, caller: Caller, server: Server) -> Job:
+    """A running job shows `"stop": "cancel"` until it has saved its work and stopped."""
+    with server.database.write() as session:
+        job = find(session, JobRow, caller.id, id, lock=True)
+        jobs.cancel(session, job)
+        session.flush()
+        return Job.model_validate(job)
+
+
+@router.delete("/{id}", status_code=204, responses=documented(NotFound, Conflict))
+def delete_job(id: str, caller: Caller, server: Server) -> None:
+    """Delete a finished job with its metrics and checkpoints. Its model stays."""
+    with server.database.write() as session:
+        deletion.delete_job(session, find(session, JobRow, caller.id, id, lock=True))

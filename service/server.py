@@ -1,0 +1,23 @@
+"""Serving the application on a socket."""
+
+import socket
+import threading
+from types import FrameType
+
+import uvicorn
+
+from hypnic.service.app import create_app
+from hypnic.service.context import Context
+from hypnic.settings import Settings
+
+
+def serve(settings: Settings, listener: socket.socket, closing: threading.Event) -> None:
+    """Until SIGINT or SIGTERM. `closing` is set as soon as one arrives."""
+
+    class Server(uvicorn.Server):
+        def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+            closing.set()
+            super().handle_exit(sig, frame)
+
+    app = create_app(Context(settings, closing))
+    Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5)).run([listener])

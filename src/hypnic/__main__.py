@@ -1,0 +1,3 @@
+from hypnic.cli.main import main
+
+main()

@@ -1,0 +1,58 @@
+"""The Celery broker. Its one message says "there is work", so a lost or repeated one does no harm."""
+
+import sqlite3
+from contextlib import closing
+
+import structlog
+from celery import Celery
+from kombu import Queue
+from kombu.transport.sqlalchemy import Transport as SqlTransport
+
+from hypnic.settings import Settings
+
+QUEUE = "hypnic"
+TASK = "hypnic.work"
+
+# Its default is a second, and it hands transport options to SQLAlchemy, which rejects this one.
+SqlTransport.polling_interval = 0.1
+
+log = structlog.get_logger()
+
+
+class Broker:
+    def __init__(self, settings: Settings) -> None:
+        self._file = None if settings.broker_url else settings.home / "broker.db"
+        timeouts = {"socket_timeout": 2, "socket_connect_timeout": 2} if settings.broker_url else {}
+        self.celery = Celery("hypnic", set_as_current=False)
+        self.celery.conf.update(
+            # Unlike broker_url, these two do not give way to a CELERY_BROKER_URL meant for another program.
+            broker_read_url=(url := settings.broker_url or f"sqla+sqlite:///{self._file}"),
+            broker_write_url=url,
+            broker_transport_options=timeouts | {"max_retries": 0},
+            broker_connection_max_retries=None,
+            broker_connection_retry_on_startup=True,
+            task_default_queue=QUEUE,
+            task_ignore_result=True,
+            task_publish_retry=False,
+            worker_enable_remote_control=False,
+            worker_prefetch_multiplier=1,
+        )
+
+    def wake_a_worker(self) -> None:
+        """Never fails: idle workers look for waiting jobs anyway, once the broker is back."""
+        try:
+            self.celery.send_task(TASK)
+        except Exception as error:  # each transport raises its own
+            log.warning("the broker is out of reach", cause=str(error))
+
+    def create(self) -> None:
+        """Make the embedded broker's tables, which the API and a worker would otherwise race to make."""
+        if self._file:
+            with self.celery.connection_for_write() as connection:
+                Queue(QUEUE)(connection.default_channel).declare()
+
+    def prune(self) -> None:
+        """The embedded broker only hides the messages that it has delivered."""
+        if self._file:
+            with closing(sqlite3.connect(self._file)) as connection, connection:
+                connection.execute("DELETE FROM kombu_message WHERE NOT visible")

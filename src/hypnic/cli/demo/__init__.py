@@ -1,0 +1,1 @@
+"""`hypnic demo`: the whole product in about a minute."""

@@ -1,0 +1,118 @@
+"""What the server commands do."""
+
+import os
+import re
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from pydantic import ValidationError
+from sqlalchemy.exc import DBAPIError
+
+from hypnic.broker import Broker
+from hypnic.cli.processes import kept_running, stop_with_parent
+from hypnic.errors import InvalidRequest, Unavailable
+from hypnic.migrations import schema
+from hypnic.settings import Settings
+from hypnic.store.database import Database
+from hypnic.store.keys import ensure_admin_key
+
+
+def prepare(home: Path | None, supervised: bool = False) -> Settings:
+    """Make this process fit to be a server."""
+    os.umask(0o077)  # other people log in to a shared machine
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # unwind, as Ctrl-C does
+    if supervised:
+        stop_with_parent()
+    try:
+        settings = Settings(home=home) if home else Settings()
+        settings.make_home()
+    except ValidationError as error:
+        causes = (f"HYPNIC_{str(each['loc'][0]).upper()}: {each['msg']}." for each in error.errors())
+        raise InvalidRequest(" ".join(causes)) from None
+    except OSError as error:
+        raise Unavailable(f"The home folder cannot be used: {error}") from None
+    settings.start_logging()
+    return settings
+
+
+def migrate(settings: Settings) -> None:
+    with _opened(settings) as database:
+        schema.upgrade(database)
+        ensure_admin_key(database, settings)
+    Broker(settings).create()
+
+
+def up(settings: Settings, host: str, port: int) -> None:
+    from hypnic.worker.devices import usable_devices
+
+    with _listen(host, port) as listener:
+        migrate(settings)
+        stopping = threading.Event()
+        with _workers(settings, usable_devices(), stopping):
+            _serve(settings, listener, stopping)
+
+
+def api(settings: Settings, host: str, port: int) -> None:
+    _require_tables(settings)
+    with _listen(host, port) as listener:
+        _serve(settings, listener, threading.Event())
+
+
+def workers(settings: Settings, device: str | None) -> None:
+    _require_tables(settings)
+    if device is None:
+        from hypnic.worker.devices import usable_devices
+
+        with _workers(settings, usable_devices(), threading.Event()):
+            signal.pause()
+    elif re.fullmatch(r"cpu|cuda:\d+", device):
+        from hypnic.worker.app import Worker
+
+        Worker(settings, device).run()
+    else:
+        raise InvalidRequest(f"--device must be cpu, or a GPU such as cuda:0, not {device!r}.")
+
+
+def _workers(settings: Settings, devices: list[str], stopping: threading.Event) -> AbstractContextManager[None]:
+    return kept_running([["worker", "--device", device, "--home", str(settings.home)] for device in devices], stopping)
+
+
+def _serve(settings: Settings, listener: socket.socket, stopping: threading.Event) -> None:
+    from hypnic.service.server import serve
+
+    host, port = listener.getsockname()[:2]
+    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    settings.address_file.write_text(url + "\n")
+    print(f"Hypnic is at {url} (try {url}/docs). The admin key is in {settings.admin_key_file}", flush=True)
+    try:
+        serve(settings, listener, stopping)
+    finally:
+        settings.address_file.unlink(missing_ok=True)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise Unavailable(f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port.") from None
+
+
+def _require_tables(settings: Settings) -> None:
+    with _opened(settings) as database:
+        schema.require_current(database)
+
+
+@contextmanager
+def _opened(settings: Settings) -> Iterator[Database]:
+    database = Database(settings)
+    try:
+        yield database
+    except DBAPIError as error:
+        raise Unavailable(f"The database cannot be used: {error.orig}") from None
+    finally:
+        database.engine.dispose()

@@ -1,0 +1,47 @@
+"""Drawing rows from a DBN."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from hypnic.engine.dbn import DBN
+from hypnic.engine.kernels.plain import Kernels
+from hypnic.engine.noise import Noise
+from hypnic.engine.rbm import gibbs
+from hypnic.engine.rows import Rows
+
+
+class Starts(NamedTuple):
+    """Where the top RBM's chains begin. From noise they take thousands of steps to find the data, or never do."""
+
+    means: Tensor  # [classes, features]: each class's mean over the training rows; one row if there are no labels
+    shares: Tensor  # [classes]: each class's share of those rows
+
+
+def find_starts(kernels: Kernels, network: DBN, rows: Rows) -> Starts:
+    top = network.top
+    sums, counts = top.weight.new_zeros(top.classes or 1, top.features), top.weight.new_zeros(top.classes or 1)
+    for chunk in rows.chunks(network.width):
+        membership = top.one_hot(chunk.labels) if top.classes else torch.ones_like(chunk.rows[:, :1])
+        sums += membership.T @ network.recognise(kernels, chunk.rows)[-1]
+        counts += membership.sum(0)
+    return Starts((sums + 1) / (counts[:, None] + 2), counts / len(rows))
+
+
+def sample(
+    kernels: Kernels, network: DBN, starts: Starts, count: int, label: int | None, steps: int, seed: int
+) -> Tensor:
+    """[count, columns] probabilities. With no label given, each row draws one by the classes' shares."""
+    top, noise = network.top, Noise(seed, starts.means.device)
+    uniform = noise.draw().uniform(count, 1 + top.features)
+    labels = (starts.shares[:-1].cumsum(0) <= uniform[:, :1]).sum(1)
+    if label is not None:
+        labels.fill_(label)
+    features = (uniform[:, 1:] < starts.means[labels]).to(top.weight.dtype)
+    for each in labels.unique().tolist():
+        rbm = top.given_label(each) if top.classes else top
+        hidden = kernels.fire(features[labels == each], rbm.up, noise).states
+        end, _ = gibbs(kernels, rbm, hidden, steps, noise)
+        features[labels == each] = end.states if network.directed else end.probabilities
+    return network.generate(kernels, features, noise)[0]

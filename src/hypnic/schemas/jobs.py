@@ -1,0 +1,105 @@
+"""Jobs, and what they record as they run."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from hypnic.schemas.base import Reply
+from hypnic.schemas.options import ChosenOptions
+
+
+class Kind(StrEnum):
+    PRETRAIN = "pretrain"
+    WAKE_SLEEP = "wake-sleep"
+
+
+class Status(StrEnum):
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+    @property
+    def finished(self) -> bool:
+        return self not in (Status.QUEUED, Status.RUNNING)
+
+
+class Stop(StrEnum):
+    """A request that a running job honours after its current batch."""
+
+    CANCEL = "cancel"
+    REQUEUE = "requeue"
+
+
+class Progress(Reply):
+    stage: str | None = None
+    epoch: int | None = None
+    """Within the stage, from 1."""
+    fraction: float = 0
+    """Of the whole job's work."""
+    seconds_left: float | None = None
+
+
+class Environment(Reply):
+    """What a run's exact result depends on, besides its options."""
+
+    backend: str
+    device: str
+    torch: str
+    threads: int
+
+
+class Fit(Reply):
+    reconstruction_error: float
+    """Mean squared error of a cell, on the scale of 0 to 1."""
+    free_energy: float
+    label_error: float | None
+
+
+class Metric(Reply):
+    id: int
+    """The epoch, counted over all stages."""
+    stage: str
+    epoch: int
+    training: Fit
+    validation: Fit | None
+    free_energy_gap: float | None
+    """Validation minus training. It grows as the model overfits."""
+    rows_per_second: float
+
+
+class Checkpoint(Reply):
+    id: int
+    stage: str
+    epoch: int
+    ends_stage: bool
+    created_at: datetime
+
+
+class Failure(Reply):
+    code: str
+    detail: str
+
+
+class Job(Reply):
+    id: str
+    kind: Kind
+    status: Status
+    attempt: int
+    """How many times a worker has taken the job."""
+    stop: Stop | None
+    progress: Progress
+    dataset: str
+    parent: str | None
+    """The model that training starts from."""
+    model: str
+    """The new model's id. It exists once the job has succeeded."""
+    hidden: list[int]
+    options: ChosenOptions
+    environment: Environment | None
+    result: Metric | None
+    """The last epoch's metrics."""
+    error: Failure | None
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None

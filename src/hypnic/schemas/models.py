@@ -1,0 +1,63 @@
+"""Stored models, and the calls that they serve."""
+
+from datetime import datetime
+from typing import Annotated
+
+from pydantic import Field, SkipValidation, StrictInt
+
+from hypnic.schemas.base import Label, Reply, Request, Seed
+from hypnic.schemas.datasets import Layout
+
+
+class Transform(Layout):
+    """How the user's rows map to a network's units. It is fitted on the training data and kept with the model."""
+
+    low: float
+    """The value that turns a unit off."""
+    high: float
+    """The value that turns a unit on."""
+    whole_numbers: bool
+
+
+class StoredModel(Reply):
+    id: str
+    hidden: list[int]
+    transform: Transform
+    job: str
+    dataset: str
+    parent: str | None
+    """The model that this one was trained from."""
+    created_at: datetime
+
+
+class RowsRequest(Request):
+    # numpy checks the cells, many times faster than pydantic would.
+    rows: Annotated[list[SkipValidation[list[float]]], Field(min_length=1, fail_fast=True, examples=[[[0, 1, 1, 0]]])]
+    """In the units and column order of the training data."""
+
+
+class SampleRequest(Request):
+    count: Annotated[StrictInt, Field(ge=1, le=10_000, examples=[4])]
+    label: Label | None = None
+    steps: Annotated[StrictInt, Field(ge=1, le=100_000)] = 100
+    """Gibbs steps in the top RBM."""
+    seed: Seed | None = None
+
+
+class RowsReply(Reply):
+    rows: list[list[float]]
+
+
+class Samples(RowsReply):
+    seed: int
+
+
+class Classification(Reply):
+    labels: list[Label]
+    probabilities: list[list[float]]
+    """One column for each of `classes`."""
+    classes: list[Label]
+
+
+class Scores(Reply):
+    free_energy: list[float]

@@ -1,0 +1,97 @@
+"""What a training job can be told."""
+
+from typing import Annotated, Any, Generic, Literal, TypeVar
+
+from pydantic import AfterValidator, ConfigDict, Discriminator, Field, StrictBool, StrictFloat, StrictInt, Tag
+
+from hypnic.schemas.base import Request, Seed
+
+MAX_EPOCHS = 100_000
+
+Value = TypeVar("Value")
+
+
+def _starts_at_first_epoch(points: dict[int, Value]) -> dict[int, Value]:
+    if min(points, default=0) != 1 or max(points) > MAX_EPOCHS + 1:
+        raise ValueError(f"a schedule's epochs must start at 1, and end by {MAX_EPOCHS + 1}")
+    return points
+
+
+class Steps(Request, Generic[Value]):
+    steps: Annotated[dict[int, Value], AfterValidator(_starts_at_first_epoch)]
+    """The value from each of these epochs on."""
+
+
+class Ramp(Request, Generic[Value]):
+    ramp: Annotated[dict[int, Value], AfterValidator(_starts_at_first_epoch)]
+    """The value at each of these epochs, with straight lines between them."""
+
+
+def _form(option: Any) -> str:
+    fields = vars(option) if isinstance(option, Request) else option
+    return ("Ramp" if "ramp" in fields else "Steps") if isinstance(fields, dict) else "Constant"
+
+
+Scheduled = Annotated[
+    Annotated[Value, Tag("Constant")] | Annotated[Steps[Value], Tag("Steps")] | Annotated[Ramp[Value], Tag("Ramp")],
+    Discriminator(_form),
+]
+
+Rate = Annotated[StrictFloat, Field(ge=0, le=1e30)]  # the engine is float32
+Fraction = Annotated[StrictFloat, Field(ge=0, lt=1)]
+GibbsSteps = Annotated[StrictInt, Field(ge=1, le=1000)]
+Hidden = Annotated[list[Annotated[StrictInt, Field(ge=1, le=100_000)]], Field(min_length=1, max_length=100)]
+
+
+class Options(Request):
+    """What is left out is chosen for the data. The job shows what was chosen."""
+
+    epochs: Annotated[StrictInt, Field(ge=1, le=MAX_EPOCHS)] | None = None
+    """In pretraining, for each layer."""
+    batch_size: Annotated[StrictInt, Field(ge=1, le=100_000)] | None = None
+    learning_rate: Scheduled[Rate] | None = None
+    momentum: Scheduled[Fraction] | None = None
+    weight_decay: Scheduled[Rate] | None = None
+    sampler: Literal["cd", "pcd"] | None = None
+    gibbs_steps: Scheduled[GibbsSteps] | None = None
+    centering: StrictBool | None = None
+    validation: Fraction | str | None = None
+    """A data set's id, the fraction of rows to hold out, or 0 for none."""
+    seed: Seed | None = None
+
+
+class PretrainRequest(Options):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"dataset": "DATASET_ID", "hidden": [8, 8]}]})
+
+    dataset: str
+    hidden: Hidden
+    """The size of each hidden layer. One layer makes an RBM."""
+    use_labels: StrictBool = True
+    """Whether the top RBM learns the data set's labels, if it has any."""
+
+
+class WakeSleepRequest(Options):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"dataset": "DATASET_ID", "model": "MODEL_ID"}]})
+
+    dataset: str
+    model: str
+    """The model to fine-tune. It stays as it is; the job makes a new one."""
+
+
+class ChosenOptions(Request):
+    """The options with every default filled in."""
+
+    epochs: int
+    batch_size: int
+    learning_rate: Scheduled[float]
+    momentum: Scheduled[float]
+    weight_decay: Scheduled[float]
+    sampler: Literal["cd", "pcd"]
+    gibbs_steps: Scheduled[int]
+    centering: bool
+    validation: float | str
+    seed: int
+
+    @property
+    def fraction_held_out(self) -> float:
+        return 0 if isinstance(self.validation, str) else self.validation

@@ -1,0 +1,54 @@
+"""A server's settings. Each is read from the environment variable of its name, after HYPNIC_."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import structlog
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="HYPNIC_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
+
+    home: Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())] = Path("~/.hypnic")
+    database_url: str | None = Field(default=None, repr=False)  # None: SQLite, in the home folder
+    broker_url: str | None = Field(default=None, repr=False)  # likewise
+    log_level: Literal["info", "warning", "error"] = "info"
+    lease_seconds: float = Field(default=20, ge=2)
+    checkpoint_seconds: PositiveFloat = 30
+    max_upload_bytes: PositiveInt = 2**30
+    max_parameters: PositiveInt = 50_000_000
+    model_cache_bytes: PositiveInt = 2**30
+    dataset_cache_bytes: PositiveInt = 2**33
+
+    @property
+    def admin_key_file(self) -> Path:
+        return self.home / "admin.key"
+
+    @property
+    def address_file(self) -> Path:
+        return self.home / "server.url"
+
+    def start_logging(self) -> None:
+        structlog.configure(
+            processors=[
+                structlog.processors.add_log_level,
+                structlog.processors.TimeStamper("iso"),
+                # The default traceback prints local variables, and with them users' data.
+                structlog.dev.ConsoleRenderer(
+                    colors=sys.stderr.isatty(), exception_formatter=structlog.dev.plain_traceback
+                ),
+            ],
+            wrapper_class=structlog.make_filtering_bound_logger(self.log_level),
+            logger_factory=structlog.PrintLoggerFactory(sys.stderr),
+        )
+
+    def make_home(self) -> None:
+        self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # A folder with other things in it is not ours to close. The servers' umask keeps our files in it private.
+        if not any(self.home.iterdir()):
+            self.home.chmod(0o700)

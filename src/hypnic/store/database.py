@@ -1,0 +1,78 @@
+"""Connections and transactions that behave alike on SQLite and PostgreSQL."""
+
+import sqlite3
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+import structlog
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError, InternalError, OperationalError
+from sqlalchemy.orm import sessionmaker
+
+from hypnic.errors import InvalidRequest
+from hypnic.settings import Settings
+
+OUTAGE = (OperationalError, InternalError)  # psycopg files an idle-in-transaction timeout under the second
+OUTAGE_SECONDS = 60
+
+Result = TypeVar("Result")
+
+log = structlog.get_logger()
+
+
+class Database:
+    """`with database.read() as session` and `with database.write() as session`; the second commits at its end."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.engine = _create_engine(settings)
+        self.read = sessionmaker(self.engine)
+        self.write = sessionmaker(self.engine.execution_options(writes=True), expire_on_commit=False).begin
+
+
+def patiently(action: Callable[[], Result]) -> Result:
+    """Run `action`, again and again through a short outage."""
+    deadline = time.monotonic() + OUTAGE_SECONDS
+    while True:
+        try:
+            return action()
+        except OUTAGE as error:
+            if time.monotonic() > deadline:
+                raise
+            log.warning("waiting for the database", cause=str(error.orig))
+            time.sleep(1)
+
+
+def _create_engine(settings: Settings) -> Engine:
+    try:
+        url = make_url(settings.database_url or URL.create("sqlite", database=str(settings.home / "hypnic.db")))
+    except (ArgumentError, ValueError):
+        url = None
+    match url and url.get_backend_name():
+        case "sqlite" if url:
+            engine = create_engine(url, hide_parameters=True, connect_args={"timeout": 30, "isolation_level": None})
+            event.listen(engine, "connect", _prepare_sqlite)
+            event.listen(engine, "begin", _begin_sqlite)
+            return engine
+        case "postgresql" if url:
+            # A process that freezes in a transaction must lose its locks before its job's lease runs out.
+            limit = int(settings.lease_seconds * 1000 / 2)
+            options = f"-c lock_timeout={limit} -c idle_in_transaction_session_timeout={limit}"
+            arguments = {"connect_timeout": 5, "options": " ".join([options, *url.normalized_query.get("options", ())])}
+            return create_engine(url, hide_parameters=True, pool_pre_ping=True, connect_args=arguments)
+    raise InvalidRequest("HYPNIC_DATABASE_URL must be a postgresql:// or sqlite:/// URL.")
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    # auto_vacuum gives a deleted blob's bytes back to the disk. It can only be set on an empty file.
+    if connection.execute("PRAGMA page_count").fetchone() == (0,):
+        connection.execute("PRAGMA auto_vacuum = FULL")
+    connection.executescript(
+        "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 67108864; "
+        "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON"
+    )
+
+
+def _begin_sqlite(connection: Connection) -> None:
+    # A transaction that reads before it takes the write lock fails at once, with no wait, if another wrote meanwhile.
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("writes") else "BEGIN")

@@ -1,0 +1,209 @@
+"""The tables. Every change here needs a migration."""
+
+import secrets
+import time
+from typing import Any, ClassVar
+
+from pydantic import BaseModel
+from sqlalchemy import JSON, BigInteger, Dialect, Double, Enum, ForeignKey, Index, MetaData, TypeDecorator
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+from hypnic.schemas.jobs import Environment, Failure, Fit, Kind, Metric, Progress, Status, Stop
+from hypnic.schemas.models import Transform
+from hypnic.schemas.options import ChosenOptions
+from hypnic.store.clock import Now
+
+
+def new_id(prefix: str) -> str:
+    """Ids sort by age, so an id is its own cursor."""
+    return f"{prefix}_{time.time_ns() // 1000:014x}{secrets.token_hex(6)}"
+
+
+class Document(TypeDecorator[BaseModel]):
+    """A schema's instance, kept as JSON."""
+
+    impl = JSON(none_as_null=True)
+    cache_ok = True
+
+    def __init__(self, schema: type[BaseModel]) -> None:
+        super().__init__()
+        self.schema = schema
+
+    def process_bind_param(self, value: BaseModel | None, dialect: Dialect) -> Any:
+        return value and value.model_dump(mode="json")
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> BaseModel | None:
+        return None if value is None else self.schema.model_validate(value)
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        }
+    )
+    type_annotation_map: ClassVar[dict[Any, Any]] = {
+        int: BigInteger,
+        float: Double,
+        dict[str, Any]: JSON,
+        list[Any]: JSON,
+        list[int]: JSON,
+        **{
+            names: Enum(names, native_enum=False, length=16, values_callable=lambda names: list(map(str, names)))
+            for names in (Kind, Status, Stop)
+        },
+        **{
+            schema: Document(schema)
+            for schema in (ChosenOptions, Environment, Failure, Fit, Metric, Progress, Transform)
+        },
+    }
+
+
+class UserRow(Base):
+    __tablename__ = "users"
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=lambda: new_id("user"))
+    name: Mapped[str] = mapped_column(unique=True)
+    is_admin: Mapped[bool] = mapped_column(default=False)
+
+
+class Owned(Base):
+    __abstract__ = True
+    noun: ClassVar[str]
+
+    id: Mapped[str] = mapped_column(primary_key=True, sort_order=-1)
+    owner_id: Mapped[str] = mapped_column(ForeignKey("users.id"), sort_order=-1)
+    created_at: Mapped[float] = mapped_column(default=Now(), sort_order=-1)
+
+
+class KeyRow(Owned):
+    __tablename__ = "keys"
+    noun = "key"
+
+    digest: Mapped[str] = mapped_column(unique=True)
+
+
+class BlobRow(Base):
+    __tablename__ = "blobs"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    size: Mapped[int]
+    digest: Mapped[str] = mapped_column(index=True)
+    expires_at: Mapped[float | None] = mapped_column(index=True)  # None once it is published
+
+
+class ChunkRow(Base):
+    __tablename__ = "chunks"
+
+    blob_id: Mapped[str] = mapped_column(ForeignKey("blobs.id", ondelete="CASCADE"), primary_key=True)
+    start: Mapped[int] = mapped_column(primary_key=True)
+    content: Mapped[bytes]
+
+
+class HasBlob:
+    """Deleting the blob deletes the row that names it."""
+
+    blob_id: Mapped[str] = mapped_column(ForeignKey("blobs.id", ondelete="CASCADE"), index=True)
+
+
+class DatasetRow(Owned, HasBlob):
+    __tablename__ = "datasets"
+    __table_args__ = (Index(None, "owner_id", "id"),)
+    noun = "data set"
+
+    name: Mapped[str]
+    rows: Mapped[int]
+    columns: Mapped[int]
+    row_shape: Mapped[list[int]]
+    column_names: Mapped[list[Any] | None]
+    classes: Mapped[list[Any]]
+    minimum: Mapped[float]
+    maximum: Mapped[float]
+    whole_numbers: Mapped[bool]
+
+
+class Lineage:
+    """What a model is and where it comes from. The ids are history, not foreign keys: they outlive what they name."""
+
+    dataset: Mapped[str]
+    parent: Mapped[str | None]
+    hidden: Mapped[list[int]]
+    transform: Mapped[Transform]
+
+
+class ModelRow(Owned, HasBlob, Lineage):
+    __tablename__ = "models"
+    __table_args__ = (Index(None, "owner_id", "id"),)
+    noun = "model"
+
+    job: Mapped[str]
+    held_out: Mapped[float]  # the fraction of the data set that it was not trained on
+
+
+class JobRow(Owned, Lineage):
+    __tablename__ = "jobs"
+    __table_args__ = (
+        Index(None, "owner_id", "id"),
+        Index(None, "status", "id"),
+        Index(None, "owner_id", "idempotency_key", unique=True),
+    )
+    noun = "job"
+
+    kind: Mapped[Kind]
+    options: Mapped[ChosenOptions]
+    model: Mapped[str] = mapped_column(unique=True)
+    idempotency_key: Mapped[str | None]
+    request_digest: Mapped[str]
+
+    status: Mapped[Status]
+    stop: Mapped[Stop | None]
+    attempt: Mapped[int] = mapped_column(default=0)
+    crashes: Mapped[int] = mapped_column(default=0)  # since the last checkpoint
+    lease_ends_at: Mapped[float | None]
+    started_at: Mapped[float | None]
+    finished_at: Mapped[float | None]
+
+    progress: Mapped[Progress] = mapped_column(default=Progress())
+    environment: Mapped[Environment | None]
+    result: Mapped[Metric | None]
+    error: Mapped[Failure | None]
+    last_event: Mapped[int] = mapped_column(default=0)
+
+
+class OfJob(Base):
+    """Numbered within the job and written under its lock, so a reader that follows the ids misses none."""
+
+    __abstract__ = True
+
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True, sort_order=-1)
+    id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
+
+
+class EventRow(OfJob):
+    __tablename__ = "events"
+
+    name: Mapped[str]
+    data: Mapped[dict[str, Any]]
+
+
+class MetricRow(OfJob):
+    __tablename__ = "metrics"
+
+    stage: Mapped[str]
+    epoch: Mapped[int]
+    training: Mapped[Fit]
+    validation: Mapped[Fit | None]
+    free_energy_gap: Mapped[float | None]
+    rows_per_second: Mapped[float]
+
+
+class CheckpointRow(OfJob, HasBlob):
+    __tablename__ = "checkpoints"
+
+    stage: Mapped[str]
+    epoch: Mapped[int]
+    ends_stage: Mapped[bool]
+    created_at: Mapped[float] = mapped_column(default=Now())

@@ -1,0 +1,111 @@
+"""The Celery worker of one device. It claims jobs and hands them to a training process; it never loads torch."""
+
+import threading
+from contextlib import suppress
+from typing import Any
+
+import structlog
+from celery.signals import worker_shutting_down
+
+from hypnic.broker import TASK, Broker
+from hypnic.settings import Settings
+from hypnic.store import blobs, jobs
+from hypnic.store.database import OUTAGE, Database, patiently
+from hypnic.store.jobs import Claim, ClaimLost
+from hypnic.worker.dataset_cache import DatasetCache
+from hypnic.worker.trainer_process import TrainerProcess
+
+RECONCILE_SECONDS = 1
+DRAIN_SECONDS = 25  # for the running job to save a checkpoint, once the worker is told to stop
+
+log = structlog.get_logger()
+
+
+class Worker:
+    def __init__(self, settings: Settings, device: str) -> None:
+        self.settings, self.device = settings, device
+        self.database, self.broker = Database(settings), Broker(settings)
+        self._trainer = TrainerProcess(settings, device)
+        self._claim: Claim | None = None
+        self._draining = threading.Event()
+
+    def run(self) -> None:
+        """Until SIGTERM or SIGINT."""
+        self._trainer.wait_until_ready()
+        log.info("worker ready", device=self.device)
+        celery = self.broker.celery
+
+        @celery.task(name=TASK, shared=False)
+        def work() -> None:
+            self._work()
+
+        worker_shutting_down.connect(self._drain)
+        threading.Thread(target=self._reconcile_forever, daemon=True).start()
+        celery.Worker(
+            pool="threads",
+            concurrency=1,
+            quiet=True,
+            redirect_stdouts=False,
+            without_gossip=True,
+            without_heartbeat=True,
+            without_mingle=True,
+        ).start()
+        self._trainer.kill()
+
+    def _work(self) -> None:
+        """Run jobs until none is waiting."""
+        while not self._draining.is_set():
+            if not self._trainer.alive:
+                self._trainer = TrainerProcess(self.settings, self.device)
+            self._trainer.wait_until_ready()  # before the claim, so that its lease is not spent on starting torch
+            self._claim = None if self._draining.is_set() else patiently(self._claim_next)
+            if self._claim is None:
+                return
+            try:
+                self._run(self._claim)
+            finally:
+                self._claim = None
+
+    def _claim_next(self) -> Claim | None:
+        with self.database.write() as session:
+            return jobs.claim_next(session, self.settings.lease_seconds)
+
+    def _run(self, claim: Claim) -> None:
+        log.info("job claimed", job=claim.job_id, attempt=claim.attempt, device=self.device)
+        self._trainer.start(claim)
+        waited = 0.0
+        while (ending := self._trainer.wait(0.1)) is None:
+            if self._draining.is_set():
+                if not waited:
+                    with suppress(ClaimLost, *OUTAGE), self.database.write() as session:
+                        jobs.ask_to_requeue(jobs.claimed(session, claim))
+                if (waited := waited + 0.1) > DRAIN_SECONDS:
+                    self._trainer.kill()
+
+        def record_crash() -> None:
+            # A process that ended the job itself has also ended the claim.
+            with suppress(ClaimLost), self.database.write() as session:
+                jobs.crash(session, jobs.claimed(session, claim), ending)
+
+        patiently(record_crash)
+
+    def _drain(self, **_: Any) -> None:
+        self._draining.set()
+
+    def _reconcile_forever(self) -> None:
+        """Put right what crashes and lost messages leave behind."""
+        cache = DatasetCache(self.settings, self.database)
+        while True:
+            try:
+                with self.database.write() as session:
+                    jobs.crash_expired(session)
+                    blobs.remove_expired(session)
+                    waiting = jobs.any_queued(session)
+                if waiting and self._claim is None:
+                    self.broker.wake_a_worker()
+                self.broker.prune()
+                cache.prune()
+            except Exception as error:  # nothing may end this thread
+                log.warning("could not reconcile", cause=repr(error))
+            if self._draining.wait(RECONCILE_SECONDS):
+                return

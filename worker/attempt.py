@@ -1,0 +1,136 @@
+"""One attempt at a job: resume it, train, save checkpoints, and record how it ended."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import safetensors.torch
+import structlog
+import torch
+from sqlalchemy.orm import Session
+
+from hypnic.engine.backend import kernels_for
+from hypnic.engine.sampling import find_starts
+from hypnic.engine.training import Epoch, Training
+from hypnic.errors import HypnicError
+from hypnic.model import Model
+from hypnic.schemas.jobs import Environment, Failure, Metric, Progress
+from hypnic.settings import Settings
+from hypnic.store import blobs, history, jobs
+from hypnic.store.database import Database, patiently
+from hypnic.store.jobs import Claim, ClaimLost
+from hypnic.store.tables import JobRow
+from hypnic.worker.assembly import assemble
+from hypnic.worker.dataset_cache import DatasetCache
+from hypnic.worker.devices import device_model
+from hypnic.worker.heartbeat import Heartbeat
+
+FIRST_CHECKPOINT_SECONDS = 2
+
+log = structlog.get_logger()
+
+
+class Attempt:
+    def __init__(self, settings: Settings, database: Database, claim: Claim, device: torch.device) -> None:
+        self.settings, self.database, self.claim, self.device = settings, database, claim, device
+        self._heartbeat = Heartbeat(database, claim, settings.lease_seconds)
+        self._unsaved: list[Metric] = []  # they commit with the next checkpoint, so a resumed run never repeats one
+
+    def run(self) -> None:
+        self._heartbeat.start()
+        with suppress(ClaimLost):
+            try:
+                self._train(patiently(self._resume))
+            except HypnicError as error:
+                self._fail(error.code, str(error))
+            except torch.OutOfMemoryError:
+                self._fail("out_of_memory", f"The job does not fit on {self.device}. Lower batch_size or hidden.")
+            except ClaimLost:
+                raise
+            except Exception as error:
+                log.exception("job crashed", job=self.claim.job_id)
+                cause = f"{type(error).__name__}; the worker's log has the traceback."
+                self._write(lambda session, job: jobs.crash(session, job, cause))
+
+    def _resume(self) -> Training:
+        with self.database.read() as session:
+            job = session.get_one(JobRow, self.claim.job_id)
+            checkpoint = history.last_checkpoint(session, job.id)
+        if job.environment:  # how a product rounds depends on how many threads share it
+            torch.set_num_threads(min(job.environment.threads, torch.get_num_threads()))
+        kernels = kernels_for(self.device)
+        here = Environment(
+            backend=kernels.name,
+            device=device_model(self.device),
+            torch=torch.__version__,
+            threads=torch.get_num_threads() if self.device.type == "cpu" else 1,
+        )
+        self._write(lambda session, job: history.record_environment(session, job, here))
+        training = assemble(job, self.database, DatasetCache(self.settings, self.database), kernels, self.device)
+        if checkpoint:
+            training.restore(safetensors.torch.load(blobs.read(self.database, checkpoint.blob_id)))
+        self._transform = job.transform
+        return training
+
+    def _train(self, training: Training) -> None:
+        started, started_fraction = time.monotonic(), training.fraction_done
+        checkpoint_due = started + min(FIRST_CHECKPOINT_SECONDS, self.settings.checkpoint_seconds)
+        while not training.finished:
+            stage, epoch = training.stage.name, training.epoch
+            if ended := training.step():
+                self._unsaved.append(_metric(training.epochs_done, ended))
+            now, fraction = time.monotonic(), training.fraction_done
+            seconds_left = (now - started) * (1 - fraction) / (fraction - started_fraction)
+            self._heartbeat.progress = Progress(stage=stage, epoch=epoch, fraction=fraction, seconds_left=seconds_left)
+
+            ends_stage = ended is not None and epoch == training.recipe.epochs
+            stopping = self._heartbeat.should_stop.is_set()
+            if ends_stage or stopping or now >= checkpoint_due:
+                self._checkpoint(training, stage, epoch, ends_stage)
+                checkpoint_due = time.monotonic() + self._checkpoint_gap(now - started, time.monotonic() - now)
+            if stopping:
+                return self._write(jobs.release)
+        return self._publish(training)
+
+    def _checkpoint_gap(self, age: float, cost: float) -> float:
+        """Short while the attempt is young, so that metrics appear early, but never so short that saving dominates."""
+        return max(min(max(age / 10, FIRST_CHECKPOINT_SECONDS, 30 * cost), self.settings.checkpoint_seconds), cost)
+
+    def _checkpoint(self, training: Training, stage: str, epoch: int, ends_stage: bool) -> None:
+        def record(session: Session, job: JobRow, blob_id: str) -> None:
+            history.add_metrics(session, job, self._unsaved)
+            history.add_checkpoint(session, job, blob_id, stage, epoch, ends_stage)
+            job.progress = self._heartbeat.progress or job.progress
+
+        self._write_blob(safetensors.torch.save(training.state()), record)
+        self._unsaved = []
+
+    def _publish(self, training: Training) -> None:
+        starts = find_starts(training.stage.kernels, training.network, training.rows)
+        self._write_blob(Model(training.network, starts, self._transform).to_bytes(), jobs.succeed)
+
+    def _fail(self, code: str, detail: str) -> None:
+        def record(session: Session, job: JobRow) -> None:
+            history.add_metrics(session, job, self._unsaved)  # they show how it went wrong
+            jobs.fail(session, job, Failure(code=code, detail=detail))
+
+        self._write(record)
+
+    def _write(self, change: Callable[[Session, JobRow], None]) -> None:
+        def transaction() -> None:
+            with self.database.write() as session:
+                change(session, jobs.claimed(session, self.claim))
+
+        patiently(transaction)
+
+    def _write_blob(self, content: bytes, change: Callable[[Session, JobRow, str], None]) -> None:
+        def transaction() -> None:
+            with blobs.publishing(self.database, content) as (session, blob_id):
+                change(session, jobs.claimed(session, self.claim), blob_id)
+
+        patiently(transaction)
+
+
+def _metric(id: int, epoch: Epoch) -> Metric:
+    gap = epoch.validation and epoch.validation.free_energy - epoch.training.free_energy
+    return Metric.model_validate(vars(epoch) | {"id": id, "epoch": epoch.number, "free_energy_gap": gap})

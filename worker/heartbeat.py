@@ -1,0 +1,42 @@
+"""The thread that keeps a job's lease, shows its progress, and hears when it should stop."""
+
+import threading
+import time
+
+import structlog
+
+from hypnic.schemas.jobs import Progress
+from hypnic.store import jobs
+from hypnic.store.database import OUTAGE, Database
+from hypnic.store.jobs import Claim, ClaimLost
+
+BEAT_SECONDS = 0.5
+
+log = structlog.get_logger()
+
+
+class Heartbeat(threading.Thread):
+    def __init__(self, database: Database, claim: Claim, lease_seconds: float) -> None:
+        super().__init__(daemon=True)
+        self._database, self._claim, self._lease_seconds = database, claim, lease_seconds
+        self.progress: Progress | None = None
+        self.should_stop = threading.Event()
+
+    def run(self) -> None:
+        while True:
+            try:
+                self._beat()
+            except ClaimLost:
+                self.should_stop.set()
+                return
+            except OUTAGE as error:
+                log.warning("missed a heartbeat", job=self._claim.job_id, cause=str(error.orig))
+            time.sleep(BEAT_SECONDS)
+
+    def _beat(self) -> None:
+        with self._database.write() as session:
+            job = jobs.claimed(session, self._claim)
+            jobs.renew_lease(job, self._lease_seconds)
+            job.progress = self.progress or job.progress
+            if job.stop:
+                self.should_stop.set()
