@@ -1,0 +1,135 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+from hypnic.engine.backend import kernels_for
+from hypnic.engine.kernels.cpu import SPARSE_SIZE
+from hypnic.engine.kernels.plain import Kernels
+from hypnic.engine.noise import Noise
+from hypnic.engine.units import Connection, Parameter
+from tests.engine.rig import array, assert_close, assert_estimates, exact
+
+# rows, inputs, units
+SMALL = [(1, 1, 1), (1, 9, 13), (7, 1, 5), (6, 11, 1), *np.random.default_rng(0).integers(2, 70, (4, 3)).tolist()]
+LARGE = [(67, 203, 131), (1, 1031, 1025), (1031, 1025, 1), (9, 229, 513)]
+
+any_shape = pytest.mark.parametrize("shape", SMALL + LARGE, ids=str)
+any_inputs = pytest.mark.parametrize(
+    ("density", "grey"),
+    [(0, False), (0.15, False), (0.15, True), (0.8, True)],
+    ids=["blank", "sparse", "sparse grey", "dense grey"],
+)
+
+
+def random_inputs(backend, random, shape, density, grey):
+    return backend.tensor((random.random(shape) < density) * (random.random(shape) if grey else 1))
+
+
+def layouts(matrix):
+    """The same values: stored by rows, stored by columns, and as a slice of wider rows."""
+    return matrix, matrix.T.contiguous().T, torch.cat([matrix, matrix + 1], 1)[:, : matrix.shape[1]]
+
+
+def double(tensor):
+    return tensor.to("cpu", torch.float64)
+
+
+def assert_fires_as_plain_float64(backend, inputs, connection):
+    weight, bias, softmax = connection
+    expected = Kernels().fire(double(inputs), Connection(double(weight), double(bias), softmax)).probabilities
+    uniform, first = array(Noise(0, torch.device("cpu")).draw().uniform(*expected.shape)), len(bias) - softmax
+
+    unsampled = backend.kernels.fire(inputs, connection)
+    probabilities, states = map(array, backend.kernels.fire(inputs, connection, backend.noise()))
+
+    for each in (*unsampled, probabilities):
+        assert_close(each, expected)
+    assert np.array_equal(states[:, :first], (uniform < probabilities)[:, :first])
+    if softmax:
+        # The unit that is on is the one in whose share of [0, 1) the group's number falls, but for rounding.
+        on, shares = states[:, first:] == 1, array(expected)[:, first:]
+        assert np.array_equal(states[:, first:], np.eye(softmax)[on.argmax(1)])
+        middle = (shares.cumsum(1) - shares / 2)[on]
+        assert (np.abs(uniform[:, first] - middle) < shares[on] / 2 + 1e-5).all()
+
+
+def test_the_large_shapes_can_take_the_sparse_path():
+    assert np.prod(LARGE, 1).min() >= SPARSE_SIZE
+
+
+@any_shape
+@any_inputs
+def test_fire_matches_plain_float64(backend, shape, density, grey):
+    random, (rows, below, units) = np.random.default_rng(shape), shape
+    inputs = random_inputs(backend, random, (rows, below), density, grey)
+    weight = backend.tensor(random.normal(0, 3 / below**0.5, (below, units)))
+    bias = backend.tensor(random.normal(size=units))
+    for each in layouts(inputs):
+        assert_fires_as_plain_float64(backend, each, Connection(weight, bias))
+    assert_fires_as_plain_float64(backend, inputs, Connection(weight.T.contiguous().T, bias))
+
+
+@pytest.mark.parametrize("softmax", [1, 10, 600])
+@pytest.mark.parametrize("logistic", [0, 1, 512, 515])
+def test_fire_with_a_softmax_group_matches_plain_float64(backend, logistic, softmax):
+    random, units = np.random.default_rng(softmax), logistic + softmax
+    weight, bias = backend.tensor(random.normal(size=(units, 9))).T, backend.tensor(random.normal(size=units))
+    inputs = random_inputs(backend, random, (33, 9), 0.5, grey=False)
+    assert_fires_as_plain_float64(backend, inputs, Connection(weight, bias, softmax))
+
+
+@pytest.mark.parametrize("offset", [-2000, 2000])
+def test_fire_survives_totals_whose_exponential_overflows(backend, offset):
+    bias = backend.tensor([2000, -2000, offset, offset + np.log(3), offset - 2000])
+    connection = Connection(backend.tensor(np.zeros((1, 5))), bias, softmax=3)
+
+    probabilities, states = backend.kernels.fire(backend.tensor(np.ones((50, 1))), connection, backend.noise())
+
+    assert array(probabilities) == pytest.approx(np.tile([1, 0, 0.25, 0.75, 0], (50, 1)), abs=1e-4)
+    assert set(map(tuple, states.tolist())) == {(1, 0, 1, 0, 0), (1, 0, 0, 1, 0)}
+
+
+def test_fire_samples_a_whole_layer_from_its_exact_distribution(backend):
+    network, hidden, count = backend.network([2, 3], 3), np.array([[1, 0, 0.5]]), 50_000
+    layer = exact(network).top
+
+    firing = backend.kernels.fire(backend.tensor(hidden.repeat(count, 0)), network.top.down, backend.noise())
+
+    shares, (expected,) = (array(firing.states)[:, None] == layer.visible).all(2).mean(0), layer.down(hidden)
+    assert_estimates(shares, expected, expected * (1 - expected), count)
+
+
+@any_shape
+@any_inputs
+@pytest.mark.parametrize("centred", [False, True], ids=["uncentred", "centred"])
+def test_learn_matches_the_formula_in_float64(backend, shape, density, grey, centred):
+    random, (rows, below, units) = np.random.default_rng(shape), shape
+    inputs = random_inputs(backend, random, (rows, below), density, grey)
+    errors = backend.tensor(random.normal(0, rows**-0.5, (rows, units)))
+    centre = backend.tensor(random.random(below) * centred)
+    value, velocity = backend.tensor(random.random((2, below, units), np.float32) - 0.5)
+    gradient = (double(inputs) - double(centre)).T @ double(errors)
+
+    for each, decays in zip(layouts(inputs), [True, False, True], strict=True):
+        parameter, rates = Parameter(value.clone(), velocity.clone(), decays), backend.tensor([0.3, 0.9, 0.2])
+        backend.kernels.learn(parameter, each, errors, rates, centre if centred else None)
+
+        expected = 0.9 * double(velocity) + 0.3 * (gradient - 0.2 * decays * double(value))
+        assert_close(parameter.velocity, expected)
+        assert_close(parameter.value, double(value) + expected)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_each_device_gets_its_tuned_kernels(backend):
+    assert kernels_for(backend.device).name == f"{backend.device.type}-float32"
+
+
+def test_loading_the_cpu_kernels_leaves_torchs_thread_count_alone():
+    """Numba shares torch's OpenMP pool. On busy cores, a thread too many makes small steps a hundred times slower."""
+    program = "import torch; torch.set_num_threads(1); import hypnic.engine.kernels.cpu; print(torch.get_num_threads())"
+    output = subprocess.check_output([sys.executable, "-c", program], env=os.environ | {"NUMBA_NUM_THREADS": "2"})
+    assert int(output) == 1

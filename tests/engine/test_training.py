@@ -1,0 +1,172 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load, save
+
+from hypnic.engine.dbn import DBN
+from hypnic.engine.recipe import Schedule
+from hypnic.engine.stages import pretraining, wake_sleep
+from hypnic.errors import Diverged
+from tests.engine.rig import arrays, assert_close, assert_identical, exact, examples, finish
+
+any_stages = pytest.mark.parametrize("stages", [pretraining, wake_sleep])
+any_rule = pytest.mark.parametrize("rule", [{}, {"persistent": True, "centering": True}], ids=["cd", "centred pcd"])
+
+
+def small(backend, stages, network_seed=0, **settings):
+    """A labelled 5-4-3 DBN on ten rows: two full batches and a short one."""
+    rows, validation = (backend.rows(*examples(count, 5, 3, seed=count)) for count in (10, 7))
+    return backend.training(stages, backend.network([5, 4, 3], 3, seed=network_seed), rows, validation, **settings)
+
+
+@any_stages
+@any_rule
+def test_a_run_restored_after_any_step_ends_bit_for_bit_the_same(backend, stages, rule):
+    whole = small(backend, stages, **rule)
+    epochs = finish(whole)
+
+    saving = small(backend, stages, **rule)
+    while True:
+        restored = small(backend, stages, network_seed=1, **rule)
+        restored.restore(load(save(saving.state())))
+        assert restored.fraction_done == saving.fraction_done
+        assert finish(restored) == epochs[saving.epochs_done :]
+        assert_identical(restored.state(), whole.state())
+        if saving.finished:
+            break
+        saving.step()
+
+
+@any_stages
+@any_rule
+def test_repeatable_steps_equal_eager_ones_bit_for_bit(backend, stages, rule):
+    """On CUDA they are replayed graphs, which must follow new rates, a new k, the old k again, and short batches."""
+
+    class Eager(type(backend.kernels)):
+        def repeatable(self, step):
+            return step
+
+    settings = rule | {
+        "epochs": 5,
+        "learning_rate": Schedule({1: 0.2, 5: 0.01}, ramp=True),
+        "gibbs_steps": Schedule({1: 1, 3: 3, 5: 1}),
+    }
+    repeated, eager = (small(each, stages, **settings) for each in (backend, backend._replace(kernels=Eager())))
+    assert finish(repeated) == finish(eager)
+    assert_identical(repeated.state(), eager.state())
+
+
+@any_stages
+def test_another_seed_gives_another_run(backend, stages):
+    assert finish(small(backend, stages, seed=1)) != finish(small(backend, stages, seed=2))
+
+
+@any_stages
+@any_rule
+@pytest.mark.parametrize("classes", [0, 2], ids=["unlabelled", "labelled"])
+@pytest.mark.parametrize(
+    ("count", "sizes"),
+    [(8, [1, 3, 2]), (1, [5, 3, 2]), (5, [5, 3, 2]), (3, [5, 3, 2]), (8, [1, 1, 1]), (8, [5, 3])],
+    ids=["one column", "one row", "short last batch", "batch larger than the data", "one unit", "one layer"],
+)
+def test_awkward_shapes_train_and_every_tensor_keeps_its_shape(backend, stages, rule, classes, count, sizes):
+    rows = backend.rows(*examples(count, sizes[0], classes))
+    training = backend.training(stages, backend.network(sizes, classes), rows, **rule)
+    before = arrays(training.network.tensors())
+
+    epochs = finish(training)
+
+    assert np.isfinite([epoch.training[:2] for epoch in epochs]).all()
+    for name, after in arrays(training.network.tensors()).items():
+        assert after.shape == before[name].shape, name
+        assert after.ndim == 1 + name.endswith("weight"), name
+        assert not np.array_equal(after, before[name]), name
+
+
+@any_stages
+def test_a_step_does_not_depend_on_the_size_of_the_data_set(backend, stages):
+    row, _ = examples(1, 5)
+    few, many = (backend.training(stages, backend.network([5, 4, 3]), backend.rows(row.repeat(n, 0))) for n in (8, 80))
+    many.restore(few.state())
+
+    few.step()
+    many.step()
+
+    assert_identical(many.state(), few.state())
+
+
+def test_each_visible_bias_starts_at_the_smoothed_log_odds_of_what_the_layers_below_give_it(backend):
+    values, labels = examples(10, 5, 3)
+    values[:, 0], values[:, 1] = 0, 1
+    network = backend.network([5, 4, 3], 3)
+
+    finish(backend.training(pretraining, network, backend.rows(values, labels), learning_rate=Schedule({1: 0})))
+
+    for layer, inputs in zip(network.layers, [values, exact(network).features(values)], strict=True):
+        on = inputs.sum(0)
+        assert_close(layer.visible_bias[: layer.features], np.log((on + 1) / (10 - on + 1)))
+    assert_close(network.top.visible_bias[4:].softmax(0), np.array([5, 4, 4]) / 13)
+
+
+def test_pretraining_changes_one_layer_at_a_time_from_the_bottom(backend):
+    training = small(backend, pretraining)
+    for layer in "0" * 6 + "1" * 6:
+        before = arrays(training.network.tensors())
+        training.step()
+        after = arrays(training.network.tensors())
+        changed = {name for name in after if not np.array_equal(after[name], before[name])}
+        assert changed == {f"layers.{layer}.{part}" for part in ("weight", "visible_bias", "hidden_bias")}
+    assert training.finished
+
+
+@any_stages
+def test_fraction_done_rises_with_every_step_from_0_to_1(backend, stages):
+    training = small(backend, stages)
+    fractions = [training.fraction_done]
+    while not training.finished:
+        training.step()
+        fractions.append(training.fraction_done)
+    assert (fractions[0], fractions[-1]) == (0, 1)
+    assert all(earlier < later for earlier, later in pairwise(fractions))
+
+
+def test_each_epoch_reports_the_fit_of_its_stages_network(backend):
+    training = small(backend, pretraining)
+    epochs = finish(training)
+
+    assert [(epoch.stage, epoch.number) for epoch in epochs] == [(f"layer-{i}", j) for i in (1, 2) for j in (1, 2)]
+    assert [epoch.validation.label_error is None for epoch in epochs] == [True, True, False, False]
+    for epoch, stage in zip(epochs[1::2], training.stages, strict=True):
+        for fit, rows in (epoch.training, training.rows), (epoch.validation, training.validation):
+            values = rows.values.cpu().numpy()
+            expected = exact(stage.network).answers(values)
+            assert_close(fit[:2], [np.mean((expected.reconstruction - values) ** 2), expected.free_energy.mean()])
+
+
+@any_stages
+@pytest.mark.parametrize("rate", [1e4, 1e38], ids=["huge weights", "not a number"])
+def test_divergence_names_the_setting_to_lower(backend, stages, rate):
+    with pytest.raises(Diverged, match=r"epoch 1 .*learning_rate"):
+        finish(small(backend, stages, learning_rate=Schedule({1: rate})))
+
+
+def test_a_label_group_cannot_train_on_unlabelled_rows(backend):
+    with pytest.raises(ValueError, match="needs labelled rows"):
+        finish(backend.training(pretraining, backend.network([5, 4], 3), backend.rows(*examples(8, 5))))
+
+
+@any_rule
+def test_a_small_dbn_learns_to_classify_and_reconstruct_noisy_patterns(backend, rule):
+    random, labels = np.random.default_rng(0), np.arange(400) % 4
+    rows = backend.rows((random.random((4, 32)) < 0.5)[labels] ^ (random.random((400, 32)) < 0.05), labels)
+    data = rows.subset(torch.arange(300)), rows.subset(torch.arange(300, 400))
+    network = DBN.random(32, [24, 24], 4, 0, backend.device)
+    settings = rule | {"epochs": 8, "batch_size": 20, "momentum": Schedule({1: 0.5}), "weight_decay": Schedule({1: 0})}
+
+    for stages, rate in (pretraining, 0.1), (wake_sleep, 0.01):
+        training = backend.training(stages, network, *data, learning_rate=Schedule({1: rate}), **settings)
+        fit = finish(training)[-1].validation
+        assert fit.label_error <= 0.02
+        assert fit.reconstruction_error < 0.08  # the noise alone gives 0.05, and the mean row about 0.2
