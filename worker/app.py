@@ -1,10 +1,12 @@
 """The Celery worker of one device. It claims jobs and hands them to a training process; it never loads torch."""
 
 import threading
+import warnings
 from contextlib import suppress
 from typing import Any
 
 import structlog
+from celery.exceptions import SecurityWarning
 from celery.signals import worker_shutting_down
 
 from hypnic.broker import TASK, Broker
@@ -34,6 +36,7 @@ class Worker:
         self._trainer.wait_until_ready()
         log.info("worker ready", device=self.device)
         celery = self.broker.celery
+        warnings.simplefilter("ignore", SecurityWarning)  # it is about pickled tasks run as root, and we accept none
 
         @celery.task(name=TASK, shared=False)
         def work() -> None:

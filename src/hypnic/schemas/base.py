@@ -2,7 +2,7 @@
 
 from typing import Annotated, Generic, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, StrictFloat, StrictInt, StrictStr
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, StrictFloat, StrictInt, StrictStr
 
 Label = StrictInt | StrictFloat | StrictStr
 Seed = Annotated[StrictInt, Field(ge=0, lt=2**32)]
@@ -12,6 +12,11 @@ Item = TypeVar("Item")
 
 class Request(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+def example(**body: JsonValue) -> ConfigDict:
+    """A request's example for OpenAPI. A test runs each one."""
+    return ConfigDict(json_schema_extra={"examples": [body]})
 
 
 class Reply(BaseModel):

@@ -2,11 +2,13 @@
 
 from pydantic import Field
 
-from hypnic.schemas.base import Reply, Request
+from hypnic.schemas.base import Reply, Request, example
 
 
 class KeyRequest(Request):
-    user: str = Field(pattern=r"^[\w.@-]{1,64}$", examples=["lab-1"])
+    model_config = example(user="lab-1")
+
+    user: str = Field(pattern=r"^[\w.@-]{1,64}$")
     """The key's owner. A new name makes a new user."""
 
 

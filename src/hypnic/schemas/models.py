@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, SkipValidation, StrictInt
 
-from hypnic.schemas.base import Label, Reply, Request, Seed
+from hypnic.schemas.base import Label, Reply, Request, Seed, example
 from hypnic.schemas.datasets import Layout
 
 
@@ -31,13 +31,17 @@ class StoredModel(Reply):
 
 
 class RowsRequest(Request):
+    model_config = example(rows=[[0, 1, 1, 0]])
+
     # numpy checks the cells, many times faster than pydantic would.
-    rows: Annotated[list[SkipValidation[list[float]]], Field(min_length=1, fail_fast=True, examples=[[[0, 1, 1, 0]]])]
+    rows: Annotated[list[SkipValidation[list[float]]], Field(min_length=1, fail_fast=True)]
     """In the units and column order of the training data."""
 
 
 class SampleRequest(Request):
-    count: Annotated[StrictInt, Field(ge=1, le=10_000, examples=[4])]
+    model_config = example(count=4)
+
+    count: Annotated[StrictInt, Field(ge=1, le=10_000)]
     label: Label | None = None
     steps: Annotated[StrictInt, Field(ge=1, le=100_000)] = 100
     """Gibbs steps in the top RBM."""

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import AfterValidator, ConfigDict, Discriminator, Field, StrictBool, StrictFloat, StrictInt, Tag
+from pydantic import AfterValidator, Discriminator, Field, StrictBool, StrictFloat, StrictInt, Tag
+from typing_extensions import TypeAliasType
 
-from hypnic.schemas.base import Request, Seed
+from hypnic.schemas.base import Request, Seed, example
 
 MAX_EPOCHS = 100_000
 
@@ -32,14 +33,21 @@ def _form(option: Any) -> str:
     return ("Ramp" if "ramp" in fields else "Steps") if isinstance(fields, dict) else "Constant"
 
 
-Scheduled = Annotated[
-    Annotated[Value, Tag("Constant")] | Annotated[Steps[Value], Tag("Steps")] | Annotated[Ramp[Value], Tag("Ramp")],
-    Discriminator(_form),
-]
+# A plain alias would not pass its parameter on to Steps and Ramp, and their values would go unchecked.
+Scheduled = TypeAliasType(
+    "Scheduled",
+    Annotated[
+        Annotated[Value, Tag("Constant")] | Annotated[Steps[Value], Tag("Steps")] | Annotated[Ramp[Value], Tag("Ramp")],
+        Discriminator(_form),
+    ],
+    type_params=(Value,),
+)
 
-Rate = Annotated[StrictFloat, Field(ge=0, le=1e30)]  # the engine is float32
-Fraction = Annotated[StrictFloat, Field(ge=0, lt=1)]
-GibbsSteps = Annotated[StrictInt, Field(ge=1, le=1000)]
+# Named, for the sake of OpenAPI.
+Rate = TypeAliasType("Rate", Annotated[StrictFloat, Field(ge=0, le=1e30)])  # the engine is float32
+Fraction = TypeAliasType("Fraction", Annotated[StrictFloat, Field(ge=0, lt=1)])
+GibbsSteps = TypeAliasType("GibbsSteps", Annotated[StrictInt, Field(ge=1, le=1000)])
+
 Hidden = Annotated[list[Annotated[StrictInt, Field(ge=1, le=100_000)]], Field(min_length=1, max_length=100)]
 
 
@@ -61,7 +69,7 @@ class Options(Request):
 
 
 class PretrainRequest(Options):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"dataset": "DATASET_ID", "hidden": [8, 8]}]})
+    model_config = example(dataset="DATASET_ID", hidden=[8, 8])
 
     dataset: str
     hidden: Hidden
@@ -71,7 +79,7 @@ class PretrainRequest(Options):
 
 
 class WakeSleepRequest(Options):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"dataset": "DATASET_ID", "model": "MODEL_ID"}]})
+    model_config = example(dataset="DATASET_ID", model="MODEL_ID")
 
     dataset: str
     model: str

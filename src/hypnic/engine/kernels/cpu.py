@@ -1,6 +1,8 @@
 """Float32 on the CPU: products that skip zeros, and numba loops for random numbers and the update."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numba
 import numpy as np
@@ -18,33 +20,41 @@ SPARSE_DENSITY = 0.3  # with a larger share of non-zero inputs, the dense produc
 SPARSE_SIZE = 2**20  # and also with fewer multiplications than this
 
 _scramble = numba.njit(scramble, inline="always")
-_thread_pool = threading.Lock()  # numba's fallback pool aborts the process if two threads enter it
+_pool_lock = threading.Lock()  # numba's fallback pool aborts the process if two threads enter it
+
+# Starting numba's pool sets the size of the OpenMP pool that it shares with torch. Put that back.
+_torch_threads, _most_threads = torch.get_num_threads(), numba.get_num_threads()
+torch.set_num_threads(_torch_threads)
+
+
+@contextmanager
+def _thread_pool() -> Iterator[None]:
+    with _pool_lock:
+        numba.set_num_threads(min(torch.get_num_threads(), _most_threads))
+        yield
 
 
 class CpuKernels(Kernels):
     name = "cpu-float32"
 
-    def __init__(self) -> None:
-        numba.set_num_threads(min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
-
     def product(self, left: Tensor, right: Tensor) -> Tensor:
         if left.numel() * right.shape[1] < SPARSE_SIZE or not right.is_contiguous() or not _is_sparse(left.numpy()):
             return left @ right
         result = torch.empty(len(left), right.shape[1])
-        with _thread_pool:
+        with _thread_pool():
             _sparse_product(left.numpy(), right.numpy(), result.numpy())
         return result
 
     def uniform(self, draw: Draw, like: Tensor) -> Tensor:
         result = torch.empty_like(like)
-        with _thread_pool:
+        with _thread_pool():
             _fill_uniform(result.numpy(), scramble(int(draw.counter), draw.offset))
         return result
 
     def ascend(self, parameter: Parameter, gradient: Tensor, rates: Tensor) -> None:
         rate, momentum, decay = rates.tolist()
         value, velocity = parameter.value.numpy(), parameter.velocity.numpy()
-        with _thread_pool:
+        with _thread_pool():
             _ascend(value, velocity, gradient.numpy(), rate, momentum, decay * parameter.decays)
 
 

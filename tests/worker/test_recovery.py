@@ -1,0 +1,124 @@
+"""Whatever happens to the processes, a job ends once, with the weights and metrics of an undisturbed run."""
+
+import os
+import signal
+
+import pytest
+
+from tests.deployments import alive, bars, embedded, production
+from tests.servers import wait_for
+
+SETTINGS = {"HYPNIC_LEASE_SECONDS": "3", "HYPNIC_CHECKPOINT_SECONDS": "0.3"}
+REQUEST = {"hidden": [30, 20], "epochs": 40, "batch_size": 1, "sampler": "pcd", "learning_rate": 0.005, "seed": 7}
+TRAINER = "hypnic.worker.trainer"
+
+
+def submit(api):
+    return api.submit("pretrain", dataset=api.upload(*bars(300)), **REQUEST)
+
+
+def outcome(api, job):
+    job = api.finished(job)
+    assert job["status"] == "succeeded", job["error"]
+    metrics = api.everything(f"/jobs/{job['id']}/metrics")
+    events = api.events(job)
+    assert [data for _, name, data in events if name == "metric"] == metrics
+    assert [data.get("status") for _, _, data in events].count("succeeded") == 1
+    return api.get(f"/v1/models/{job['model']}/weights").content, [each | {"rows_per_second": 0} for each in metrics]
+
+
+def progress_is_saved(api, job):
+    """Wait until the job is running and has saved a checkpoint since this call."""
+    path = f"/jobs/{job['id']}/checkpoints"
+    before = api.everything(path)
+    wait_for(lambda: api.everything(path) != before)
+    assert api.job(job)["status"] == "running"
+
+
+def reasons(api, job):
+    return [data["reason"] for _, name, data in api.events(job) if name == "status" and data["reason"]]
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    with embedded(tmp_path_factory.mktemp("home")) as server:
+        return outcome(server.api, submit(server.api))
+
+
+@pytest.fixture
+def stack(tmp_path, postgres, redis):
+    with production(tmp_path, postgres, redis, **SETTINGS) as server:
+        yield server
+
+
+@pytest.fixture
+def up(tmp_path):
+    with embedded(tmp_path, **SETTINGS) as server:
+        yield server
+
+
+@pytest.mark.parametrize("mode", ["up", "stack"])
+def test_killing_everything(request, mode, undisturbed):
+    server = request.getfixturevalue(mode)
+    job = submit(server.api)
+    progress_is_saved(server.api, job)
+    server.kill()
+    server.start()
+    assert outcome(server.api, job) == undisturbed
+    assert reasons(server.api, job) == ["Its worker stopped answering."]
+
+
+def test_ctrl_c_or_the_death_of_up_leaves_no_process_and_loses_no_work(up, undisturbed):
+    job = submit(up.api)
+    for interruption in (signal.SIGINT, signal.SIGKILL):
+        progress_is_saved(up.api, job)
+        processes = up.processes()
+        os.killpg(up.roots[0].pid, interruption)
+        up.roots[0].wait(60)
+        if interruption == signal.SIGINT:
+            assert not any(map(alive, processes))
+            assert not (up.home / "server.url").exists()
+        wait_for(lambda processes=processes: not any(map(alive, processes)))
+        up.start()
+    assert outcome(up.api, job) == undisturbed
+    assert (up.api.job(job)["attempt"], reasons(up.api, job)) == (3, [])
+
+
+def test_killing_the_training_process_and_then_the_worker(up, undisturbed):
+    job = submit(up.api)
+    for victim in (TRAINER, "--device"):
+        progress_is_saved(up.api, job)
+        (trainer,), (process,) = up.processes(TRAINER), up.processes(victim)
+        process.kill()
+        wait_for(lambda trainer=trainer: not alive(trainer))
+    assert outcome(up.api, job) == undisturbed
+    assert reasons(up.api, job) == [
+        "Its process was killed, perhaps for want of memory.",
+        "Its worker stopped answering.",
+    ]
+
+
+def test_a_frozen_process_that_wakes_after_its_lease_writes_nothing(stack, undisturbed):
+    job = submit(stack.api)
+    progress_is_saved(stack.api, job)
+    (frozen,) = stack.processes(TRAINER)
+    frozen.suspend()
+    stack.run(["worker", "--device", "cpu"])
+    wait_for(lambda: stack.api.job(job)["attempt"] == 2)
+    progress_is_saved(stack.api, job)
+    frozen.resume()
+    wait_for(lambda: not alive(frozen))
+    assert outcome(stack.api, job) == undisturbed
+
+
+def test_losing_redis_and_then_postgresql_for_a_while(stack, postgres, redis, undisturbed):
+    redis.stop()
+    job = submit(stack.api)
+    redis.start()
+    progress_is_saved(stack.api, job)
+    postgres.stop()
+    try:
+        assert (stack.api.get("/healthz").status_code, stack.api.get("/readyz").status_code) == (200, 503)
+    finally:
+        postgres.start()
+    assert outcome(stack.api, job) == undisturbed
