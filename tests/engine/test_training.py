@@ -163,10 +163,10 @@ def test_a_small_dbn_learns_to_classify_and_reconstruct_noisy_patterns(backend, 
     rows = backend.rows((random.random((4, 32)) < 0.5)[labels] ^ (random.random((400, 32)) < 0.05), labels)
     data = rows.subset(torch.arange(300)), rows.subset(torch.arange(300, 400))
     network = DBN.random(32, [24, 24], 4, 0, backend.device)
-    settings = rule | {"epochs": 8, "batch_size": 20, "momentum": Schedule({1: 0.5}), "weight_decay": Schedule({1: 0})}
+    settings = rule | {"epochs": 16, "batch_size": 30, "momentum": Schedule({1: 0.5})}
 
-    for stages, rate in (pretraining, 0.1), (wake_sleep, 0.01):
-        training = backend.training(stages, network, *data, learning_rate=Schedule({1: rate}), **settings)
-        fit = finish(training)[-1].validation
+    for stages, rate in (pretraining, 0.2), (wake_sleep, 0.02):
+        falling = Schedule({1: rate, 17: 0}, ramp=True)
+        fit = finish(backend.training(stages, network, *data, learning_rate=falling, **settings))[-1].validation
         assert fit.label_error <= 0.02
-        assert fit.reconstruction_error < 0.08  # the noise alone gives 0.05, and the mean row about 0.2
+        assert fit.reconstruction_error < 0.07  # the noise alone gives 0.05, and the mean row about 0.2
