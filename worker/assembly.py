@@ -45,7 +45,7 @@ def assemble(job: JobRow, database: Database, cache: DatasetCache, kernels: Kern
         validation, _ = load(apart, 0)
     if parent:
         network = Model.from_bytes(blobs.read(database, parent.blob_id)).network
-        plan = stages.wake_sleep(network.to(device), kernels)
+        plan = stages.wake_sleep(network.copy_to(device), kernels)
     else:
         network = DBN.random(transform.columns, job.hidden, len(transform.classes), options.seed, device)
         plan = stages.pretraining(network, kernels)

@@ -73,6 +73,6 @@ def test_raw_rows_are_scaled_a_batch_at_a_time_and_left_unchanged(backend):
 
 def test_a_network_is_rebuilt_from_its_tensors(backend):
     network = backend.network([5, 4, 3, 2], 3, untied=True)
-    rebuilt = DBN.from_tensors(network.to(torch.device("cpu")).tensors(), 3).to(backend.device)
+    rebuilt = DBN.from_tensors(network.copy_to(torch.device("cpu")).tensors(), 3).copy_to(backend.device)
     assert_identical(rebuilt.tensors(), network.tensors())
     assert [layer.classes for layer in rebuilt.layers] == [0, 0, 3]

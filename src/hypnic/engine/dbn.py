@@ -64,11 +64,13 @@ class DBN:
         """The size of the widest layer of units."""
         return max(size for layer in self.layers for size in layer.weight.shape)
 
-    def to(self, device: torch.device) -> Self:
-        return self.from_tensors({name: tensor.to(device) for name, tensor in self.tensors().items()}, self.top.classes)
+    def copy_to(self, device: torch.device) -> Self:
+        tensors = {name: tensor.to(device, copy=True) for name, tensor in self.tensors().items()}
+        return self.from_tensors(tensors, self.top.classes)
 
     def untied(self) -> "DBN":
-        return DBN((*(layer.untied() for layer in self.directed), self.top))
+        """A copy whose directed layers have generative weights of their own."""
+        return DBN((*(layer.untied() for layer in self.directed), self.top)).copy_to(self.top.weight.device)
 
     def recognise(self, kernels: Kernels, rows: Tensor, noise: Noise | None = None) -> list[Tensor]:
         """Up the recognition weights: the rows, then each layer as far as the top RBM's features.

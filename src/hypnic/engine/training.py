@@ -114,13 +114,14 @@ class Training:
 
     def _step_for(self, size: int) -> tuple[Tensor, Callable[[], None]]:
         """The step for batches of this size, and the tensor from which it reads which rows they hold."""
-        stage, pace = self.stage, self._pace
+        # The step must not hold `self`: the cycle collector could then free its CUDA graph during another's capture.
+        stage, pace, rows, noise = self.stage, self._pace, self.rows, self._noise
         if (size, pace.gibbs_steps) not in self._steps:
             slot = self.rows.members.new_empty(size)
 
             def learn() -> None:
-                stage.step(self.rows.batch(slot), pace, self._noise)
-                self._noise.advance()
+                stage.step(rows.batch(slot), pace, noise)
+                noise.advance()
 
             self._steps[size, pace.gibbs_steps] = slot, stage.kernels.repeatable(learn)
         return self._steps[size, pace.gibbs_steps]
