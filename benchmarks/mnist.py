@@ -12,7 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from hypnic.cli.demo.picture import draw
 from hypnic.cli.throwaway import throwaway_server
-from hypnic.data.read import read_table
+from hypnic.data.files.read import read_table
 from hypnic.data.table import Table
 
 SAMPLES = 100  # of each digit

@@ -11,34 +11,32 @@ FEWEST_UPDATES = 3000  # a small data set gets more epochs to reach this,
 MOST_EPOCHS = 300  # up to this
 
 
-def for_pretraining(asked: Options, rows: int, validation: float, *, density_model: bool) -> ChosenOptions:
+def for_pretraining(asked: Options, rows: int, validation: float, *, labelled: bool) -> ChosenOptions:
     epochs = _epochs(asked, rows, 30)
-    defaults = {
-        "epochs": epochs,
-        "learning_rate": _fading(0.05, epochs),
-        "momentum": {"steps": {1: 0.5, 6: 0.9}},
-        "weight_decay": 2e-4,
-        "sampler": "pcd" if density_model else "cd",
-        "gibbs_steps": 1,
-    }
-    return _choose(asked, validation, defaults)
+    # Centred PCD makes the better density model, but its top RBM classifies about half as well.
+    if labelled:
+        rule = {"sampler": "cd", "learning_rate": _fading(0.05, epochs), "momentum": {"steps": {1: 0.5, 6: 0.9}}}
+    else:
+        rule = {"sampler": "pcd", "learning_rate": {"ramp": {1: 0.1, epochs + 1: 0}}, "momentum": 0.5}
+    return _choose(asked, validation, rule | {"epochs": epochs, "gibbs_steps": 3, "centering": not labelled})
 
 
 def for_wake_sleep(asked: Options, rows: int, validation: float) -> ChosenOptions:
     epochs = _epochs(asked, rows, 60)
     defaults = {
         "epochs": epochs,
-        "learning_rate": _fading(0.01, epochs),
+        "learning_rate": _fading(0.02, epochs),
         "momentum": 0.9,
-        "weight_decay": 2e-5,
         "sampler": "cd",
+        # In a run too short for all three, the earlier value wins.
         "gibbs_steps": {"steps": {2 * epochs // 3 + 1: 10} | {epochs // 3 + 1: 6} | {1: 3}},
+        "centering": False,
     }
     return _choose(asked, validation, defaults)
 
 
 def _choose(asked: Options, validation: float, defaults: dict[str, Any]) -> ChosenOptions:
-    shared = {"batch_size": BATCH_SIZE, "centering": True, "validation": validation, "seed": secrets.randbits(32)}
+    shared = {"batch_size": BATCH_SIZE, "weight_decay": 2e-5, "validation": validation, "seed": secrets.randbits(32)}
     given = asked.model_dump(include=set(Options.model_fields), exclude_none=True)
     return ChosenOptions.model_validate(shared | defaults | given)
 

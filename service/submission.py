@@ -50,9 +50,8 @@ def submit(
 
 def _pretraining(request: PretrainRequest, dataset: DatasetRow) -> JobRow:
     fitted = transform.fit(Profile.model_validate(dataset), use_labels=request.use_labels)
-    density_model = len(request.hidden) == 1 and not fitted.classes
     validation = split.default_fraction(dataset.rows)
-    options = defaults.for_pretraining(request, dataset.rows, validation, density_model=density_model)
+    options = defaults.for_pretraining(request, dataset.rows, validation, labelled=bool(fitted.classes))
     return JobRow(kind=Kind.PRETRAIN, hidden=request.hidden, transform=fitted, options=options)
 
 

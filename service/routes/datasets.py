@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import Form, UploadFile
 
-from hypnic.data.read import read_table
+from hypnic.data.files.read import read_table
 from hypnic.data.transform import profile
 from hypnic.errors import BodyTooLarge, Conflict, InvalidData, InvalidRequest, NotFound, OverLimit
 from hypnic.schemas.base import Page, Request

@@ -5,7 +5,7 @@ import struct
 
 import numpy as np
 
-from hypnic.data.read import read_table
+from hypnic.data.files.read import read_table
 
 IDX_CODES = {"u1": 0x08, "i1": 0x09, "i2": 0x0B, "i4": 0x0C, "f4": 0x0D, "f8": 0x0E}
 

@@ -14,8 +14,9 @@ def gibbs(kernels: Kernels, rbm: Layer, hidden: Tensor, steps: int, noise: Noise
     """From hidden states, go down and up `steps` times. Returns the last visible and hidden firings."""
     if steps < 1:
         raise ValueError("A Gibbs chain needs at least one step.")
+    down = rbm.down._replace(weight=kernels.for_reuse(rbm.down.weight)) if steps > 1 else rbm.down
     for _ in range(steps):
-        below = kernels.fire(hidden, rbm.down, noise)
+        below = kernels.fire(hidden, down, noise)
         above = kernels.fire(below.states, rbm.up, noise)
         hidden = above.states
     return below, above

@@ -37,6 +37,9 @@ def _thread_pool() -> Iterator[None]:
 class CpuKernels(Kernels):
     name = "cpu-float32"
 
+    def for_reuse(self, weight: Tensor) -> Tensor:
+        return weight.contiguous()  # as the sparse product needs it
+
     def product(self, left: Tensor, right: Tensor) -> Tensor:
         if left.numel() * right.shape[1] < SPARSE_SIZE or not right.is_contiguous() or not _is_sparse(left.numpy()):
             return left @ right

@@ -31,6 +31,10 @@ class Kernels:
 
     # ---
 
+    def for_reuse(self, weight: Tensor) -> Tensor:
+        """The same weights, laid out for several products in a row."""
+        return weight
+
     def product(self, left: Tensor, right: Tensor) -> Tensor:
         return left @ right
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hypnic.data.cells import MISSING, is_number, shown
-from hypnic.data.csv.header import Layout
-from hypnic.data.csv.lines import Batch, Line
-from hypnic.data.limits import check_classes
+from hypnic.data.files.cells import MISSING, is_number, shown
+from hypnic.data.files.csv.header import Layout
+from hypnic.data.files.csv.lines import Batch, Line
+from hypnic.data.files.limits import check_classes
 from hypnic.errors import InvalidData
 
 _OVERFLOW = 2.0**128 - 2.0**103  # the least number that float32 rounds to infinity

@@ -6,7 +6,7 @@ from typing import IO, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from hypnic.data.limits import check_bytes
+from hypnic.data.files.limits import check_bytes
 from hypnic.errors import InvalidData
 
 _CHUNK = 1 << 20  # compressed streams copy whatever is asked of them at once

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hypnic.data.labels import Labels
-from hypnic.data.limits import check_columns
+from hypnic.data.files.labels import Labels
+from hypnic.data.files.limits import check_columns
 from hypnic.data.table import Table
 from hypnic.errors import InvalidData
 

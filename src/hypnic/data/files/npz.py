@@ -9,10 +9,10 @@ from typing import IO, Any
 
 from numpy.typing import NDArray
 
-from hypnic.data import labels, npy
-from hypnic.data.cells import listed
-from hypnic.data.content import Content
-from hypnic.data.limits import check_bytes
+from hypnic.data.files import labels, npy
+from hypnic.data.files.cells import listed
+from hypnic.data.files.content import Content
+from hypnic.data.files.limits import check_bytes
 from hypnic.errors import InvalidData
 
 _END = b"PK\x05\x06"

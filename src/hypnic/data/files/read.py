@@ -8,12 +8,12 @@ from typing import IO, Any, BinaryIO, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from hypnic.data import idx, npy, npz
-from hypnic.data.cells import label_position, no_header
-from hypnic.data.content import Content
-from hypnic.data.csv import read as csv
-from hypnic.data.labels import Labels, from_array
-from hypnic.data.limits import check_bytes
+from hypnic.data.files import idx, npy, npz
+from hypnic.data.files.cells import label_position, no_header
+from hypnic.data.files.content import Content
+from hypnic.data.files.csv import read as csv
+from hypnic.data.files.labels import Labels, from_array
+from hypnic.data.files.limits import check_bytes
 from hypnic.data.table import Table
 from hypnic.errors import InvalidData, OverLimit
 

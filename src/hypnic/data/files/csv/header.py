@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from hypnic.data.cells import is_label_name, is_name, is_number, label_position, listed, no_header, shown
-from hypnic.data.csv.lines import Line
+from hypnic.data.files.cells import is_label_name, is_name, is_number, label_position, listed, no_header, shown
+from hypnic.data.files.csv.lines import Line
 from hypnic.errors import InvalidData
 
 _INDEX = re.compile(r"(Unnamed: 0(\.\d+)?)?")  # pandas' index as it is saved, and as it is saved a second time

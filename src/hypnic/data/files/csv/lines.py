@@ -5,8 +5,8 @@ import io
 from collections.abc import Generator, Iterator
 from typing import IO, NamedTuple
 
-from hypnic.data.cells import is_number, shown
-from hypnic.data.limits import MAX_COLUMNS, check_columns
+from hypnic.data.files.cells import is_number, shown
+from hypnic.data.files.limits import MAX_COLUMNS, check_columns
 from hypnic.errors import InvalidData, OverLimit
 
 _BATCH = 1 << 20

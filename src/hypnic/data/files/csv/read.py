@@ -6,12 +6,12 @@ from typing import IO
 
 import numpy as np
 
-from hypnic.data import labels
-from hypnic.data.cells import is_label_name, is_name, is_number, listed, shown
-from hypnic.data.content import Content
-from hypnic.data.csv.body import Body
-from hypnic.data.csv.header import Layout, ambiguous, find_layout
-from hypnic.data.csv.lines import Line, batches
+from hypnic.data.files import labels
+from hypnic.data.files.cells import is_label_name, is_name, is_number, listed, shown
+from hypnic.data.files.content import Content
+from hypnic.data.files.csv.body import Body
+from hypnic.data.files.csv.header import Layout, ambiguous, find_layout
+from hypnic.data.files.csv.lines import Line, batches
 from hypnic.errors import InvalidData
 
 

@@ -6,7 +6,7 @@ from typing import IO, Any
 from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
-from hypnic.data.binary import read_block
+from hypnic.data.files.binary import read_block
 from hypnic.errors import InvalidData
 
 MAGIC = b"\x93NUMPY"

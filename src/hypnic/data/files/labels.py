@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hypnic.data.cells import MISSING, shown
-from hypnic.data.limits import check_classes
+from hypnic.data.files.cells import MISSING, shown
+from hypnic.data.files.limits import check_classes
 from hypnic.data.table import Label
 from hypnic.errors import InvalidData
 

@@ -1,0 +1,1 @@
+"""Reading the files that users upload. `read.read_table` is the way in."""
