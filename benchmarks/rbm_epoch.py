@@ -23,10 +23,10 @@ Epoch = Callable[[], object]
 RATE, MOMENTUM, DECAY = 0.05, 0.9, 2e-5
 
 
-def hypnic(rows: np.ndarray, hidden: int, batch: int, device: torch.device) -> Epoch:
-    """With all that a job does in an epoch: centering, momentum, weight decay, shuffling and the training metrics."""
+def hypnic(rows: np.ndarray, hidden: int, batch: int, device: torch.device, centering: bool = False) -> Epoch:
+    """With all that a job does in an epoch: momentum, weight decay, shuffling and the training metrics."""
     rate, momentum, decay, steps = (Schedule({1: value}) for value in (RATE, MOMENTUM, DECAY, 1))
-    recipe = Recipe(1000, batch, rate, momentum, decay, steps, persistent=True, centering=True, seed=0)
+    recipe = Recipe(1000, batch, rate, momentum, decay, steps, persistent=True, centering=centering, seed=0)
     stages = pretraining(DBN.random(rows.shape[1], [hidden], 0, 0, device), kernels_for(device))
     training = Training(stages, recipe, Rows.of(torch.from_numpy(rows).to(device)))
 
@@ -87,15 +87,17 @@ def main() -> None:
 
     (rows,) = np.load(options.rows).values()
     peer = scikit_learn if options.device.type == "cpu" else eager_torch
-    epochs = [side(rows, options.hidden, options.batch, options.device) for side in (hypnic, peer)]
-    _warm_up, *rounds = ([seconds(epoch) for epoch in epochs] for _ in range(1 + options.rounds))
-    ours, theirs = map(statistics.median, zip(*rounds, strict=True))
-    ratios = [slow / fast for fast, slow in rounds]
+    shape = rows, options.hidden, options.batch, options.device
+    epochs = {"hypnic": hypnic(*shape), "hypnic, centred": hypnic(*shape, centering=True), peer.__name__: peer(*shape)}
+    _warm_up, *rounds = ({name: seconds(epoch) for name, epoch in epochs.items()} for _ in range(1 + options.rounds))
+
     print(f"{len(rows):,} rows, {rows.shape[1]} x {options.hidden}, batch {options.batch}, on {options.device}")
-    print(f"hypnic {ours:.3f} s, {peer.__name__} {theirs:.3f} s")
-    print(
-        f"ratio {statistics.median(ratios):.2f} (from {min(ratios):.2f} to {max(ratios):.2f} over {len(ratios)} rounds)"
-    )
+    for name in epochs:
+        ratios = [times[peer.__name__] / times[name] for times in rounds]
+        print(
+            f"{name:16} {statistics.median(times[name] for times in rounds):.3f} s "
+            f"{statistics.median(ratios):5.2f} x ({min(ratios):.2f} to {max(ratios):.2f})"
+        )
 
 
 if __name__ == "__main__":

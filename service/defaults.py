@@ -14,6 +14,7 @@ MOST_EPOCHS = 300  # up to this
 def for_pretraining(asked: Options, rows: int, validation: float, *, labelled: bool) -> ChosenOptions:
     epochs = _epochs(asked, rows, 30)
     # Centred PCD makes the better density model, but its top RBM classifies about half as well.
+    rule: dict[str, Any]
     if labelled:
         rule = {"sampler": "cd", "learning_rate": _fading(0.05, epochs), "momentum": {"steps": {1: 0.5, 6: 0.9}}}
     else:
