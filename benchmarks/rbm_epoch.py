@@ -20,7 +20,7 @@ from hypnic.engine.training import Training
 
 Epoch = Callable[[], object]
 
-RATE, MOMENTUM, DECAY = 0.05, 0.9, 2e-5
+RATE, MOMENTUM, DECAY = 0.1, 0.5, 2e-5  # a job's defaults
 
 
 def hypnic(rows: np.ndarray, hidden: int, batch: int, device: torch.device, centering: bool = False) -> Epoch:

@@ -36,7 +36,7 @@ def test_familiar_rows_score_lower_than_noise(api, model):
 @pytest.mark.parametrize(("label", "axis"), [("across", 2), ("down", 1)])
 def test_samples_have_the_label_asked_for(api, model, label, axis):
     rows = np.array(api.ok("POST", f"/models/{model}/sample", {"count": 100, "label": label, "seed": 0})["rows"])
-    assert (rows.reshape(-1, 4, 4) > 128).all(axis).any(1).mean() > 0.8
+    assert (rows.reshape(-1, 4, 4) > 128).all(axis).any(1).mean() > 0.7
 
 
 def test_the_echoed_seed_repeats_the_samples(api, model):

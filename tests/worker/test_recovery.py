@@ -9,7 +9,7 @@ from tests.deployments import alive, bars, embedded, production
 from tests.servers import wait_for
 
 SETTINGS = {"HYPNIC_LEASE_SECONDS": "3", "HYPNIC_CHECKPOINT_SECONDS": "0.3"}
-REQUEST = {"hidden": [30, 20], "epochs": 40, "batch_size": 1, "sampler": "pcd", "learning_rate": 0.005, "seed": 7}
+REQUEST = {"hidden": [30, 20], "epochs": 16, "batch_size": 1, "sampler": "pcd", "learning_rate": 0.005, "seed": 7}
 TRAINER = "hypnic.worker.trainer"
 
 

@@ -14,6 +14,8 @@ SPARSE_DENSITY = 0.35  # with a larger share of non-zero inputs, the dense produ
 SPARSE_SIZE = 2**20  # and also with fewer multiplications than this
 MOST_BANDS = 4
 
+_NONE = torch.empty(0)
+
 
 class CpuKernels(Kernels):
     name = "cpu-float32"
@@ -21,11 +23,12 @@ class CpuKernels(Kernels):
     def learn(
         self, parameter: Parameter, inputs: Tensor, errors: Tensor, rates: Tensor, centre: Tensor | None = None
     ) -> None:
-        if not (_is_sparse(inputs.T, errors) and errors.is_contiguous()):
+        is_bias = inputs.shape[1] == 1  # too small a product to be worth a call to torch
+        if not (errors.is_contiguous() and (is_bias or _is_sparse(inputs.T, errors))):
             return super().learn(parameter, inputs, errors, rates, centre)
         # Each row of the gradient is used as soon as it is made, so the whole of it never leaves the cache.
-        centre = torch.zeros(inputs.shape[1]) if centre is None else centre
-        return loops.run(loops.sparse_learn, inputs.T, errors, centre, errors.sum(0), *_update(parameter, rates))
+        centring = (_NONE, _NONE) if centre is None else (centre, errors.sum(0))
+        return loops.run(loops.sparse_learn, inputs.T, errors, *centring, *_update(parameter, rates))
 
     def for_reuse(self, weight: Tensor) -> Tensor:
         return weight.contiguous()  # as the sparse product needs it
@@ -34,7 +37,7 @@ class CpuKernels(Kernels):
         # Each thread keeps to the band of weights that it also updates: fetching the rest from another core's cache
         # at every step costs more than the transpose or the sum.
         if not right.is_contiguous():
-            return (right.T @ left.T).T.contiguous()
+            return (right.T @ left.T).T
         if not _is_sparse(left, right):
             return left @ right
         parts = torch.empty(min(torch.get_num_threads(), MOST_BANDS), left.shape[0], right.shape[1])
@@ -43,10 +46,11 @@ class CpuKernels(Kernels):
 
     def activate(self, totals: Tensor, connection: Connection, draw: Draw | None) -> Firing:
         if connection.softmax:
-            return super().activate(totals, connection, draw)
-        states = torch.empty_like(totals) if draw else totals
-        loops.run(loops.logistic, totals, connection.bias.contiguous(), states, _key(draw) if draw else -1)
-        return Firing(totals, states)
+            return super().activate(totals.contiguous(), connection, draw)
+        probabilities = totals if totals.is_contiguous() else torch.empty(totals.shape)
+        states = torch.empty(totals.shape) if draw else probabilities
+        loops.run(loops.logistic, totals, connection.bias, probabilities, states, _key(draw) if draw else -1)
+        return Firing(probabilities, states)
 
     def uniform(self, draw: Draw, like: Tensor) -> Tensor:
         result = torch.empty_like(like)
@@ -54,7 +58,7 @@ class CpuKernels(Kernels):
         return result
 
     def ascend(self, parameter: Parameter, gradient: Tensor, rates: Tensor) -> None:
-        loops.run(loops.ascend, gradient, *_update(parameter, rates))
+        loops.run(loops.ascend, gradient.contiguous(), *_update(parameter, rates))
 
 
 def _is_sparse(left: Tensor, right: Tensor) -> bool:

@@ -59,7 +59,7 @@ def _add_rows(total: Floats, factors: Floats, matrix: Floats, at: NDArray[np.uin
     found = np.uint64(0)  # unsigned, which spares each use a check for a negative index
     for index in range(len(factors)):
         at[found] = index
-        found += np.uint64(factors[index] != 0)
+        found += np.uint64(float32(factors[index]).view(np.int32) != 0)  # the bits compare faster than the float
     count = np.int64(found)
 
     for i in range(count - count % 8, count):
@@ -120,8 +120,9 @@ def sparse_learn(
     decay: float,
 ) -> None:
     for row in numba.prange(len(value)):
-        gradient = np.empty(len(error_sums), float32)
-        for j in range(len(gradient)):
+        gradient = np.empty(value.shape[1], float32)
+        gradient[:] = 0
+        for j in range(len(error_sums)):  # which is empty if there is no centring
             gradient[j] = -centre[row] * error_sums[j]
         _add_rows(gradient, inputs[row], errors, np.empty(len(errors), np.uint32))
         _ascend_row(gradient, value[row], velocity[row], rate, momentum, decay)
@@ -134,17 +135,24 @@ def ascend(gradient: Floats, value: Floats, velocity: Floats, rate: float, momen
 
 
 @numba.njit(
-    f"void({MATRIX}, {VECTOR}, {MATRIX}, int64)", parallel=True, fastmath={"contract"}, error_model="numpy", cache=True
+    f"void({STRIDED}, float32[:], {MATRIX}, {MATRIX}, int64)",
+    parallel=True,
+    fastmath={"contract"},
+    error_model="numpy",
+    cache=True,
 )
-def logistic(totals: Floats, bias: Floats, states: Floats, key: int) -> None:
-    """Turn totals into probabilities and, unless the key is negative, sample them."""
+def logistic(totals: Floats, bias: Floats, probabilities: Floats, states: Floats, key: int) -> None:
+    """The states are drawn unless the key is negative."""
     for row in numba.prange(len(totals)):
+        # On its own, because the totals may be transposed and the other loops should vectorise.
         for column in range(len(bias)):
-            totals[row, column] = _sigmoid(totals[row, column] + bias[column])
+            probabilities[row, column] = totals[row, column] + bias[column]
+        for column in range(len(bias)):
+            probabilities[row, column] = _sigmoid(probabilities[row, column])
         if key >= 0:
             row_key = _scramble(key, np.int64(row))
             for column in range(len(bias)):
-                states[row, column] = _uniform(row_key, column) < totals[row, column]
+                states[row, column] = _uniform(row_key, column) < probabilities[row, column]
 
 
 @numba.njit(f"void({MATRIX}, int64)", parallel=True, cache=True)
