@@ -16,17 +16,20 @@ x-server: &server
     migrate: {condition: service_completed_successfully}
     redis: {condition: service_healthy}
 
-x-worker: &worker
-  <<: *server
-  command: [worker]
-  stop_grace_period: 40s  # to save a checkpoint and hand the job back
-  volumes: [cache:/data]
-
 x-often: &often
   interval: 5s
   timeout: 5s
   retries: 12
   start_period: 60s
+
+x-worker: &worker
+  <<: *server
+  command: [worker]
+  stop_grace_period: 40s  # to save a checkpoint and hand the job back
+  volumes: [cache:/data]
+  healthcheck:
+    <<: *often
+    test: [CMD-SHELL, find "$$HYPNIC_HOME/worker.alive" -mmin -1 | grep -q .]
 
 services:
   postgres:

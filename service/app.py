@@ -15,6 +15,7 @@ def create_app(context: Context) -> FastAPI:
     app = FastAPIOffline(
         title="Hypnic",
         summary=package["Summary"],
+        description="The examples suit a data set of four columns. Put your own ids for DATASET_ID and MODEL_ID.",
         version=package["Version"],
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,

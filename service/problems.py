@@ -16,6 +16,15 @@ from hypnic.schemas.base import Problem
 from hypnic.store.database import OUTAGE
 
 MEDIA_TYPE = "application/problem+json"
+UNION_BRANCHES = {
+    "Constant",
+    "Steps",
+    "Ramp",
+    "constrained-float",
+    "float",
+    "int",
+    "str",
+}  # pydantic puts them in paths
 
 log = structlog.get_logger()
 
@@ -55,14 +64,15 @@ async def _handle(_: Request, error: Exception) -> Response:
 def _describe(error: RequestValidationError) -> str:
     if isinstance(error.body, bytes):
         return "Send the body as JSON, with the header `Content-Type: application/json`."
-    causes = []
+    causes: dict[str, str] = {}
     for each in error.errors()[:10]:
         if each["type"] == "json_invalid":
             return f"The body is not JSON: {each['ctx']['error']} at character {each['loc'][1]}."
-        # The capitalised parts name the branch of a union, not a field.
-        where, *path = (str(part)[:100] for part in each["loc"] if part not in ("Constant", "Steps", "Ramp"))
-        causes.append(f"{'.'.join(path) or where}: {each['msg']}.")
-    return " ".join(causes)
+        where, *path = (str(part)[:100] for part in each["loc"] if part not in UNION_BRANCHES)
+        if path == ["file"] or "UploadFile" in each["msg"]:
+            return f"Send `{path[0]}` as a file in a multipart form, as `curl -F {path[0]}=@PATH` does."
+        causes.setdefault(".".join(path) or where, each["msg"])
+    return " ".join(f"{field}: {cause}." for field, cause in causes.items())
 
 
 def _explain(error: HypnicError) -> Response:

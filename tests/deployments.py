@@ -113,7 +113,7 @@ class Deployment:
             for process in processes:
                 with suppress(psutil.NoSuchProcess):
                     process.send_signal(stop_then_kill)
-        wait_for(lambda: not any(map(alive, processes)))
+        wait_for(lambda: not any(map(alive, processes)) and not listening(self.port))
 
     def __enter__(self):
         try:

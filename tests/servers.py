@@ -17,7 +17,7 @@ def need(program, *more_folders):
     path = shutil.which(program, path=os.pathsep.join([*map(str, more_folders), os.environ["PATH"]]))
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
-    return Path(path).resolve()
+    return Path(path)
 
 
 def free_port():
@@ -40,7 +40,7 @@ def listening(port):
 
 class Postgres:
     def __init__(self):
-        self.bin = need("initdb", *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)).parent
+        self.bin = need("initdb", *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)).resolve().parent
         self.port, self.password = free_port(), f"pw{secrets.token_hex(8)}"
         self.user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL will not run as root
         self.folder = Path(tempfile.mkdtemp(prefix="hypnic-postgres-"))

@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from tests.deployments import ROOT
-from tests.servers import need
+from tests.deployments import ROOT, production
+from tests.servers import need, wait_for
 
 PASSWORDS = {"POSTGRES_PASSWORD": "one", "REDIS_PASSWORD": "two"}
 
@@ -39,6 +39,22 @@ def test_there_is_no_default_password(missing):
 def test_only_the_api_is_published_and_only_on_loopback():
     published = {name: service["ports"] for name, service in services("--profile", "*").items() if "ports" in service}
     assert {name: [port["host_ip"] for port in ports] for name, ports in published.items()} == {"api": ["127.0.0.1"]}
+
+
+def test_every_service_that_keeps_running_has_a_health_check():
+    assert [name for name, service in services("--profile", "*").items() if "healthcheck" not in service] == ["migrate"]
+
+
+def test_the_workers_health_check_passes_while_it_runs(tmp_path, postgres, redis):
+    check = services()["worker"]["healthcheck"]["test"][1].replace("$$", "$")
+    server = production(tmp_path, postgres, redis)
+
+    def healthy():
+        return subprocess.run(check, shell=True, env=server.environment).returncode == 0
+
+    assert not healthy()
+    with server:
+        wait_for(healthy)
 
 
 def test_the_gpu_profile_replaces_the_cpu_worker():

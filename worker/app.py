@@ -1,6 +1,8 @@
 """The Celery worker of one device. It claims jobs and hands them to a training process; it never loads torch."""
 
+import math
 import threading
+import time
 import warnings
 from contextlib import suppress
 from typing import Any
@@ -18,6 +20,8 @@ from hypnic.worker.dataset_cache import DatasetCache
 from hypnic.worker.trainer_process import TrainerProcess
 
 RECONCILE_SECONDS = 1
+WATCH_SECONDS = 0.25
+GRACE_SECONDS = 2  # for a healthy job to renew a lease that ran out while the database was away
 DRAIN_SECONDS = 25  # for the running job to save a checkpoint, once the worker is told to stop
 
 log = structlog.get_logger()
@@ -33,8 +37,14 @@ class Worker:
 
     def run(self) -> None:
         """Until SIGTERM or SIGINT."""
-        self._trainer.wait_until_ready()
-        log.info("worker ready", device=self.device)
+        try:
+            self._trainer.wait_until_ready()
+            log.info("worker ready", device=self.device)
+            self._consume()
+        finally:
+            self._trainer.kill()
+
+    def _consume(self) -> None:
         celery = self.broker.celery
         warnings.simplefilter("ignore", SecurityWarning)  # it is about pickled tasks run as root, and we accept none
 
@@ -53,7 +63,6 @@ class Worker:
             without_heartbeat=True,
             without_mingle=True,
         ).start()
-        self._trainer.kill()
 
     def _work(self) -> None:
         """Run jobs until none is waiting."""
@@ -76,14 +85,7 @@ class Worker:
     def _run(self, claim: Claim) -> None:
         log.info("job claimed", job=claim.job_id, attempt=claim.attempt, device=self.device)
         self._trainer.start(claim)
-        waited = 0.0
-        while (ending := self._trainer.wait(0.1)) is None:
-            if self._draining.is_set():
-                if not waited:
-                    with suppress(ClaimLost, *OUTAGE), self.database.write() as session:
-                        jobs.ask_to_requeue(jobs.claimed(session, claim))
-                if (waited := waited + 0.1) > DRAIN_SECONDS:
-                    self._trainer.kill()
+        ending = self._watch(claim)
 
         def record_crash() -> None:
             # A process that ended the job itself has also ended the claim.
@@ -92,23 +94,42 @@ class Worker:
 
         patiently(record_crash)
 
+    def _watch(self, claim: Claim) -> str:
+        """Wait for the training process to end, and end it if it freezes or will not drain. Returns how it ended."""
+        lapsed_for = draining_for = 0.0
+        while (ending := self._trainer.wait(WATCH_SECONDS)) is None:
+            with suppress(*OUTAGE), self.database.read() as session:
+                lapsed_for = 0 if jobs.has_lease(session, claim) else lapsed_for + WATCH_SECONDS
+            if self._draining.is_set():
+                draining_for += WATCH_SECONDS
+                with suppress(ClaimLost, *OUTAGE), self.database.write() as session:
+                    jobs.ask_to_requeue(jobs.claimed(session, claim))
+            if lapsed_for > GRACE_SECONDS or draining_for > DRAIN_SECONDS:
+                self._trainer.kill()
+                return "Its process stopped answering."
+        return ending
+
     def _drain(self, **_: Any) -> None:
         self._draining.set()
 
     def _reconcile_forever(self) -> None:
         """Put right what crashes and lost messages leave behind."""
         cache = DatasetCache(self.settings, self.database)
+        last_failure = -math.inf
         while True:
             try:
                 with self.database.write() as session:
-                    jobs.crash_expired(session)
+                    if time.monotonic() - last_failure > RECONCILE_SECONDS + GRACE_SECONDS:
+                        jobs.crash_expired(session)
                     blobs.remove_expired(session)
                     waiting = jobs.any_queued(session)
                 if waiting and self._claim is None:
                     self.broker.wake_a_worker()
                 self.broker.prune()
                 cache.prune()
+                (self.settings.home / "worker.alive").touch()  # for a container's health check
             except Exception as error:  # nothing may end this thread
+                last_failure = time.monotonic() if isinstance(error, OUTAGE) else last_failure
                 log.warning("could not reconcile", cause=repr(error))
             if self._draining.wait(RECONCILE_SECONDS):
                 return

@@ -56,14 +56,15 @@ class Attempt:
         with self.database.read() as session:
             job = session.get_one(JobRow, self.claim.job_id)
             checkpoint = history.last_checkpoint(session, job.id)
-        if job.environment:  # how a product rounds depends on how many threads share it
+        if job.environment and job.environment.device == device_model(self.device):
+            # How a product rounds depends on how many threads share it.
             torch.set_num_threads(min(job.environment.threads, torch.get_num_threads()))
         kernels = kernels_for(self.device)
         here = Environment(
             backend=kernels.name,
             device=device_model(self.device),
             torch=torch.__version__,
-            threads=torch.get_num_threads() if self.device.type == "cpu" else 1,
+            threads=torch.get_num_threads(),
         )
         self._write(lambda session, job: history.record_environment(session, job, here))
         training = assemble(job, self.database, DatasetCache(self.settings, self.database), kernels, self.device)

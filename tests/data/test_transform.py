@@ -53,6 +53,12 @@ def test_a_model_accepts_each_row_that_it_was_trained_on(values):
         np.testing.assert_array_equal(check_rows(transform, [row]), [row])
 
 
+def test_a_data_set_of_0_and_1_does_not_fit_a_model_of_0_to_255():
+    for training in ([0, 255], [0.5, 254.5]):
+        with pytest.raises(Mismatch, match="fractions of 1"):
+            check_dataset(fitted(training), described([0, 1]))
+
+
 def test_a_missing_column_is_named():
     with pytest.raises(Mismatch, match="column 'b'"):
         check_dataset(fitted([0, 1], column_names=("a", "b")), described([0, 1], column_names=("a", "c")))

@@ -41,6 +41,10 @@ def test_a_misspelt_field_does_not_lose_the_labels(newcomer):
     assert refusal(response, 422, "invalid_request").startswith("label: ")
 
 
+def test_a_path_sent_in_place_of_a_file_is_explained(newcomer):
+    assert "file=@PATH" in refusal(newcomer.post("/v1/datasets", data={"file": "rows.csv"}), 422, "invalid_request")
+
+
 def test_an_upload_past_the_limit_is_refused(newcomer):
     response = newcomer.post("/v1/datasets", files={"file": bytes(2**23)})
     assert "8,388,608 bytes" in refusal(response, 413, "body_too_large")

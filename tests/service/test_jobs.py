@@ -122,7 +122,7 @@ def test_the_papers_settings_can_be_expressed(api, dataset, pretrained):
         ({"hidden": [10_000, 10_000]}, 422, "over_limit", "100,180,000 weights, and the limit is 50,000,000"),
         ({"hidden": [10_000], "batch_size": 10_000}, 422, "over_limit", "batch_size"),
         ({"epoch": 3}, 422, "invalid_request", "epoch: Extra inputs"),
-        ({"validation": 1}, 422, "invalid_request", "validation"),
+        ({"validation": 1}, 422, "invalid_request", "validation: Input should be less than 1."),
         ({"validation": "dataset_0"}, 404, "not_found", "dataset_0"),
         ({"dataset": "no\0such"}, 404, "not_found", "no data set"),
     ],

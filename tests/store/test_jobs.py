@@ -8,7 +8,7 @@ from hypnic.schemas.options import Options
 from hypnic.service.defaults import for_wake_sleep
 from hypnic.store import blobs, history, jobs, keys
 from hypnic.store.access import in_order
-from hypnic.store.tables import CheckpointRow, JobRow, new_id
+from hypnic.store.tables import BlobRow, CheckpointRow, JobRow, ModelRow, new_id
 
 TRANSFORM = Transform(columns=1, row_shape=[1], column_names=None, classes=[], low=0, high=1, whole_numbers=True)
 
@@ -95,6 +95,17 @@ def test_a_cancel_outlasts_a_drain_and_a_crash(database):
         jobs.ask_to_requeue(job)
     assert reconcile(database, job_id).status == Status.CANCELLED
     assert claim(database) is None
+
+
+def test_a_cancel_that_arrives_after_the_last_batch_still_leaves_no_model(database):
+    job_id = submit(database)
+    held = claim(database)
+    with blobs.publishing(database, b"model") as (session, blob_id):
+        jobs.cancel(session, job := jobs.claimed(session, held))
+        jobs.succeed(session, job, blob_id)
+    assert reconcile(database, job_id).status == Status.CANCELLED
+    with database.read() as session:
+        assert (session.get(ModelRow, job.model), session.get(BlobRow, blob_id)) == (None, None)
 
 
 def test_only_stage_ends_and_the_latest_checkpoint_are_kept(database):

@@ -98,16 +98,27 @@ def test_killing_the_training_process_and_then_the_worker(up, undisturbed):
     ]
 
 
-def test_a_frozen_process_that_wakes_after_its_lease_writes_nothing(stack, undisturbed):
+def test_a_frozen_training_process_does_not_hold_up_its_worker(up, undisturbed):
+    job = submit(up.api)
+    progress_is_saved(up.api, job)
+    (frozen,) = up.processes(TRAINER)
+    frozen.suspend()
+    assert outcome(up.api, job) == undisturbed
+    assert not alive(frozen)
+
+
+def test_a_frozen_worker_that_wakes_after_its_lease_writes_nothing(stack, undisturbed):
     job = submit(stack.api)
     progress_is_saved(stack.api, job)
-    (frozen,) = stack.processes(TRAINER)
-    frozen.suspend()
+    (worker,), (trainer,) = stack.processes("--device"), stack.processes(TRAINER)
+    worker.suspend()
+    trainer.suspend()
     stack.run(["worker", "--device", "cpu"])
     wait_for(lambda: stack.api.job(job)["attempt"] == 2)
     progress_is_saved(stack.api, job)
-    frozen.resume()
-    wait_for(lambda: not alive(frozen))
+    trainer.resume()
+    wait_for(lambda: not alive(trainer))
+    worker.resume()
     assert outcome(stack.api, job) == undisturbed
 
 

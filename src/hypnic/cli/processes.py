@@ -20,10 +20,15 @@ START_SECONDS = 30  # a child that fails sooner than this never really started
 log = structlog.get_logger()
 
 
-def spawn(arguments: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
+@contextmanager
+def spawn(arguments: Sequence[str], **options: Any) -> Iterator[subprocess.Popen[bytes]]:
     """The child stops when its standard input closes: on leaving `with`, or when this process dies, however it does."""
     command = [sys.executable, "-P", "-m", "hypnic", *arguments, "--supervised"]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True, **options)
+    child = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True, **options)
+    try:
+        yield child
+    finally:
+        child.communicate()  # closes and waits; Popen's own `with` does not wait after a Ctrl-C
 
 
 def stop_with_parent() -> None:
@@ -52,7 +57,9 @@ def kept_running(commands: Sequence[Sequence[str]], stopping: threading.Event) -
                 return
             log.warning("a process ended", command=" ".join(arguments), status=child.returncode)
             false_starts = (
-                false_starts + 1 if child.returncode > 0 and time.monotonic() - started < START_SECONDS else 0
+                false_starts + 1
+                if child.returncode not in (0, -signal.SIGKILL) and time.monotonic() - started < START_SECONDS
+                else 0
             )
         hopeless.append(" ".join(arguments))
         os.kill(os.getpid(), signal.SIGTERM)

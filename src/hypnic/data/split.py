@@ -17,10 +17,14 @@ def held_out(rows: int, labels: NDArray[np.integer] | None, fraction: float) -> 
     It depends on no seed, and a larger fraction only adds rows, so a job that goes on from another job's model does
     not validate on rows that the model was trained on.
     """
-    order = np.random.RandomState(0).permutation(rows)  # unlike Generator's, this stream is frozen for good
     labels = np.zeros(rows, np.int32) if labels is None else labels
-    order = order[labels[order].argsort(kind="stable")]
+    shuffled = np.random.RandomState(0).permutation(rows)  # unlike Generator's, this stream is frozen for good
+    by_class = shuffled[labels[shuffled].argsort(kind="stable")]
+    # How far through its class each row is. Taking the lowest takes from every class in proportion.
+    depth = np.full(rows, np.inf)
+    for members in np.split(by_class, np.bincount(labels).cumsum()[:-1]):
+        depth[members[:-1]] = (np.arange(len(members) - 1) + 0.5) / len(members)
+    chosen = shuffled[depth[shuffled].argsort(kind="stable")[: round(rows * fraction)]]
     mask = np.zeros(rows, np.bool_)
-    for members in np.split(order, np.bincount(labels).cumsum()[:-1]):
-        mask[members[: min(round(len(members) * fraction), len(members) - 1)]] = True
+    mask[chosen] = np.isfinite(depth[chosen])
     return mask

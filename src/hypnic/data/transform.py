@@ -46,7 +46,7 @@ def check_dataset(transform: Transform, data: Profile) -> None:
     """Raise unless a model with this transform can learn from the data set."""
     _check_width(transform, data.columns, "The data set")
     column_order(transform, data)
-    _check_scale(transform, data.minimum, data.maximum, data.whole_numbers)
+    _check_scale(transform, data.minimum, data.maximum, seems_unscaled=0 < data.maximum <= 1)
     if transform.classes and not data.classes:
         raise Mismatch("The model has labels, and the data set has none. Upload it with `labels` or `label_column`.")
     label_positions(transform, data)
@@ -90,13 +90,15 @@ def check_rows(transform: Transform, rows: Any) -> NDArray[np.float64]:
     try:
         values = np.asarray(rows, np.float64)
     except (ValueError, TypeError, OverflowError) as error:
-        raise InvalidData(f"Every cell must be a number: {error!s:.200}.") from None
+        raise InvalidData(f"Every cell must be a number: {str(error).split('. ')[0]:.200}.") from None
     if values.ndim != 2:
         raise InvalidData("Send one or more rows, each a flat list of numbers.")
     if not (finite := np.isfinite(values)).all():
         row, column = np.unravel_index(finite.argmin(), finite.shape)
         raise InvalidData(f"rows[{row}][{column}] is NaN, null or infinite. Every cell must be a finite number.")
-    _check_scale(transform, values.min(), values.max(), _are_whole(values))
+    # Unlike a whole data set, a few rows may well be nearly blank.
+    fractions = transform.whole_numbers and 0.5 < values.max() <= 1 and not _are_whole(values)
+    _check_scale(transform, values.min(), values.max(), seems_unscaled=fractions)
     return values
 
 
@@ -105,15 +107,15 @@ def _check_width(transform: Transform, columns: int, subject: str) -> None:
         raise Mismatch(f"{subject} has {columns} columns, and the model takes {transform.columns}.")
 
 
-def _check_scale(transform: Transform, minimum: float, maximum: float, whole_numbers: bool) -> None:
+def _check_scale(transform: Transform, minimum: float, maximum: float, *, seems_unscaled: bool) -> None:
     low, high = transform.low, transform.high
     # New data may well pass the extremes of the old; such values count as the extreme.
     margin = (high - low) * (ROUNDING if (low, high) in KNOWN_RANGES else 1)
-    floor = low - (margin if low < 0 else high * ROUNDING)
+    floor, ceiling = low - (margin if low else ROUNDING), high + (margin if high else ROUNDING)
     trained = f"the model was trained on values from {low:g} to {high:g}. Send data in the training data's units."
-    if minimum < floor or maximum > high + margin:
+    if minimum < floor or maximum > ceiling:
         raise Mismatch(f"The value {minimum if minimum < floor else maximum:g} is out of range: {trained}")
-    if transform.whole_numbers and high >= 16 and not whole_numbers and 0.5 < maximum <= 1:
+    if seems_unscaled and high >= 16:
         raise Mismatch(f"The values are all fractions of 1, but {trained}")
 
 

@@ -3,17 +3,17 @@
     queued → running → succeeded | failed | cancelled
        ↑________|      (and queued → cancelled)
 
-Each function runs in the caller's write transaction, with the job's row locked.
+Each change is made in the caller's write transaction, with the job's row locked.
 """
 
 from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from hypnic.errors import Conflict
 from hypnic.schemas.jobs import Failure, Status, Stop
-from hypnic.store import history
+from hypnic.store import blobs, history
 from hypnic.store.clock import Now
 from hypnic.store.tables import JobRow, ModelRow
 
@@ -56,10 +56,13 @@ def claim_next(session: Session, lease_seconds: float) -> Claim | None:
 
 def claimed(session: Session, claim: Claim) -> JobRow:
     """The fence: every write by a worker starts here."""
-    still = (JobRow.id == claim.job_id) & (JobRow.attempt == claim.attempt) & (JobRow.status == Status.RUNNING)
-    if job := session.scalar(select(JobRow).where(still).with_for_update()):
+    if job := session.scalar(_held_by(claim).with_for_update()):
         return job
     raise ClaimLost(claim)
+
+
+def has_lease(session: Session, claim: Claim) -> bool:
+    return session.scalar(_held_by(claim).where(JobRow.lease_ends_at >= Now())) is not None
 
 
 def renew_lease(job: JobRow, seconds: float) -> None:
@@ -105,11 +108,19 @@ def fail(session: Session, job: JobRow, error: Failure) -> None:
 
 
 def succeed(session: Session, job: JobRow, blob_id: str) -> None:
+    if job.stop == Stop.CANCEL:  # its owner has been told that it will stop
+        blobs.remove(session, blob_id)
+        release(session, job)
+        return
     lineage = {name: getattr(job, name) for name in ("owner_id", "dataset", "parent", "hidden", "transform")}
     held_out = job.options.fraction_held_out
     session.add(ModelRow(id=job.model, job=job.id, blob_id=blob_id, held_out=held_out, **lineage))
     job.result = history.last_metric(session, job.id)
     _move(session, job, Status.SUCCEEDED)
+
+
+def _held_by(claim: Claim) -> Select[JobRow]:
+    return select(JobRow).filter_by(id=claim.job_id, attempt=claim.attempt, status=Status.RUNNING)
 
 
 def _move(session: Session, job: JobRow, status: Status, reason: str | None = None) -> None:

@@ -40,8 +40,8 @@ def run(output: Path) -> None:
     with throwaway_server() as client:
         data = {"dataset": client.upload(upload.getvalue()), "validation": 0, "seed": 0}
         console.print(f"Uploaded {len(images) - UNSEEN:,} digits of MNIST (LeCun, Cortes and Burges).")
-        model = train(client, "Pretraining", client.submit("pretrain", hidden=HIDDEN, epochs=40, **data))
-        model = train(client, "Wake-sleep ", client.submit("wake-sleep", model=model, epochs=40, **data))
+        model = train(client, "Pretraining", client.submit("pretrain", hidden=HIDDEN, epochs=30, **data))
+        model = train(client, "Wake-sleep ", client.submit("wake-sleep", model=model, epochs=30, **data))
         reconstructions = client.post(f"/models/{model}/reconstruct", rows=unseen[:ACROSS])["rows"]
         samples = [client.post(f"/models/{model}/sample", count=ACROSS, label=d, seed=d)["rows"] for d in range(10)]
 
