@@ -122,6 +122,17 @@ def test_a_frozen_worker_that_wakes_after_its_lease_writes_nothing(stack, undist
     assert outcome(stack.api, job) == undisturbed
 
 
+def test_sigterm_makes_a_worker_hand_its_job_back(stack, undisturbed):
+    job = submit(stack.api)
+    progress_is_saved(stack.api, job)
+    stack.roots[1].terminate()
+    assert stack.roots[1].wait(60) == 0
+    assert stack.api.job(job)["status"] == "queued"
+    stack.run(["worker"])
+    assert outcome(stack.api, job) == undisturbed
+    assert reasons(stack.api, job) == []
+
+
 def test_losing_redis_and_then_postgresql_for_a_while(stack, postgres, redis, undisturbed):
     redis.stop()
     job = submit(stack.api)
