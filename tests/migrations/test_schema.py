@@ -28,6 +28,12 @@ def test_several_servers_may_migrate_at_once(settings):
         assert session.scalar(text("SELECT count(*) FROM keys")) == 1
 
 
+def test_servers_on_several_machines_may_migrate_at_once(postgres, tmp_path):
+    environment = CLEAN_ENVIRONMENT | {"HYPNIC_DATABASE_URL": postgres.url(postgres.new_database())}
+    racers = [subprocess.Popen([*HYPNIC, "migrate", "--home", tmp_path / home], env=environment) for home in "abc"]
+    assert [racer.wait() for racer in racers] == [0, 0, 0]
+
+
 def test_an_empty_database_asks_to_be_migrated(settings):
     with pytest.raises(Unavailable, match="hypnic migrate"):
         schema.require_current(Database(settings))

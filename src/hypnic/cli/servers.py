@@ -1,5 +1,6 @@
 """What the server commands do."""
 
+import fcntl
 import os
 import re
 import signal
@@ -41,10 +42,11 @@ def prepare(home: Path | None, supervised: bool = False) -> Settings:
 
 
 def migrate(settings: Settings) -> None:
-    with _opened(settings) as database:
+    with (settings.home / "migrate.lock").open("w") as lock, _opened(settings) as database:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # servers that start together would race to make the home folder's files
         schema.upgrade(database)
         ensure_admin_key(database, settings)
-    Broker(settings).create()
+        Broker(settings).create()
 
 
 def up(settings: Settings, host: str, port: int) -> None:

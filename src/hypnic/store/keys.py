@@ -1,6 +1,5 @@
 """Users and their API keys. A key is 256 random bits, so a plain hash of it is safe to store."""
 
-import fcntl
 import hashlib
 import secrets
 
@@ -29,14 +28,11 @@ def owner_of(session: Session, key: str) -> UserRow | None:
 
 def ensure_admin_key(database: Database, settings: Settings) -> None:
     """Leave a working admin key in the home folder."""
-    settings.admin_key_file.touch(0o600)
-    with settings.admin_key_file.open("r+") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)  # held past the commit, or a second server would not find the key yet
-        with database.write() as session:
-            if owner_of(session, file.read().strip()) is None:
-                file.seek(0)
-                file.truncate()
-                print(issue(session, ADMIN).key, file=file)
+    path = settings.admin_key_file
+    path.touch(0o600)
+    with database.write() as session:
+        if owner_of(session, path.read_text().strip()) is None:
+            path.write_text(issue(session, ADMIN).key + "\n")
 
 
 def _user(session: Session, name: str) -> UserRow:
