@@ -37,7 +37,8 @@ def for_wake_sleep(asked: Options, rows: int, validation: float) -> ChosenOption
 
 
 def _choose(asked: Options, validation: float, defaults: dict[str, Any]) -> ChosenOptions:
-    shared = {"batch_size": BATCH_SIZE, "weight_decay": 2e-5, "validation": validation, "seed": secrets.randbits(32)}
+    shared = {"batch_size": BATCH_SIZE, "weight_decay": 2e-5, "precision": "auto"}
+    shared |= {"validation": validation, "seed": secrets.randbits(32)}
     given = asked.model_dump(include=set(Options.model_fields), exclude_none=True)
     return ChosenOptions.model_validate(shared | defaults | given)
 

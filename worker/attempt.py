@@ -59,7 +59,7 @@ class Attempt:
         if job.environment and job.environment.device == device_model(self.device):
             # How a product rounds depends on how many threads share it.
             torch.set_num_threads(min(job.environment.threads, torch.get_num_threads()))
-        kernels = kernels_for(self.device)
+        kernels = kernels_for(self.device, job.options.precision)
         here = Environment(
             backend=kernels.name,
             device=device_model(self.device),

@@ -26,7 +26,7 @@ def main(device: str) -> None:
     settings = Settings.model_validate_json(sys.stdin.readline())
     settings.start_logging()
     if device == "cpu":
-        kernels_for(torch.device(device))  # compiled while no job is waiting
+        kernels_for(torch.device(device), "auto")  # compiled while no job is waiting
     elif device not in (usable := usable_devices()):
         sys.exit(f"There is no usable device {device}. This machine has {', '.join(usable)}.")
     database = Database(settings)

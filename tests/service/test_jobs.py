@@ -106,6 +106,7 @@ def test_the_papers_settings_can_be_expressed(api, dataset, pretrained):
         "momentum": {"steps": {"1": 0.5, "6": 0.9}},
         "gibbs_steps": {"steps": {"1": 3, "101": 6, "201": 10}},
         "centering": False,
+        "precision": "auto",
         "epochs": 202,
     }
     job = api.train("wake-sleep", dataset=dataset, model=pretrained["model"], **options)

@@ -1,6 +1,7 @@
 """Choosing the kernels for a device."""
 
 import warnings
+from typing import Literal
 
 import torch
 from torch import Tensor
@@ -13,7 +14,7 @@ from hypnic.engine.stages import wake_sleep
 from hypnic.engine.training import Training
 
 
-def kernels_for(device: torch.device) -> Kernels:
+def kernels_for(device: torch.device, precision: Literal["auto", "float32"] = "float32") -> Kernels:
     """The tuned kernels. A GPU on which they do not train as the plain ones do gets the plain ones, and a warning."""
     # Imported here: each back end needs a compiler that the other device's machines may not have.
     if device.type == "cpu":

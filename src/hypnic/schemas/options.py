@@ -63,6 +63,8 @@ class Options(Request):
     sampler: Literal["cd", "pcd"] | None = None
     gibbs_steps: Scheduled[GibbsSteps] | None = None
     centering: StrictBool | None = None
+    precision: Literal["auto", "float32"] | None = None
+    """`auto` trains with 8-bit products where the processor makes them faster."""
     validation: Fraction | str | None = None
     """A data set's id, the fraction of rows to hold out, or 0 for none."""
     seed: Seed | None = None
@@ -97,6 +99,7 @@ class ChosenOptions(Request):
     sampler: Literal["cd", "pcd"]
     gibbs_steps: Scheduled[int]
     centering: bool
+    precision: Literal["auto", "float32"]
     validation: float | str
     seed: int
 
