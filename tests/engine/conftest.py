@@ -1,18 +1,35 @@
 import pytest
 import torch
 
-from hypnic.engine.kernels.cpu import CpuKernels
+from hypnic.engine.kernels.cpu.float32 import Float32Kernels
+from hypnic.engine.kernels.cpu.simd import DOT_LANES
 from hypnic.engine.kernels.plain import Kernels
 from tests.engine.rig import Backend
 
-BACKENDS = {"plain-cpu": (Kernels, "cpu"), "tuned-cpu": (CpuKernels, "cpu")}
+EXACT, ROUNDING = {"plain-cpu": (Kernels, "cpu"), "float32-cpu": (Float32Kernels, "cpu")}, {}
+if DOT_LANES:
+    from hypnic.engine.kernels.cpu.int8 import Int8Kernels
+
+    ROUNDING["int8-cpu"] = Int8Kernels, "cpu"
 if torch.cuda.is_available():
-    from hypnic.engine.kernels.cuda import CudaKernels
+    from hypnic.engine.kernels.cuda import CudaKernels, Tf32Kernels
 
-    BACKENDS |= {"plain-cuda": (Kernels, "cuda:0"), "tuned-cuda": (CudaKernels, "cuda:0")}
+    EXACT |= {"plain-cuda": (Kernels, "cuda:0"), "float32-cuda": (CudaKernels, "cuda:0")}
+    ROUNDING["tf32-cuda"] = Tf32Kernels, "cuda:0"
 
 
-@pytest.fixture(params=BACKENDS)
-def backend(request):
-    kernels, device = BACKENDS[request.param]
+def _backend(name):
+    kernels, device = (EXACT | ROUNDING)[name]
     return Backend(kernels(), torch.device(device))
+
+
+@pytest.fixture(params=EXACT)
+def backend(request):
+    """Each back end that works in float32."""
+    return _backend(request.param)
+
+
+@pytest.fixture(params=EXACT | ROUNDING)
+def any_backend(request):
+    """Those, and the ones on this machine that round their products."""
+    return _backend(request.param)

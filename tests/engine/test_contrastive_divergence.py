@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 import torch
 
-from hypnic.engine.contrastive_divergence import CENTRE_RATE, Centres, ContrastiveDivergence
+from hypnic.engine.contrastive_divergence import CENTRE_RATE, ContrastiveDivergence
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.recipe import Schedule
 from hypnic.engine.stages import pretraining
+from hypnic.engine.units import Centres
 from tests.engine.rig import (
     Backend,
     array,
@@ -34,6 +35,11 @@ def machine(backend, classes, centres=None, chains=0):
     return network, ContrastiveDivergence(backend.kernels, network.top, chains=chains, centres=centres), visible
 
 
+def step(rule, visible, pace, noise):
+    first = rule.rbm.features
+    return rule.step(visible[:, :first], visible[:, first:].argmax(1) if rule.rbm.classes else None, pace, noise)
+
+
 def moved(centres, rbm, visible):
     """The centres that a step uses: they move towards the batch's means first."""
     if centres is None:
@@ -45,11 +51,11 @@ def moved(centres, rbm, visible):
 @labelled_or_not
 @centred_or_not
 @pytest.mark.parametrize("steps", [1, 3])
-def test_mean_update_matches_its_exact_expectation(backend, classes, centres, steps):
-    network, rule, visible = machine(backend, classes, centres)
-    rbm, batch = exact(network).top, backend.tensor(visible.repeat(COPIES, 0))
+def test_mean_update_matches_its_exact_expectation(any_backend, classes, centres, steps):
+    network, rule, visible = machine(any_backend, classes, centres)
+    rbm, batch = exact(network).top, any_backend.tensor(visible.repeat(COPIES, 0))
 
-    update = update_by(lambda: rule.step(batch, backend.pace(gibbs_steps=steps), backend.noise()), network)
+    update = update_by(lambda: step(rule, batch, any_backend.pace(gibbs_steps=steps), any_backend.noise()), network)
 
     assert_mean_update(update, rbm.contrastive_divergence(visible, steps, moved(centres, rbm, visible)), len(batch))
 
@@ -59,9 +65,9 @@ def test_settled_persistent_chains_give_the_likelihood_gradient_of_a_short_batch
     network, rule, visible = machine(backend, classes, chains=COPIES)
     batch, noise = backend.tensor(visible), backend.noise()
     for _ in range(30):
-        rule.step(batch, backend.pace(rate=0), noise)
+        step(rule, batch, backend.pace(rate=0), noise)
 
-    update = update_by(lambda: rule.step(batch, backend.pace(), noise), network)
+    update = update_by(lambda: step(rule, batch, backend.pace(), noise), network)
 
     assert_mean_update(update, exact(network).top.likelihood_gradient(visible), COPIES)
 
@@ -78,7 +84,7 @@ def test_given_the_chains_ends_each_step_follows_the_formula_exactly(backend, cl
         used = moved(centres, rbm, batch)
         centres = centres and used
 
-        ends = array(rule.step(backend.tensor(batch), backend.pace(rate, momentum, decay), noise))
+        ends = array(step(rule, backend.tensor(batch), backend.pace(rate, momentum, decay), noise))
 
         assert len(ends) == (chains or rows)
         positive, negative = rbm.statistics(batch, used), rbm.statistics(ends, used)
@@ -91,7 +97,7 @@ def test_given_the_chains_ends_each_step_follows_the_formula_exactly(backend, cl
 def test_a_chain_of_no_steps_is_refused(backend):
     _, rule, visible = machine(backend, 0)
     with pytest.raises(ValueError, match="at least one step"):
-        rule.step(backend.tensor(visible), backend.pace(gibbs_steps=0), backend.noise())
+        step(rule, backend.tensor(visible), backend.pace(gibbs_steps=0), backend.noise())
 
 
 @pytest.mark.parametrize("persistent", [False, True], ids=["cd", "pcd"])

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 import torch
 
-from hypnic.engine.backend import kernels_for
-from hypnic.engine.kernels.cpu import SPARSE_SIZE
+from hypnic.engine.kernels.cpu.float32 import SMALL as FEW_MULTIPLICATIONS
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.noise import Noise
-from hypnic.engine.units import Connection, Parameter
-from tests.engine.rig import array, assert_close, assert_estimates, exact
+from hypnic.engine.rows import Rows, Scale
+from hypnic.engine.units import Centres, Connection, Firing, Parameter, Statistics
+from tests.engine.rig import array, assert_close, assert_estimates, assert_identical, exact
 
 # rows, inputs, units
 SMALL = [(1, 1, 1), (1, 9, 13), (7, 1, 5), (6, 11, 1), *np.random.default_rng(0).integers(2, 70, (4, 3)).tolist()]
@@ -57,8 +57,8 @@ def assert_fires_as_plain_float64(backend, inputs, connection):
         assert (np.abs(uniform[:, first] - middle) < shares[on] / 2 + 1e-5).all()
 
 
-def test_the_large_shapes_can_take_the_sparse_path():
-    assert np.prod(LARGE, 1).min() >= SPARSE_SIZE
+def test_the_large_shapes_can_take_the_dense_path():
+    assert np.prod(LARGE, 1).min() >= FEW_MULTIPLICATIONS
 
 
 @any_shape
@@ -93,11 +93,13 @@ def test_fire_survives_totals_whose_exponential_overflows(backend, offset):
     assert set(map(tuple, states.tolist())) == {(1, 0, 1, 0, 0), (1, 0, 0, 1, 0)}
 
 
-def test_fire_samples_a_whole_layer_from_its_exact_distribution(backend):
-    network, hidden, count = backend.network([2, 3], 3), np.array([[1, 0, 0.5]]), 50_000
+def test_fire_samples_a_whole_layer_from_its_exact_distribution(any_backend):
+    network, hidden, count = any_backend.network([2, 3], 3), np.array([[1, 0, 0.5]]), 50_000
     layer = exact(network).top
 
-    firing = backend.kernels.fire(backend.tensor(hidden.repeat(count, 0)), network.top.down, backend.noise())
+    firing = any_backend.kernels.fire(
+        any_backend.tensor(hidden.repeat(count, 0)), network.top.down, any_backend.noise()
+    )
 
     shares, (expected,) = (array(firing.states)[:, None] == layer.visible).all(2).mean(0), layer.down(hidden)
     assert_estimates(shares, expected, expected * (1 - expected), count)
@@ -109,27 +111,59 @@ def test_fire_samples_a_whole_layer_from_its_exact_distribution(backend):
 def test_learn_matches_the_formula_in_float64(backend, shape, density, grey, centred):
     random, (rows, below, units) = np.random.default_rng(shape), shape
     inputs = random_inputs(backend, random, (rows, below), density, grey)
-    errors = backend.tensor(random.normal(0, rows**-0.5, (rows, units)))
-    centre = backend.tensor(random.random(below) * centred)
+    outputs, shares = backend.tensor(random.random((rows, units))), backend.tensor(random.normal(0, rows**-0.5, rows))
+    centres = Centres(*(backend.tensor(random.random(size) * centred) for size in (below, units)))
     value, velocity = backend.tensor(random.random((2, below, units), np.float32) - 0.5)
-    gradient = (double(inputs) - double(centre)).T @ double(errors)
+    errors, rates = (
+        (double(outputs) - double(centres.outputs)) * double(shares)[:, None],
+        backend.tensor([0.3, 0.9, 0.2]),
+    )
+    weight_step = 0.9 * double(velocity) + 0.3 * (
+        (double(inputs) - double(centres.inputs)).T @ errors - 0.2 * double(value)
+    )
+    bias_step = 0.9 * double(velocity[0]) + 0.3 * errors.sum(0)
 
-    for each, decays in zip(layouts(inputs), [True, False, True], strict=True):
-        parameter, rates = Parameter(value.clone(), velocity.clone(), decays), backend.tensor([0.3, 0.9, 0.2])
-        backend.kernels.learn(parameter, each, errors, rates, centre if centred else None)
+    for left, right in zip(layouts(inputs), layouts(outputs), strict=True):
+        weight, bias = Parameter(value.clone(), velocity.clone()), Parameter(value[0].clone(), velocity[0].clone())
+        backend.kernels.learn(
+            weight, Statistics(left, right, shares, centres if centred else None), rates, backend.noise()
+        )
+        backend.kernels.learn_bias(bias, right, shares, centres.outputs if centred else None, rates)
 
-        expected = 0.9 * double(velocity) + 0.3 * (gradient - 0.2 * decays * double(value))
-        assert_close(parameter.velocity, expected)
-        assert_close(parameter.value, double(value) + expected)
+        for parameter, start, step in (weight, value, weight_step), (bias, value[0], bias_step):
+            assert_close(parameter.velocity, step)
+            assert_close(parameter.value, double(start) + step)
 
 
-@pytest.mark.filterwarnings("error::RuntimeWarning")
-def test_each_device_gets_its_tuned_kernels(backend):
-    assert kernels_for(backend.device).name == f"{backend.device.type}-float32"
+@pytest.mark.parametrize("softmax", [0, 3, 70])
+def test_fire_into_one_tensor_leaves_the_states_and_touches_nothing_around_it(any_backend, softmax):
+    random, kernels = np.random.default_rng(0), any_backend.kernels
+    connection = Connection(any_backend.tensor(random.normal(size=(9, 70))), any_backend.tensor(np.zeros(70)), softmax)
+    inputs, frame = random_inputs(any_backend, random, (7, 9), 0.5, False), any_backend.tensor(np.full((12, 140), 5))
+    expected = frame.clone()
+    expected[1:8, 2:72] = kernels.fire(inputs, connection, any_backend.noise()).states
+
+    kernels.fire(inputs, connection, any_backend.noise(), Firing(frame[1:8, 2:72], frame[1:8, 2:72]))
+
+    assert_identical(frame, expected)
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float32])
+@pytest.mark.parametrize("columns", [1, 64, 700])
+def test_gather_gives_the_rows_from_the_cursor_on_in_units(backend, dtype, columns):
+    raw, members = np.random.default_rng(0).integers(0, 256, (50, columns)), np.arange(49, 0, -1)
+    rows = Rows.of(backend.tensor(raw).to(dtype), scale=Scale(10, 250)).subset(torch.tensor(members))
+    batch = backend.tensor(np.zeros((40, columns)))
+
+    backend.kernels.gather(rows, torch.tensor([9], device=backend.device), batch)
+
+    assert_close(batch, np.clip((raw[members[9:]] - 10) / 240, 0, 1))
 
 
 def test_loading_the_cpu_kernels_leaves_torchs_thread_count_alone():
     """Numba shares torch's OpenMP pool. On busy cores, a thread too many makes small steps a hundred times slower."""
-    program = "import torch; torch.set_num_threads(1); import hypnic.engine.kernels.cpu; print(torch.get_num_threads())"
+    program = (
+        "import torch; torch.set_num_threads(1); import hypnic.engine.kernels.cpu.loop; print(torch.get_num_threads())"
+    )
     output = subprocess.check_output([sys.executable, "-c", program], env=os.environ | {"NUMBA_NUM_THREADS": "2"})
     assert int(output) == 1

@@ -3,6 +3,7 @@ import pytest
 import torch
 
 from hypnic.engine.noise import Noise
+from hypnic.engine.units import Connection
 from tests.engine.rig import array, assert_estimates, assert_identical
 
 CPU = torch.device("cpu")
@@ -62,10 +63,15 @@ def test_no_two_slices_are_correlated(numbers, axis):
 @pytest.mark.parametrize("seed", [0, 1, 2**31, 2**63 - 1])
 @pytest.mark.parametrize("shape", [(1, 1), (3, 1025), (257, 5)], ids=str)
 def test_every_back_end_draws_the_same_numbers(backend, seed, shape):
-    noise, plain, like = backend.noise(seed), Noise(seed, CPU), backend.tensor(np.zeros(shape))
+    noise, plain, odds = backend.noise(seed), Noise(seed, CPU), np.linspace(-2, 2, shape[1])
+    inputs, connection = (
+        backend.tensor(np.zeros((shape[0], 1))),
+        Connection(backend.tensor([odds]), backend.tensor(odds)),
+    )
     for _ in range(2):
         for _ in range(2):
-            assert_identical(backend.kernels.uniform(noise.draw(), like).cpu(), plain.draw().uniform(*shape))
+            probabilities, states = (each.cpu() for each in backend.kernels.fire(inputs, connection, noise))
+            assert_identical(states, (plain.draw().uniform(*shape) < probabilities).float())
         noise.advance()
         plain.advance()
 

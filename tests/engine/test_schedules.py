@@ -29,7 +29,7 @@ def record(**settings):
     def recorders(network, kernels):
         return [Recorder(name, network, kernels) for name in ("first", "second")]
 
-    training = backend.training(recorders, backend.network([1, 2]), rows, **settings)
+    training = backend.training(recorders, backend.network([1, 2], 20), rows, **settings)
     finish(training)
     return training.stages
 

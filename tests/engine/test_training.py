@@ -23,13 +23,13 @@ def small(backend, stages, network_seed=0, **settings):
 
 @any_stages
 @any_rule
-def test_a_run_restored_after_any_step_ends_bit_for_bit_the_same(backend, stages, rule):
-    whole = small(backend, stages, **rule)
+def test_a_run_restored_after_any_step_ends_bit_for_bit_the_same(any_backend, stages, rule):
+    whole = small(any_backend, stages, **rule)
     epochs = finish(whole)
 
-    saving = small(backend, stages, **rule)
+    saving = small(any_backend, stages, **rule)
     while True:
-        restored = small(backend, stages, network_seed=1, **rule)
+        restored = small(any_backend, stages, network_seed=1, **rule)
         restored.restore(load(save(saving.state())))
         assert restored.fraction_done == saving.fraction_done
         assert finish(restored) == epochs[saving.epochs_done :]
@@ -41,10 +41,10 @@ def test_a_run_restored_after_any_step_ends_bit_for_bit_the_same(backend, stages
 
 @any_stages
 @any_rule
-def test_repeatable_steps_equal_eager_ones_bit_for_bit(backend, stages, rule):
-    """On CUDA they are replayed graphs, which must follow new rates, a new k, the old k again, and short batches."""
+def test_repeatable_steps_equal_eager_ones_bit_for_bit(any_backend, stages, rule):
+    """They are replayed tapes or graphs, which must follow new rates, a new k, the old k again, and short batches."""
 
-    class Eager(type(backend.kernels)):
+    class Eager(type(any_backend.kernels)):
         def repeatable(self, step):
             return step
 
@@ -53,7 +53,7 @@ def test_repeatable_steps_equal_eager_ones_bit_for_bit(backend, stages, rule):
         "learning_rate": Schedule({1: 0.2, 5: 0.01}, ramp=True),
         "gibbs_steps": Schedule({1: 1, 3: 3, 5: 1}),
     }
-    repeated, eager = (small(each, stages, **settings) for each in (backend, backend._replace(kernels=Eager())))
+    repeated, eager = (small(each, stages, **settings) for each in (any_backend, any_backend._replace(kernels=Eager())))
     assert finish(repeated) == finish(eager)
     assert_identical(repeated.state(), eager.state())
 
@@ -71,9 +71,9 @@ def test_another_seed_gives_another_run(backend, stages):
     [(8, [1, 3, 2]), (1, [5, 3, 2]), (5, [5, 3, 2]), (3, [5, 3, 2]), (8, [1, 1, 1]), (8, [5, 3])],
     ids=["one column", "one row", "short last batch", "batch larger than the data", "one unit", "one layer"],
 )
-def test_awkward_shapes_train_and_every_tensor_keeps_its_shape(backend, stages, rule, classes, count, sizes):
-    rows = backend.rows(*examples(count, sizes[0], classes))
-    training = backend.training(stages, backend.network(sizes, classes), rows, **rule)
+def test_awkward_shapes_train_and_every_tensor_keeps_its_shape(any_backend, stages, rule, classes, count, sizes):
+    rows = any_backend.rows(*examples(count, sizes[0], classes))
+    training = any_backend.training(stages, any_backend.network(sizes, classes), rows, **rule)
     before = arrays(training.network.tensors())
 
     epochs = finish(training)
@@ -97,12 +97,12 @@ def test_a_step_does_not_depend_on_the_size_of_the_data_set(backend, stages):
     assert_identical(many.state(), few.state())
 
 
-def test_each_visible_bias_starts_at_the_smoothed_log_odds_of_what_the_layers_below_give_it(backend):
+def test_each_visible_bias_starts_at_the_smoothed_log_odds_of_what_the_layers_below_give_it(any_backend):
     values, labels = examples(10, 5, 3)
     values[:, 0], values[:, 1] = 0, 1
-    network = backend.network([5, 4, 3], 3)
+    network = any_backend.network([5, 4, 3], 3)
 
-    finish(backend.training(pretraining, network, backend.rows(values, labels), learning_rate=Schedule({1: 0})))
+    finish(any_backend.training(pretraining, network, any_backend.rows(values, labels), learning_rate=Schedule({1: 0})))
 
     for layer, inputs in zip(network.layers, [values, exact(network).features(values)], strict=True):
         on = inputs.sum(0)
@@ -132,8 +132,8 @@ def test_fraction_done_rises_with_every_step_from_0_to_1(backend, stages):
     assert all(earlier < later for earlier, later in pairwise(fractions))
 
 
-def test_each_epoch_reports_the_fit_of_its_stages_network(backend):
-    training = small(backend, pretraining)
+def test_each_epoch_reports_the_fit_of_its_stages_network(any_backend):
+    training = small(any_backend, pretraining)
     epochs = finish(training)
 
     assert [(epoch.stage, epoch.number) for epoch in epochs] == [(f"layer-{i}", j) for i in (1, 2) for j in (1, 2)]
@@ -147,9 +147,9 @@ def test_each_epoch_reports_the_fit_of_its_stages_network(backend):
 
 @any_stages
 @pytest.mark.parametrize("rate", [1e4, 1e38], ids=["huge weights", "not a number"])
-def test_divergence_names_the_setting_to_lower(backend, stages, rate):
+def test_divergence_names_the_setting_to_lower(any_backend, stages, rate):
     with pytest.raises(Diverged, match=r"epoch 1 .*learning_rate"):
-        finish(small(backend, stages, learning_rate=Schedule({1: rate})))
+        finish(small(any_backend, stages, learning_rate=Schedule({1: rate})))
 
 
 def test_a_label_group_cannot_train_on_unlabelled_rows(backend):
@@ -158,15 +158,15 @@ def test_a_label_group_cannot_train_on_unlabelled_rows(backend):
 
 
 @any_rule
-def test_a_small_dbn_learns_to_classify_and_reconstruct_noisy_patterns(backend, rule):
+def test_a_small_dbn_learns_to_classify_and_reconstruct_noisy_patterns(any_backend, rule):
     random, labels = np.random.default_rng(0), np.arange(400) % 4
-    rows = backend.rows((random.random((4, 32)) < 0.5)[labels] ^ (random.random((400, 32)) < 0.05), labels)
+    rows = any_backend.rows((random.random((4, 32)) < 0.5)[labels] ^ (random.random((400, 32)) < 0.05), labels)
     data = rows.subset(torch.arange(300)), rows.subset(torch.arange(300, 400))
-    network = DBN.random(32, [24, 24], 4, 0, backend.device)
+    network = DBN.random(32, [24, 24], 4, 0, any_backend.device)
     settings = rule | {"epochs": 16, "batch_size": 30, "momentum": Schedule({1: 0.5})}
 
     for stages, rate in (pretraining, 0.2), (wake_sleep, 0.02):
         falling = Schedule({1: rate, 17: 0}, ramp=True)
-        fit = finish(backend.training(stages, network, *data, learning_rate=falling, **settings))[-1].validation
+        fit = finish(any_backend.training(stages, network, *data, learning_rate=falling, **settings))[-1].validation
         assert fit.label_error <= 0.02
         assert fit.reconstruction_error < 0.07  # the noise alone gives 0.05, and the mean row about 0.2

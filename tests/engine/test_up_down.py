@@ -33,8 +33,8 @@ def experiment(backend, sizes, classes, steps, copies):
 @pytest.mark.parametrize("sizes", [[5, 4, 3], [5, 4, 3, 4], [3, 1, 1, 2]], ids=str)
 @pytest.mark.parametrize("classes", [0, 3], ids=["unlabelled", "labelled"])
 @pytest.mark.parametrize("steps", [1, 3])
-def test_mean_update_matches_its_exact_expectation(backend, sizes, classes, steps):
-    update, expected = experiment(backend, sizes, classes, steps, copies=10_000)
+def test_mean_update_matches_its_exact_expectation(any_backend, sizes, classes, steps):
+    update, expected = experiment(any_backend, sizes, classes, steps, copies=10_000)
     assert_mean_update(update(), expected, ROWS * 10_000)
 
 
@@ -54,7 +54,7 @@ def test_delta_rule_follows_the_formula_exactly(backend):
     for rows, rate, momentum, decay in [(6, 0.3, 0.5, 0.1), (1, 0.1, 0.9, 0.2), (3, 0.2, 0.7, 0.3)]:
         layer, inputs, targets = exact(network).top, examples(rows, 5)[0], examples(rows, 4, seed=1)[0]
 
-        rule.step(backend.tensor(inputs), backend.tensor(targets), backend.pace(rate, momentum, decay))
+        rule.step(backend.tensor(inputs), backend.tensor(targets), backend.pace(rate, momentum, decay), backend.noise())
 
         errors = targets - layer.mean_up(inputs)
         weight_velocity = momentum * weight_velocity + rate * (inputs.T @ errors / rows - decay * layer.weight)

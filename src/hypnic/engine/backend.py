@@ -1,6 +1,7 @@
 """Choosing the kernels for a device."""
 
 import warnings
+from functools import cache
 from typing import Literal
 
 import torch
@@ -13,34 +14,80 @@ from hypnic.engine.rows import Rows
 from hypnic.engine.stages import wake_sleep
 from hypnic.engine.training import Training
 
+Precision = Literal["auto", "float32"]
 
-def kernels_for(device: torch.device, precision: Literal["auto", "float32"] = "float32") -> Kernels:
-    """The tuned kernels. A GPU on which they do not train as the plain ones do gets the plain ones, and a warning."""
-    # Imported here: each back end needs a compiler that the other device's machines may not have.
-    if device.type == "cpu":
-        from hypnic.engine.kernels.cpu import CpuKernels
+TOLERANCE = 0.2  # of the size of an update. Rounding changes a few samples; a wrong product or stale state, most
 
-        return CpuKernels()
 
-    torch.cuda.set_device(device)
+def kernels_for(device: torch.device, precision: Precision = "float32") -> Kernels:
+    """The fastest kernels that train as the plain ones do. With `auto`, training steps may round their products."""
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    return _fastest(device, precision)()
+
+
+@cache
+def _fastest(device: torch.device, precision: Precision) -> type[Kernels]:
     expected = _trial(Kernels(), device)
-    try:
+    for candidate in (_rounding, _float32) if precision == "auto" else (_float32,):
+        try:
+            if kind := candidate(device):
+                _compare(_trial(kind(), device), expected)
+                return kind
+        except (torch.OutOfMemoryError, torch.AcceleratorError):
+            raise  # which says nothing about the kernels
+        except Exception as error:  # compilers fail in many ways: Triton most often for want of a C compiler
+            warnings.warn(f"Fast kernels fail on {device}, so it trains slowly: {error}", RuntimeWarning, stacklevel=3)
+    return Kernels
+
+
+# The imports are late because each back end needs a compiler, or an instruction, that other machines may not have.
+
+
+def _rounding(device: torch.device) -> type[Kernels] | None:
+    if device.type == "cuda":
+        from hypnic.engine.kernels.cuda import Tf32Kernels
+
+        return Tf32Kernels
+
+    from hypnic.engine.kernels.cpu.simd import DOT_LANES
+
+    if not DOT_LANES:
+        return None
+    from hypnic.engine.kernels.cpu.int8 import Int8Kernels
+
+    return Int8Kernels
+
+
+def _float32(device: torch.device) -> type[Kernels]:
+    if device.type == "cuda":
         from hypnic.engine.kernels.cuda import CudaKernels
 
-        torch.testing.assert_close(_trial(CudaKernels(), device), expected)
-    except Exception as error:  # Triton fails in many ways, most often for want of a C compiler
-        warnings.warn(f"{device} trains several times slower, on plain torch: {error}", RuntimeWarning, stacklevel=2)
-        return Kernels()
-    return CudaKernels()
+        return CudaKernels
+
+    from hypnic.engine.kernels.cpu.float32 import Float32Kernels
+
+    return Float32Kernels
 
 
 def _trial(kernels: Kernels, device: torch.device) -> dict[str, Tensor]:
-    """The state after a few steps that use every kernel."""
-    values = torch.rand(8, 6, generator=torch.Generator().manual_seed(0))
-    rows = Rows.of(values.to(device), torch.arange(8, device=device) % 3)
+    """The change in each parameter over a few steps that use every kernel, and replay it at two paces."""
+    values = torch.rand(64, 70, generator=torch.Generator().manual_seed(0))
+    rows, network = (
+        Rows.of(values.to(device), torch.arange(64, device=device) % 3),
+        DBN.random(70, [9, 8], 3, 0, device),
+    )
+    for layer in network.layers:
+        layer.weight.mul_(10)
     rate, steps = Schedule({1: 0.1, 2: 0.3}), Schedule({1: 2})
-    recipe = Recipe(2, 4, rate, rate, rate, steps, persistent=True, centering=True, seed=0)
-    training = Training(wake_sleep(DBN.random(6, [5, 4], 3, 0, device), kernels), recipe, rows)
+    recipe = Recipe(2, 32, rate, rate, rate, steps, persistent=True, centering=True, seed=0)
+    training = Training(wake_sleep(network, kernels), recipe, rows)
     while not training.finished:
         training.step()
-    return training.state()
+    return {name: training.network.tensors()[name] - start for name, start in network.untied().tensors().items()}
+
+
+def _compare(updates: dict[str, Tensor], expected: dict[str, Tensor]) -> None:
+    for name, update in expected.items():
+        if not (distance := (updates[name] - update).norm() / update.norm()) < TOLERANCE:
+            raise ArithmeticError(f"their update of {name} is {distance:.0%} off that of plain torch.")

@@ -9,16 +9,18 @@ from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.layer import Layer
 from hypnic.engine.noise import Noise
 from hypnic.engine.rbm import gibbs
-from hypnic.engine.units import Pace, Parameter
+from hypnic.engine.units import Centres, Firing, Pace, Parameter, Statistics
 
 CENTRE_RATE = 0.01
 
 
-class Centres(NamedTuple):
-    """Running means of the units under the data."""
+class Phases(NamedTuple):
+    """The data's rows above the chains', so that both go through one product."""
 
     visible: Tensor
-    hidden: Tensor
+    hidden: Tensor  # probabilities
+    shares: Tensor  # 1 / rows, then −1 / chains: each phase is a mean over its own rows, and the last batch is short
+    chains: Tensor  # their hidden states. Keeping that side, not the visible one, saves PCD a product a step
 
 
 class ContrastiveDivergence:
@@ -27,38 +29,31 @@ class ContrastiveDivergence:
         self.weight, self.visible_bias, self.hidden_bias = map(
             Parameter.of, (rbm.weight, rbm.visible_bias, rbm.hidden_bias)
         )
-        # Keeping the chains' hidden side, not their visible one, saves a product a step.
         self.chains = rbm.weight.new_zeros(chains, len(rbm.hidden_bias)) if chains else None
+        self._phases: dict[int, Phases] = {}
 
-    def step(self, visible: Tensor, pace: Pace, noise: Noise) -> Tensor:
-        """Learn from one batch [rows, visible]. Returns the visible states at which the chains ended."""
-        data = self.kernels.fire(visible, self.rbm.up, noise if self.chains is None else None)
-        start = data.states if self.chains is None else self.chains
-        fantasy, fantasy_hidden = gibbs(self.kernels, self.rbm, start, pace.gibbs_steps, noise)
-        if self.chains is not None:
-            self.chains.copy_(fantasy_hidden.states)
+    def step(self, features: Tensor, labels: Tensor | None, pace: Pace, noise: Noise) -> Tensor:
+        """Learn from one batch [rows, features]. Returns the visible states at which the chains ended."""
+        kernels, rbm, rows = self.kernels, self.rbm, len(features)
+        v, h, shares, chains = self._phases_for(rows)
+        v[:rows, : rbm.features].copy_(features)
+        if rbm.classes:
+            rbm.one_hot(labels, into=v[:rows, rbm.features :])
+        kernels.fire(v[:rows], rbm.up, noise if self.chains is None else None, Firing(h[:rows], chains))
+        gibbs(kernels, rbm, Firing(v[rows:], v[rows:]), Firing(h[rows:], chains), pace.gibbs_steps, noise)
 
-        # Both phases go through one product. Each is a mean over its own rows: the last batch is short.
-        below = torch.cat([visible, fantasy.states])
-        above = torch.cat([data.probabilities, fantasy_hidden.probabilities])
-        shares = visible.new_full((len(below), 1), -1 / len(start))
-        shares[: len(visible)].fill_(1 / len(visible))
-
-        learn = self.kernels.learn
-        if self.centres is None:
-            learn(self.weight, below, above * shares, pace.rates)
-            learn(self.visible_bias, shares, below, pace.rates)
-            learn(self.hidden_bias, shares, above, pace.rates)
-        else:
+        μv, μh, visible_shares, hidden_shares = None, None, shares, shares
+        if self.centres:
             μv, μh = self.centres
-            μv.lerp_(visible.mean(0), CENTRE_RATE)
-            μh.lerp_(data.probabilities.mean(0), CENTRE_RATE)
-            v, h = below - μv, above.sub_(μh)
-            # Δb −= ΔW μh and Δc −= μv ΔW, as one factor for each row, so that ΔW need not be read again.
-            learn(self.weight, below, h * shares, pace.rates, centre=μv)
-            learn(self.visible_bias, shares - shares * (h @ μh)[:, None], v, pace.rates)
-            learn(self.hidden_bias, shares - shares * (v @ μv)[:, None], h, pace.rates)
-        return fantasy.states
+            μv.addmv_(v[:rows].T, shares[:rows], beta=1 - CENTRE_RATE, alpha=CENTRE_RATE)
+            μh.addmv_(h[:rows].T, shares[:rows], beta=1 - CENTRE_RATE, alpha=CENTRE_RATE)
+            # Δb −= ΔW μh and Δc −= μv ΔW, as one factor for each row, so that ΔW need not be stored.
+            visible_shares = shares.addcmul(shares, torch.addmv(μh @ μh, h, μh, alpha=-1))
+            hidden_shares = shares.addcmul(shares, torch.addmv(μv @ μv, v, μv, alpha=-1))
+        kernels.learn(self.weight, Statistics(v, h, shares, self.centres), pace.rates, noise)
+        kernels.learn_bias(self.visible_bias, v, visible_shares, μv, pace.rates)
+        kernels.learn_bias(self.hidden_bias, h, hidden_shares, μh, pace.rates)
+        return v[rows:]
 
     def state(self) -> dict[str, Tensor]:
         state = {
@@ -68,6 +63,14 @@ class ContrastiveDivergence:
         }
         if self.chains is not None:
             state["top.chains"] = self.chains
-        if self.centres is not None:
-            state |= {"top.visible_centre": self.centres.visible, "top.hidden_centre": self.centres.hidden}
+        if self.centres:
+            state |= {"top.visible_centre": self.centres.inputs, "top.hidden_centre": self.centres.outputs}
         return state
+
+    def _phases_for(self, rows: int) -> Phases:
+        if rows not in self._phases:
+            empty, (visible, hidden) = self.rbm.weight.new_empty, self.rbm.weight.shape
+            chains = empty(rows, hidden) if self.chains is None else self.chains
+            shares = torch.cat([empty(rows).fill_(1 / rows), empty(len(chains)).fill_(-1 / len(chains))])
+            self._phases[rows] = Phases(empty(len(shares), visible), empty(len(shares), hidden), shares, chains)
+        return self._phases[rows]

@@ -12,6 +12,7 @@ from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.layer import Layer
 from hypnic.engine.noise import Noise
 from hypnic.engine.rbm import Posterior
+from hypnic.engine.rows import Rows
 
 
 @dataclass(frozen=True)
@@ -89,8 +90,18 @@ class DBN:
             layers.append(kernels.fire(layers[-1], layer.down, None if layer is self.layers[0] else noise).states)
         return layers[::-1]
 
+    def class_sums(self, kernels: Kernels, rows: Rows) -> tuple[Tensor, Tensor]:
+        """Each class's sum of the top RBM's features, and its count. With no label group there is one class."""
+        top = self.top
+        sums, counts = top.weight.new_zeros(top.classes or 1, top.features), top.weight.new_zeros(top.classes or 1)
+        for chunk in rows.chunks(self.width):
+            members = top.one_hot(chunk.labels) if top.classes else torch.ones_like(chunk.rows[:, :1])
+            sums += members.T @ self.recognise(kernels, chunk.rows)[-1]
+            counts += members.sum(0)
+        return sums, counts
+
     def posterior(self, kernels: Kernels, rows: Tensor) -> Posterior:
-        return Posterior(kernels, self.top, self.recognise(kernels, rows)[-1])
+        return Posterior(self.top, self.recognise(kernels, rows)[-1])
 
     def decode(self, kernels: Kernels, hidden: Tensor) -> Tensor:
         """From the top RBM's hidden layer to rows, with probabilities all the way."""

@@ -3,7 +3,8 @@
 from torch import Tensor
 
 from hypnic.engine.kernels.plain import Kernels
-from hypnic.engine.units import Connection, Pace, Parameter
+from hypnic.engine.noise import Noise
+from hypnic.engine.units import Connection, Pace, Parameter, Statistics
 
 
 class DeltaRule:
@@ -11,10 +12,11 @@ class DeltaRule:
         self.kernels, self.connection = kernels, connection
         self.weight, self.bias = Parameter.of(connection.weight), Parameter.of(connection.bias)
 
-    def step(self, inputs: Tensor, targets: Tensor, pace: Pace) -> None:
-        errors = (targets - self.kernels.fire(inputs, self.connection).probabilities).div_(len(inputs))
-        self.kernels.learn(self.weight, inputs, errors, pace.rates)
-        self.kernels.learn(self.bias, inputs.new_ones(len(inputs), 1), errors, pace.rates)
+    def step(self, inputs: Tensor, targets: Tensor, pace: Pace, noise: Noise) -> None:
+        excess = self.kernels.fire(inputs, self.connection).probabilities.sub_(targets)
+        shares = inputs.new_empty(len(inputs)).fill_(-1 / len(inputs))
+        self.kernels.learn(self.weight, Statistics(inputs, excess, shares), pace.rates, noise)
+        self.kernels.learn_bias(self.bias, excess, shares, None, pace.rates)
 
     def state(self, name: str) -> dict[str, Tensor]:
         return {f"{name}.weight.velocity": self.weight.velocity, f"{name}.bias.velocity": self.bias.velocity}

@@ -35,11 +35,12 @@ class Layer:
         # A copy: `.T` is a view, and so is `.T.contiguous()` where the layer has one unit on either side.
         return replace(self, generative_weight=self.down.weight.clone(memory_format=torch.contiguous_format))
 
-    def one_hot(self, labels: Tensor | None) -> Tensor:
+    def one_hot(self, labels: Tensor | None, into: Tensor | None = None) -> Tensor:
         """The states of the label group [rows, classes]."""
         if labels is None:
             raise ValueError("A layer with a label group needs labelled rows.")
-        return self.weight.new_zeros(len(labels), self.classes).scatter_(1, labels[:, None], 1.0)
+        states = self.weight.new_empty(len(labels), self.classes) if into is None else into
+        return states.zero_().scatter_(1, labels[:, None], 1.0)
 
     def given_label(self, label: int) -> "Layer":
         """The RBM over the features alone that clamping the label leaves."""

@@ -35,12 +35,16 @@ class Noise:
     """A seeded stream of draws. The counter lives on the device, so a replayed CUDA graph gets new numbers."""
 
     def __init__(self, seed: int, device: torch.device) -> None:
-        self.counter = torch.tensor(scramble(seed, 1), device=device)
+        self.counter = torch.tensor([scramble(seed, 1)], device=device)
         self._offset = 0
 
     def draw(self) -> Draw:
         self._offset += 1
         return Draw(self.counter, self._offset)
+
+    def dither(self) -> Draw:
+        """For a back end's own rounding. It leaves the stream as it is, so that every back end samples alike."""
+        return Draw(self.counter, 0)
 
     def advance(self) -> None:
         """End a step. After this the counter alone says where the stream stands."""

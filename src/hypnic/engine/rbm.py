@@ -10,24 +10,22 @@ from hypnic.engine.noise import Noise
 from hypnic.engine.units import Firing
 
 
-def gibbs(kernels: Kernels, rbm: Layer, hidden: Tensor, steps: int, noise: Noise) -> tuple[Firing, Firing]:
-    """From hidden states, go down and up `steps` times. Returns the last visible and hidden firings."""
+def gibbs(kernels: Kernels, rbm: Layer, visible: Firing, hidden: Firing, steps: int, noise: Noise) -> None:
+    """From the hidden states, go down and up `steps` times, in place."""
     if steps < 1:
         raise ValueError("A Gibbs chain needs at least one step.")
     down = rbm.down._replace(weight=kernels.for_reuse(rbm.down.weight)) if steps > 1 else rbm.down
     for _ in range(steps):
-        below = kernels.fire(hidden, down, noise)
-        above = kernels.fire(below.states, rbm.up, noise)
-        hidden = above.states
-    return below, above
+        kernels.fire(hidden.states, down, noise, visible)
+        kernels.fire(visible.states, rbm.up, noise, hidden)
 
 
 class Posterior:
     """An RBM with its features clamped [rows, features] and its label, if it has one, left free."""
 
-    def __init__(self, kernels: Kernels, rbm: Layer, features: Tensor) -> None:
+    def __init__(self, rbm: Layer, features: Tensor) -> None:
         first = rbm.features
-        self._totals = kernels.product(features, rbm.weight[:first]).add_(rbm.hidden_bias)  # [rows, hidden]
+        self._totals = torch.addmm(rbm.hidden_bias, features, rbm.weight[:first])  # [rows, hidden]
         # An RBM with no label is one with a single label that has no weights.
         self._label_weights = rbm.weight[first:] if rbm.classes else torch.zeros_like(rbm.weight[:1])
         label_bias = rbm.visible_bias[first:] if rbm.classes else 0

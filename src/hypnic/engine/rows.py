@@ -52,6 +52,10 @@ class Rows:
         """A random subset that is the same every time."""
         return self.subset(torch.randperm(len(self), generator=torch.Generator().manual_seed(0))[:count])
 
+    def following(self, cursor: Tensor, count: int) -> Tensor:
+        """The members from the cursor on. It is a tensor so that a replayed step can move it."""
+        return self.members.index_select(0, cursor + torch.arange(count, device=cursor.device))
+
     def batch(self, members: Tensor) -> Batch:
         rows = self.scale.to_units(self.values.index_select(0, members))
         return Batch(rows, None if self.labels is None else self.labels.index_select(0, members))

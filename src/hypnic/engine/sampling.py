@@ -10,6 +10,7 @@ from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.noise import Noise
 from hypnic.engine.rbm import gibbs
 from hypnic.engine.rows import Rows
+from hypnic.engine.units import Firing
 
 
 class Starts(NamedTuple):
@@ -20,12 +21,7 @@ class Starts(NamedTuple):
 
 
 def find_starts(kernels: Kernels, network: DBN, rows: Rows) -> Starts:
-    top = network.top
-    sums, counts = top.weight.new_zeros(top.classes or 1, top.features), top.weight.new_zeros(top.classes or 1)
-    for chunk in rows.chunks(network.width):
-        membership = top.one_hot(chunk.labels) if top.classes else torch.ones_like(chunk.rows[:, :1])
-        sums += membership.T @ network.recognise(kernels, chunk.rows)[-1]
-        counts += membership.sum(0)
+    sums, counts = network.class_sums(kernels.exact, rows)
     return Starts((sums + 1) / (counts[:, None] + 2), counts / len(rows))
 
 
@@ -41,7 +37,8 @@ def sample(
     features = (uniform[:, 1:] < starts.means[labels]).to(top.weight.dtype)
     for each in labels.unique().tolist():
         rbm = top.given_label(each) if top.classes else top
-        hidden = kernels.fire(features[labels == each], rbm.up, noise).states
-        end, _ = gibbs(kernels, rbm, hidden, steps, noise)
+        start = features[labels == each]
+        end = Firing(torch.empty_like(start), start)
+        gibbs(kernels, rbm, end, kernels.fire(start, rbm.up, noise), steps, noise)
         features[labels == each] = end.states if network.directed else end.probabilities
     return network.generate(kernels, features, noise)[0]

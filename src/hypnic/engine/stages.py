@@ -5,14 +5,14 @@ from abc import ABC, abstractmethod
 import torch
 from torch import Tensor
 
-from hypnic.engine.contrastive_divergence import Centres, ContrastiveDivergence
+from hypnic.engine.contrastive_divergence import ContrastiveDivergence
 from hypnic.engine.dbn import DBN
 from hypnic.engine.delta_rule import DeltaRule
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.noise import Noise
 from hypnic.engine.recipe import Recipe
 from hypnic.engine.rows import Batch, Rows
-from hypnic.engine.units import Pace
+from hypnic.engine.units import Centres, Pace
 
 MEAN_ROWS = 10_000  # enough to estimate where biases and centres start
 
@@ -37,22 +37,15 @@ class Stage(ABC):
     def work(self, gibbs_steps: int) -> int:
         """Roughly, the multiplications spent on one row."""
 
-    def _top_visible(self, features: Tensor, labels: Tensor | None) -> Tensor:
-        top = self.network.top
-        return torch.cat([features, top.one_hot(labels)], 1) if top.classes else features
-
     def _top_mean(self, rows: Rows) -> Tensor:
         """The mean of the top RBM's visible units, smoothed: some are always off."""
         rows = rows.at_most(MEAN_ROWS)
-        totals = [
-            self._top_visible(self.network.recognise(self.kernels, chunk.rows)[-1], chunk.labels).sum(0)
-            for chunk in rows.chunks(self.network.width)
-        ]
-        return (torch.stack(totals).sum(0) + 1) / (len(rows) + 2)
+        sums, counts = self.network.class_sums(self.kernels.exact, rows)
+        return (torch.cat([sums.sum(0), counts[: self.network.top.classes]]) + 1) / (len(rows) + 2)
 
     def _top_rule(self, mean: Tensor, recipe: Recipe) -> ContrastiveDivergence:
         top = self.network.top
-        centres = Centres(mean, self.kernels.fire(mean[None], top.up).probabilities[0]) if recipe.centering else None
+        centres = Centres(mean, (mean @ top.weight + top.hidden_bias).sigmoid()) if recipe.centering else None
         return ContrastiveDivergence(self.kernels, top, chains=recipe.batch_size * recipe.persistent, centres=centres)
 
 
@@ -66,7 +59,7 @@ class Greedy(Stage):
 
     def step(self, batch: Batch, pace: Pace, noise: Noise) -> None:
         features = self.network.recognise(self.kernels, batch.rows)[-1]
-        self.top.step(self._top_visible(features, batch.labels), pace, noise)
+        self.top.step(features, batch.labels, pace, noise)
 
     def state(self) -> dict[str, Tensor]:
         return self.top.state()
@@ -86,12 +79,12 @@ class UpDown(Stage):
 
     def step(self, batch: Batch, pace: Pace, noise: Noise) -> None:
         wake = self.network.recognise(self.kernels, batch.rows, noise)
-        fantasy = self.top.step(self._top_visible(wake[-1], batch.labels), pace, noise)
+        fantasy = self.top.step(wake[-1], batch.labels, pace, noise)
         sleep = self.network.generate(self.kernels, fantasy[:, : self.network.top.features], noise)
         # Each rule reads only its own weights, so every prediction is made before the update that would change it.
         for depth, (generative, recognition) in enumerate(zip(self.generative, self.recognition, strict=True)):
-            generative.step(wake[depth + 1], wake[depth], pace)
-            recognition.step(sleep[depth], sleep[depth + 1], pace)
+            generative.step(wake[depth + 1], wake[depth], pace, noise)
+            recognition.step(sleep[depth], sleep[depth + 1], pace, noise)
 
     def state(self) -> dict[str, Tensor]:
         state = self.top.state()

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 import numpy as np
@@ -13,7 +13,7 @@ from hypnic.engine.dbn import DBN
 from hypnic.engine.metrics import Fit, measure
 from hypnic.engine.noise import Noise
 from hypnic.engine.recipe import Recipe
-from hypnic.engine.rows import Rows
+from hypnic.engine.rows import Batch, Rows
 from hypnic.engine.stages import Stage
 from hypnic.engine.units import Pace
 from hypnic.errors import Diverged
@@ -39,9 +39,11 @@ class Training:
         self._noise = Noise(recipe.seed, rows.values.device)
         self._rates = self.network.top.weight.new_zeros(3)
         self._probe = rows.at_most(PROBE_ROWS)
-        self._steps: dict[tuple[int, int], tuple[Tensor, Callable[[], None]]] = {}
+        self._shuffled = replace(rows, members=rows.members.clone())
+        self._cursor = rows.members.new_zeros(1)  # `rows_done`, for the device
+        self._steps: dict[tuple[int, int], Callable[[], None]] = {}
         self._begun: Stage | None = None
-        self._order: Tensor | None = None
+        self._pace: Pace | None = None  # until the epoch has begun
         work = (stage.work(self._gibbs_steps(epoch + 1)) for stage in stages for epoch in range(recipe.epochs))
         self._work_before = [0, *accumulate(work)]
 
@@ -70,16 +72,16 @@ class Training:
         before, after = self._work_before[self.epochs_done : self.epochs_done + 2]
         return (before + (after - before) * self.rows_done / len(self.rows)) / self._work_before[-1]
 
-    def step(self) -> Epoch | None:
-        """Learn from one batch. Returns the epoch's metrics if that was its last."""
-        if self._order is None:
-            self._order = self._begin_epoch()
-        members = self._order[self.rows_done : self.rows_done + self.recipe.batch_size]
-        slot, learn = self._step_for(len(members))
-        slot.copy_(members)
-        learn()
-        self.rows_done += len(members)
-        return self._end_epoch() if self.rows_done == len(self.rows) else None
+    def step(self, seconds: float = 0) -> Epoch | None:
+        """Learn from one batch, and more until the time is up. The epoch's end stops it, and gives its metrics."""
+        pace, rows, until = self._pace or self._begin_epoch(), len(self.rows), time.perf_counter() + seconds
+        size = min(self.recipe.batch_size, rows - self.rows_done)
+        learn = self._step_for(size, pace)
+        for self.rows_done in range(self.rows_done + size, rows + 1, size):
+            learn()
+            if time.perf_counter() >= until:
+                break
+        return self._end_epoch() if self.rows_done == rows else None
 
     def state(self) -> dict[str, Tensor]:
         """All that the rest of the run depends on. The tensors are live: save them before the next step."""
@@ -89,7 +91,7 @@ class Training:
 
     def restore(self, saved: Mapping[str, Tensor]) -> None:
         self.epochs_done, self.rows_done = saved["position"].tolist()
-        self._order = None
+        self._pace = self._begun = None
         for name, tensor in self.state().items():
             tensor.copy_(saved[name])
 
@@ -99,40 +101,44 @@ class Training:
             self._steps.clear()
             self.stage.begin(self.rows, self.recipe)
 
-    def _begin_epoch(self) -> Tensor:
-        """Set the epoch's pace, and return the order of its rows."""
+    def _begin_epoch(self) -> Pace:
         self._begin_stage()
         self._clock_started, self._clock_rows = time.perf_counter(), len(self.rows) - self.rows_done
         schedules = self.recipe.learning_rate, self.recipe.momentum, self.recipe.weight_decay
         self._rates.copy_(torch.tensor([schedule.at(self.epoch) for schedule in schedules], dtype=torch.float64))
         self._pace = Pace(self._rates, self._gibbs_steps(self.epoch))
         shuffle = np.random.default_rng([self.recipe.seed, self.epochs_done]).permutation(len(self.rows))
-        return self.rows.subset(torch.from_numpy(shuffle)).members
+        self._shuffled.members.copy_(self.rows.subset(torch.from_numpy(shuffle)).members)
+        self._cursor.fill_(self.rows_done)
+        return self._pace
 
     def _gibbs_steps(self, epoch: int) -> int:
         return round(self.recipe.gibbs_steps.at(epoch))
 
-    def _step_for(self, size: int) -> tuple[Tensor, Callable[[], None]]:
-        """The step for batches of this size, and the tensor from which it reads which rows they hold."""
+    def _step_for(self, size: int, pace: Pace) -> Callable[[], None]:
         # The step must not hold `self`: the cycle collector could then free its CUDA graph during another's capture.
-        stage, pace, rows, noise = self.stage, self._pace, self.rows, self._noise
+        stage, rows, cursor, noise = self.stage, self._shuffled, self._cursor, self._noise
+
+        def learn() -> None:
+            batch = pace.rates.new_empty(size, rows.values.shape[1])
+            stage.kernels.gather(rows, cursor, batch)
+            labelled = stage.network.top.classes and rows.labels is not None
+            labels = rows.labels.index_select(0, rows.following(cursor, size)) if labelled else None
+            stage.step(Batch(batch, labels), pace, noise)
+            cursor.add_(size)
+            noise.advance()
+
         if (size, pace.gibbs_steps) not in self._steps:
-            slot = self.rows.members.new_empty(size)
-
-            def learn() -> None:
-                stage.step(rows.batch(slot), pace, noise)
-                noise.advance()
-
-            self._steps[size, pace.gibbs_steps] = slot, stage.kernels.repeatable(learn)
+            self._steps[size, pace.gibbs_steps] = stage.kernels.repeatable(learn)
         return self._steps[size, pace.gibbs_steps]
 
     def _end_epoch(self) -> Epoch:
         self._check_weights()  # also waits for the device, so that the clock is right
         speed = self._clock_rows / (time.perf_counter() - self._clock_started)
-        kernels, network = self.stage.kernels, self.stage.network
+        kernels, network = self.stage.kernels.exact, self.stage.network
         validation = measure(kernels, network, self.validation) if self.validation else None
         epoch = Epoch(self.stage.name, self.epoch, measure(kernels, network, self._probe), validation, speed)
-        self.epochs_done, self.rows_done, self._order = self.epochs_done + 1, 0, None
+        self.epochs_done, self.rows_done, self._pace = self.epochs_done + 1, 0, None
         return epoch
 
     def _check_weights(self) -> None:

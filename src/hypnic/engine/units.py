@@ -1,6 +1,5 @@
 """What the kernels work on."""
 
-from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import torch
@@ -20,18 +19,31 @@ class Firing(NamedTuple):
     states: Tensor  # a sample of them; the probabilities themselves where nothing was drawn
 
 
-@dataclass(frozen=True)
-class Parameter:
-    """A tensor being learned in place. A bias is a weight matrix of one row that does not decay."""
+class Parameter(NamedTuple):
+    """A weight matrix or a bias, being learned in place."""
 
-    value: Tensor  # [inputs, units]
+    value: Tensor
     velocity: Tensor
-    decays: bool
 
     @classmethod
     def of(cls, tensor: Tensor) -> Self:
-        value = torch.atleast_2d(tensor)
-        return cls(value, torch.zeros_like(value), decays=tensor.ndim == 2)
+        return cls(tensor, torch.zeros_like(tensor))
+
+
+class Centres(NamedTuple):
+    """Running means of the units on the two sides of a weight matrix."""
+
+    inputs: Tensor
+    outputs: Tensor
+
+
+class Statistics(NamedTuple):
+    """A weight matrix's slope: the sum over rows of share × (input − centre)ᵀ (output − centre)."""
+
+    inputs: Tensor  # [rows, inputs]
+    outputs: Tensor  # [rows, units]
+    shares: Tensor  # [rows]
+    centres: Centres | None = None
 
 
 class Pace(NamedTuple):

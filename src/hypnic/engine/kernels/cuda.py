@@ -1,4 +1,4 @@
-"""Float32 on CUDA. A step is bound by kernel launches, so Triton fuses the small ones and a graph replays the rest."""
+"""CUDA. A step is bound by kernel launches, so Triton makes each operation one kernel, and a graph replays them all."""
 
 from collections.abc import Callable
 
@@ -8,32 +8,61 @@ import triton.language as tl
 from torch import Tensor
 
 from hypnic.engine.kernels.plain import Kernels
-from hypnic.engine.noise import Draw, scramble
-from hypnic.engine.units import Connection, Firing, Parameter
+from hypnic.engine.noise import Draw, Noise, scramble
+from hypnic.engine.rows import Rows
+from hypnic.engine.units import Connection, Firing, Parameter, Statistics
 
-BLOCK = 512
+LINE = 512
+MANY_CELLS = 2**19  # in a result. With fewer, only small tiles give every multiprocessor work
+SMALL_TILES = {"HEIGHT": 16, "WIDTH": 32, "DEPTH": 128}
+LARGE_TILES = {"HEIGHT": 64, "WIDTH": 64, "DEPTH": 32}
+LEARNING_TILES = {"HEIGHT": 64, "WIDTH": 64, "DEPTH": 32}
 
 _scramble = triton.jit(scramble)
 
 
 class CudaKernels(Kernels):
     name = "cuda-float32"
+    products = "tf32x3"  # three passes through the tensor cores, which give float32's precision
 
-    def activate(self, totals: Tensor, connection: Connection, draw: Draw | None) -> Firing:
-        rows, units = totals.shape
-        states = torch.empty_like(totals) if draw else totals
-        counter, offset = draw or (None, 0)
-        blocks = triton.cdiv(units - connection.softmax, BLOCK) + bool(connection.softmax)
-        group_block = triton.next_power_of_2(max(connection.softmax, 2))
-        _activate[rows, blocks](
-            totals, connection.bias, states, counter, offset, units, connection.softmax, BLOCK, group_block
+    def gather(self, rows: Rows, cursor: Tensor, batch: Tensor) -> None:
+        (count, columns), (low, high) = batch.shape, map(float, rows.scale)
+        source = rows.values, *rows.values.stride(), rows.members, cursor
+        _gather[count, triton.cdiv(columns, LINE)](*source, batch, columns, low, high - low, LINE)
+
+    def fire_into(self, firing: Firing, inputs: Tensor, connection: Connection, draw: Draw | None) -> None:
+        (probabilities, states), (weight, bias, softmax) = firing, connection
+        (rows, units), (counter, offset) = probabilities.shape, draw or (None, 0)
+        keep = draw is None or probabilities.data_ptr() != states.data_ptr()
+        results = (
+            probabilities,
+            probabilities.stride(0),
+            keep,
+            states,
+            states.stride(0),
+            counter,
+            offset,
+            units - softmax,
         )
-        return Firing(totals, states)
+        factors = inputs, *inputs.stride(), weight, *weight.stride(), bias, rows, *weight.shape
+        tiles = LARGE_TILES if rows * units >= MANY_CELLS else SMALL_TILES
+        _fire[_grid(rows, units, tiles)](*factors, *results, self.products, **tiles)
+        if softmax:
+            _choose[(rows,)](*results, softmax, triton.next_power_of_2(max(softmax, 2)))
 
-    def ascend(self, parameter: Parameter, gradient: Tensor, rates: Tensor) -> None:
-        size = gradient.numel()
-        _ascend[(triton.cdiv(size, BLOCK),)](
-            parameter.value, parameter.velocity, gradient, rates, size, parameter.decays, BLOCK
+    def learn(self, weight: Parameter, statistics: Statistics, rates: Tensor, noise: Noise) -> None:
+        (inputs, outputs, shares, centres), shape = statistics, weight.value.shape
+        factors = inputs, *inputs.stride(), outputs, *outputs.stride(), shares, *(centres or (None, None)), len(shares)
+        _learn[_grid(shape[0], shape[1], LEARNING_TILES)](
+            *factors, *weight, rates, *shape, self.products, **LEARNING_TILES
+        )
+
+    def learn_bias(
+        self, bias: Parameter, outputs: Tensor, shares: Tensor, centre: Tensor | None, rates: Tensor
+    ) -> None:
+        rows, units = outputs.shape
+        _learn_bias[(triton.cdiv(units, 16),)](
+            outputs, *outputs.stride(), shares, centre, rows, *bias, rates, units, 256, 16
         )
 
     def repeatable(self, step: Callable[[], None]) -> Callable[[], None]:
@@ -52,65 +81,206 @@ class CudaKernels(Kernels):
         return replay
 
 
+class Tf32Kernels(CudaKernels):
+    """Training steps whose products keep ten bits of each factor."""
+
+    name = "cuda-tf32"
+    products = "tf32"
+
+    @property
+    def exact(self) -> CudaKernels:
+        return CudaKernels()
+
+
+def _grid(rows: int, columns: int, tiles: dict[str, int]) -> tuple[int, int]:
+    return triton.cdiv(rows, tiles["HEIGHT"]), triton.cdiv(columns, tiles["WIDTH"])
+
+
+@triton.jit
+def _span(axis: tl.constexpr, SIZE: tl.constexpr) -> tl.tensor:
+    return tl.program_id(axis).to(tl.int64) * SIZE + tl.arange(0, SIZE)
+
+
+@triton.jit
+def _tile(
+    matrix: tl.tensor,
+    down: tl.tensor,
+    across: tl.tensor,
+    row: tl.tensor,
+    column: tl.tensor,
+    rows: tl.tensor,
+    columns: tl.tensor,
+) -> tl.tensor:
+    """With zeros outside the matrix. `down` and `across` are its strides."""
+    inside = (row[:, None] < rows) & (column[None, :] < columns)
+    return tl.load(matrix + row[:, None] * down + column[None, :] * across, inside, 0.0)
+
+
 @triton.jit
 def _uniform(counter: tl.tensor, offset: tl.tensor, row: tl.tensor, column: tl.tensor) -> tl.tensor:
     row_key = _scramble(_scramble(tl.load(counter), offset.to(tl.int64)), row)
-    return (_scramble(row_key, column.to(tl.int64)) >> 8).to(tl.float32) * 2.0**-24
+    return (_scramble(row_key, column) >> 8).to(tl.float32) * 2.0**-24
 
 
-@triton.jit(do_not_specialize=["offset", "units", "softmax"])
-def _activate(
-    totals: tl.tensor,
+@triton.jit
+def _ascend(
+    slope: tl.tensor, value: tl.tensor, velocity: tl.tensor, inside: tl.tensor, rates: tl.tensor, decay: tl.tensor
+) -> None:
+    old = tl.load(value, inside)
+    step = tl.load(rates + 1) * tl.load(velocity, inside) + tl.load(rates) * (slope - decay * old)
+    tl.store(velocity, step, inside)
+    tl.store(value, old + step, inside)
+
+
+@triton.jit
+def _gather(
+    values: tl.tensor,
+    down: tl.tensor,
+    across: tl.tensor,
+    members: tl.tensor,
+    cursor: tl.tensor,
+    batch: tl.tensor,
+    columns: tl.tensor,
+    low: tl.tensor,
+    span: tl.tensor,
+    LINE: tl.constexpr,
+) -> None:
+    row, column = tl.program_id(0).to(tl.int64), _span(1, LINE)
+    raw = tl.load(values + tl.load(members + tl.load(cursor) + row) * down + column * across, column < columns)
+    unit = tl.div_rn(raw.to(tl.float32) - low, span)
+    tl.store(batch + row * columns + column, tl.minimum(tl.maximum(unit, 0.0), 1.0), column < columns)
+
+
+# A layer's sizes and strides are constants, so that the compiler knows how wide a load may be.
+@triton.jit(do_not_specialize=["rows", "offset", "first"])
+def _fire(
+    inputs: tl.tensor,
+    INPUTS_DOWN: tl.constexpr,
+    INPUTS_ACROSS: tl.constexpr,
+    weight: tl.tensor,
+    WEIGHT_DOWN: tl.constexpr,
+    WEIGHT_ACROSS: tl.constexpr,
     bias: tl.tensor,
+    rows: tl.tensor,
+    INPUTS: tl.constexpr,
+    UNITS: tl.constexpr,
+    probabilities: tl.tensor,
+    probabilities_down: tl.tensor,
+    KEEP_PROBABILITIES: tl.constexpr,
     states: tl.tensor,
+    states_down: tl.tensor,
     counter: tl.tensor,
     offset: tl.tensor,
-    units: tl.tensor,
-    softmax: tl.tensor,
-    BLOCK: tl.constexpr,
-    GROUP_BLOCK: tl.constexpr,
+    first: tl.tensor,
+    PRODUCTS: tl.constexpr,
+    HEIGHT: tl.constexpr,
+    WIDTH: tl.constexpr,
+    DEPTH: tl.constexpr,
 ) -> None:
-    """One program for each block of a row's logistic units, and one more for its softmax group."""
-    row = tl.program_id(0).to(tl.int64)
-    start = tl.program_id(1) * BLOCK
-    first = units - softmax
-    if start < first:
-        column = start + tl.arange(0, BLOCK)
-        inside = column < first
-        cell = row * units + column
-        probability = tl.sigmoid(tl.load(totals + cell, inside) + tl.load(bias + column, inside))
-        tl.store(totals + cell, probability, inside)
-        if counter is not None:
-            tl.store(states + cell, (_uniform(counter, offset, row, column) < probability).to(tl.float32), inside)
-    else:
-        member = tl.arange(0, GROUP_BLOCK)
-        present = member < softmax
-        place = row * units + first + member
-        total = tl.load(totals + place, present, -float("inf")) + tl.load(bias + first + member, present, 0.0)
-        odds = tl.exp(total - tl.max(total, 0))
-        share = odds / tl.sum(odds, 0)
-        tl.store(totals + place, share, present)
-        if counter is not None:
-            passed = (tl.cumsum(share, 0) <= _uniform(counter, offset, row, first)) & (member < softmax - 1)
-            tl.store(states + place, (member == tl.sum(passed.to(tl.int32), 0)).to(tl.float32), present)
+    """The units from `first` on keep their totals, for `_choose`."""
+    row, unit = _span(0, HEIGHT), _span(1, WIDTH)
+    totals = tl.zeros((HEIGHT, WIDTH), tl.float32)
+    for start in range(0, INPUTS, DEPTH):
+        source = start + tl.arange(0, DEPTH).to(tl.int64)
+        left = _tile(inputs, INPUTS_DOWN, INPUTS_ACROSS, row, source, rows, INPUTS)
+        right = _tile(weight, WEIGHT_DOWN, WEIGHT_ACROSS, source, unit, INPUTS, UNITS)
+        totals = tl.dot(left, right, totals, input_precision=PRODUCTS)
+    totals += tl.load(bias + unit, unit < UNITS)[None, :]
+
+    row, unit, probability = row[:, None], unit[None, :], tl.sigmoid(totals)
+    inside = (row < rows) & (unit < UNITS)
+    kept = inside if KEEP_PROBABILITIES else inside & (unit >= first)
+    tl.store(probabilities + row * probabilities_down + unit, tl.where(unit < first, probability, totals), kept)
+    if counter is not None:
+        state = _uniform(counter, offset, row, unit) < probability
+        tl.store(states + row * states_down + unit, state.to(tl.float32), inside & (unit < first))
 
 
-@triton.jit(do_not_specialize=["size"])
-def _ascend(
+@triton.jit(do_not_specialize=["offset", "first", "size"])
+def _choose(
+    probabilities: tl.tensor,
+    probabilities_down: tl.tensor,
+    KEEP_PROBABILITIES: tl.constexpr,
+    states: tl.tensor,
+    states_down: tl.tensor,
+    counter: tl.tensor,
+    offset: tl.tensor,
+    first: tl.tensor,
+    size: tl.tensor,
+    ROOM: tl.constexpr,
+) -> None:
+    """Fire a row's softmax group."""
+    row, member = tl.program_id(0).to(tl.int64), tl.arange(0, ROOM)
+    group, present = probabilities + row * probabilities_down + first + member, member < size
+    totals = tl.load(group, present, -float("inf"))
+    odds = tl.exp(totals - tl.max(totals, 0))
+    share = odds / tl.sum(odds, 0)
+    if KEEP_PROBABILITIES:
+        tl.store(group, share, present)
+    if counter is not None:
+        passed = (tl.cumsum(share, 0) <= _uniform(counter, offset, row, first.to(tl.int64))) & (member < size - 1)
+        chosen = member == tl.sum(passed.to(tl.int32), 0)
+        tl.store(states + row * states_down + first + member, chosen.to(tl.float32), present)
+
+
+@triton.jit(do_not_specialize=["rows"])
+def _learn(
+    inputs: tl.tensor,
+    INPUTS_DOWN: tl.constexpr,
+    INPUTS_ACROSS: tl.constexpr,
+    outputs: tl.tensor,
+    OUTPUTS_DOWN: tl.constexpr,
+    OUTPUTS_ACROSS: tl.constexpr,
+    shares: tl.tensor,
+    input_centre: tl.tensor,
+    output_centre: tl.tensor,
+    rows: tl.tensor,
     value: tl.tensor,
     velocity: tl.tensor,
-    gradient: tl.tensor,
     rates: tl.tensor,
-    size: tl.tensor,
-    DECAYS: tl.constexpr,
-    BLOCK: tl.constexpr,
+    INPUTS: tl.constexpr,
+    UNITS: tl.constexpr,
+    PRODUCTS: tl.constexpr,
+    HEIGHT: tl.constexpr,
+    WIDTH: tl.constexpr,
+    DEPTH: tl.constexpr,
 ) -> None:
-    cell = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
-    inside = cell < size
-    old = tl.load(value + cell, inside)
-    slope = tl.load(gradient + cell, inside)
-    if DECAYS:
-        slope -= tl.load(rates + 2) * old
-    step = tl.load(rates + 1) * tl.load(velocity + cell, inside) + tl.load(rates) * slope
-    tl.store(velocity + cell, step, inside)
-    tl.store(value + cell, old + step, inside)
+    source, unit = _span(0, HEIGHT), _span(1, WIDTH)
+    slope = tl.zeros((HEIGHT, WIDTH), tl.float32)
+    for start in range(0, rows, DEPTH):
+        row = start + tl.arange(0, DEPTH).to(tl.int64)
+        left = _tile(inputs, INPUTS_ACROSS, INPUTS_DOWN, source, row, INPUTS, rows)
+        right = _tile(outputs, OUTPUTS_DOWN, OUTPUTS_ACROSS, row, unit, rows, UNITS)
+        if input_centre is not None:
+            left -= tl.load(input_centre + source, source < INPUTS, 0.0)[:, None]
+            right -= tl.load(output_centre + unit, unit < UNITS, 0.0)[None, :]
+        right *= tl.load(shares + row, row < rows, 0.0)[:, None]
+        slope = tl.dot(left, right, slope, input_precision=PRODUCTS)
+    cell, inside = source[:, None] * UNITS + unit[None, :], (source[:, None] < INPUTS) & (unit[None, :] < UNITS)
+    _ascend(slope, value + cell, velocity + cell, inside, rates, tl.load(rates + 2))
+
+
+@triton.jit(do_not_specialize=["rows"])
+def _learn_bias(
+    outputs: tl.tensor,
+    down: tl.tensor,
+    across: tl.tensor,
+    shares: tl.tensor,
+    centre: tl.tensor,
+    rows: tl.tensor,
+    value: tl.tensor,
+    velocity: tl.tensor,
+    rates: tl.tensor,
+    units: tl.tensor,
+    HEIGHT: tl.constexpr,
+    WIDTH: tl.constexpr,
+) -> None:
+    unit = _span(0, WIDTH)
+    slope = tl.zeros((WIDTH,), tl.float32)
+    for start in range(0, rows, HEIGHT):
+        row = start + tl.arange(0, HEIGHT).to(tl.int64)
+        terms = _tile(outputs, down, across, row, unit, rows, units)
+        if centre is not None:
+            terms -= tl.load(centre + unit, unit < units, 0.0)[None, :]
+        slope += tl.sum(terms * tl.load(shares + row, row < rows, 0.0)[:, None], 0)
+    _ascend(slope, value + unit, velocity + unit, unit < units, rates, 0.0)

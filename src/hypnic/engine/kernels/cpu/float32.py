@@ -1,0 +1,139 @@
+"""Float32 on the CPU: products that skip zeros, and one pass over memory for each of the other parts."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hypnic.engine.kernels.cpu import float32_loops as loops
+from hypnic.engine.kernels.cpu import unit_loops
+from hypnic.engine.kernels.cpu.loop import Call, Program, parts_for
+from hypnic.engine.kernels.cpu.tape import Action, Direct, Tape
+from hypnic.engine.kernels.plain import Kernels
+from hypnic.engine.noise import Draw, Noise
+from hypnic.engine.rows import Rows
+from hypnic.engine.units import Connection, Firing, Parameter, Statistics
+
+SPARSE_DENSITY = 0.35  # with a larger share of non-zero inputs, torch's product wins,
+SMALL = 2**17  # unless there are fewer multiplications than this
+MOST_BANDS = 4
+
+NO_CENTRE, NO_COUNTER = torch.empty(0), torch.empty(0, dtype=torch.int64)
+
+
+class Float32Kernels(Kernels):
+    name = "cpu-float32"
+
+    def __init__(self) -> None:
+        self._tape = Direct()
+
+    def gather(self, rows: Rows, cursor: Tensor, batch: Tensor) -> None:
+        low, high = rows.scale
+        scale = torch.from_numpy(np.array([low, high - low], np.float32))
+        values = by_rows(rows.values)
+        self._tape.play(
+            unit_loops.gather[values.dtype](parts_for(batch.numel()), values, rows.members, cursor, scale, batch)
+        )
+
+    def fire_into(self, firing: Firing, inputs: Tensor, connection: Connection, draw: Draw | None) -> None:
+        weight, bias, softmax = connection
+        units = by_rows(bias), len(bias) - softmax, *(draw or (NO_COUNTER, 0)), *firing
+        self._fire_logistic(inputs, weight, units)
+        if softmax:
+            self._tape.play(unit_loops.choose(parts_for(16 * softmax * len(inputs)), *units))
+
+    def learn(self, weight: Parameter, statistics: Statistics, rates: Tensor, noise: Noise) -> None:
+        inputs, outputs, shares, centres = statistics
+        input_centre, output_centre = centres or (NO_CENTRE, NO_CENTRE)
+        scratch, size = self._tape.scratch, weight.value.numel()
+        errors, sums = scratch("errors", *outputs.shape), scratch("sums", 1, outputs.shape[1])
+        self._tape.play(loops.weigh(parts_for(errors.numel()), by_rows(outputs), shares, output_centre, errors, sums))
+
+        parts, update = parts_for(size + len(inputs) * size // 64), (input_centre, sums, *weight, rates)
+        places, gradient = (
+            scratch("places", parts, len(inputs), dtype=torch.uint32),
+            scratch("slope", *weight.value.shape),
+        )
+        self._multiply(
+            inputs.T,
+            errors,
+            gradient,
+            after=Program(loops.dense_learn(parts_for(size), gradient, *update)),
+            instead=Program(loops.sparse_learn(parts, inputs, errors, places, *update)),
+        )
+
+    def learn_bias(
+        self, bias: Parameter, outputs: Tensor, shares: Tensor, centre: Tensor | None, rates: Tensor
+    ) -> None:
+        rows = by_rows(outputs), shares, NO_CENTRE if centre is None else centre
+        self._tape.play(unit_loops.learn_bias(parts_for(outputs.numel()), *rows, *(each[None] for each in bias), rates))
+
+    def for_reuse(self, weight: Tensor) -> Tensor:
+        if weight.is_contiguous():
+            return weight
+        copy = torch.empty(weight.shape)  # as the sparse product needs it
+        self._tape.play(loops.transpose(parts_for(weight.numel()), weight.T, copy))
+        return copy
+
+    def repeatable(self, step: Callable[[], None]) -> Callable[[], None]:
+        tape: Tape | None = None
+        calls = 0
+
+        def replay() -> None:
+            nonlocal tape, calls
+            calls += 1
+            if tape:
+                tape.replay()
+            elif calls == 1:
+                step()  # It makes what later steps only use.
+            else:
+                self._tape = recording = Tape()
+                try:
+                    with recording:
+                        step()
+                finally:
+                    self._tape = Direct()
+                tape = recording
+
+        return replay
+
+    def _fire_logistic(self, inputs: Tensor, weight: Tensor, units: tuple[Tensor | int, ...]) -> None:
+        scratch, shape = self._tape.scratch, (len(inputs), weight.shape[1])
+        work = len(inputs) * weight.numel()
+        if work < SMALL:
+            weight = self.for_reuse(weight)
+        parts = parts_for(work // 64)
+        stack = scratch("totals", min(parts, MOST_BANDS), *shape)
+
+        def fire(totals: Tensor) -> Call:
+            return loops.fire(parts_for(totals[0].numel()), totals, *units)
+
+        # Each thread keeps to the band of weights that it also updates: fetching the rest from another core's cache
+        # at every step costs more than the transpose or the sum.
+        if weight.is_contiguous():
+            places = scratch("places", parts, len(weight), dtype=torch.uint32)
+            sparse = Program(loops.sparse_product(parts, inputs, weight, places, stack), fire(stack))
+            self._multiply(inputs, weight, stack[0], after=Program(fire(stack[:1])), instead=sparse)
+        else:
+            turned = scratch("turned", *shape[::-1])
+            self._tape.do(lambda: torch.mm(weight.T, inputs.T, out=turned))
+            self._tape.play(loops.transpose(parts_for(turned.numel()), turned, stack[0]), fire(stack[:1]))
+
+    def _multiply(self, left: Tensor, right: Tensor, out: Tensor, *, after: Action, instead: Program) -> None:
+        """Use torch's product, or a sparse one. The choice is made at each replay, as a resumed run would make it."""
+        cells = left.numpy()
+
+        def multiply() -> None:
+            if loops.density(cells) < SPARSE_DENSITY:
+                instead()
+            else:
+                torch.mm(left, right, out=out)
+                after()
+
+        self._tape.do(instead if left.numel() * right.shape[1] < SMALL else multiply)
+
+
+def by_rows(tensor: Tensor) -> Tensor:
+    """With its last axis contiguous, as vectors need it."""
+    return tensor if tensor.stride(-1) == 1 else tensor.contiguous()

@@ -1,0 +1,126 @@
+"""Float32 products that skip zeros, and what follows a product, compiled by numba."""
+
+import numba
+import numpy as np
+from numpy import float32
+from numpy.typing import NDArray
+
+from hypnic.engine.kernels.cpu.loop import MATRIX, VECTOR, Arguments, Floats, inlined, loop, panels, share_of
+from hypnic.engine.kernels.cpu.simd import LANES, Vector, load_part, store_part, zeros
+from hypnic.engine.kernels.cpu.unit_loops import FIRING, activate, ascend, draw_key
+
+Places = NDArray[np.uint32]
+
+PLACES, STACK = numba.uint32[:, :], numba.float32[:, :, :]
+UPDATE = (
+    VECTOR,
+    MATRIX,
+    MATRIX,
+    MATRIX,
+    VECTOR,
+)  # the inputs' centre, the errors' sums [1, units], value, velocity, rates
+
+
+@inlined
+def _find_non_zero(factors: Floats, places: Places) -> int:
+    found = np.uint64(0)  # unsigned, which spares each use a check for a negative index
+    for index in range(len(factors)):
+        places[found] = index
+        found += np.uint64(float32(factors[index]).view(np.int32) != 0)  # the bits compare faster than the float
+    return int(np.int64(found))
+
+
+@inlined
+def _combine(factors: Floats, matrix: Floats, places: Places, count: int, start: int) -> Vector:
+    """Some columns of factors @ matrix."""
+    total = zeros()
+    for index in range(count):
+        total = total + load_part(matrix, places[index], start) * factors[places[index]]
+    return total
+
+
+@inlined
+def _ascend_centred(slope: Vector, row: int, start: int, update: tuple[Floats, ...]) -> None:
+    centre, sums, value, velocity, rates = update
+    ascend(
+        slope - load_part(sums, 0, start) * centre[row] if len(centre) else slope, row, start, value, velocity, rates
+    )
+
+
+@numba.njit("float64(float32[:, :])", cache=True)
+def density(matrix: Floats) -> float:
+    """The share of non-zero cells, among some 1,000 spread over the matrix: a wrong guess costs only time."""
+    columns = matrix.shape[1]
+    seen = non_zero = 0
+    for cell in range(0, matrix.size, matrix.size // 1024 | 1):
+        seen += 1
+        non_zero += matrix[cell // columns, (cell + cell // columns) % columns] != 0
+    return non_zero / seen
+
+
+@loop(MATRIX, MATRIX, PLACES, STACK)
+def sparse_product(part: int, parts: int, arguments: Arguments) -> None:
+    """Each layer of the result is the product over one band of the rows of `right`."""
+    left, right, places, result = arguments[0]
+    bands, rows, columns = result.shape
+    for task in share_of(bands * rows, part, parts):
+        band, row = divmod(task, rows)
+        top, bottom = band * len(right) // bands, (band + 1) * len(right) // bands
+        count = _find_non_zero(left[row, top:bottom], places[part])
+        for start in range(0, columns, LANES):
+            store_part(_combine(left[row, top:], right[top:], places[part], count, start), result, band, row, start)
+
+
+@loop(STACK, *FIRING)
+def fire(part: int, parts: int, arguments: Arguments) -> None:
+    """The totals are the sum of the stack's layers."""
+    stack, bias, first, counter, offset, probabilities, states = arguments[0]
+    key = draw_key(counter, offset)
+    for row in share_of(len(probabilities), part, parts):
+        for start in range(0, len(bias), LANES):
+            totals = load_part(bias, start)
+            for layer in range(len(stack)):
+                totals = totals + load_part(stack, layer, row, start)
+            activate(totals, row, start, first, key, probabilities, states)
+
+
+@loop(MATRIX, MATRIX)
+def transpose(part: int, parts: int, arguments: Arguments) -> None:
+    source, target = arguments[0]
+    for row in share_of(len(target), part, parts):
+        for column in range(len(source)):
+            target[row, column] = source[column, row]
+
+
+@loop(MATRIX, VECTOR, VECTOR, MATRIX, MATRIX)
+def weigh(part: int, parts: int, arguments: Arguments) -> None:
+    """The errors (outputs − centre) × shares, and their sums."""
+    outputs, shares, centre, errors, sums = arguments[0]
+    for panel in share_of(panels(outputs.shape[1]), part, parts):
+        start, total = panel * LANES, zeros()
+        mean = load_part(centre, start)
+        for row in range(len(outputs)):
+            error = (load_part(outputs, row, start) - mean) * shares[row]
+            store_part(error, errors, row, start)
+            total = total + error
+        store_part(total, sums, 0, start)
+
+
+@loop(MATRIX, MATRIX, PLACES, *UPDATE)
+def sparse_learn(part: int, parts: int, arguments: Arguments) -> None:
+    """Each piece of the gradient is used as soon as it is made, so the whole of it is never stored."""
+    inputs, errors, places = arguments[0][:3]
+    for unit in share_of(inputs.shape[1], part, parts):
+        count = _find_non_zero(inputs[:, unit], places[part])
+        for start in range(0, errors.shape[1], LANES):
+            _ascend_centred(
+                _combine(inputs[:, unit], errors, places[part], count, start), unit, start, arguments[0][3:]
+            )
+
+
+@loop(MATRIX, *UPDATE)
+def dense_learn(part: int, parts: int, arguments: Arguments) -> None:
+    gradient = arguments[0][0]
+    for unit in share_of(len(gradient), part, parts):
+        for start in range(0, gradient.shape[1], LANES):
+            _ascend_centred(load_part(gradient, unit, start), unit, start, arguments[0][1:])

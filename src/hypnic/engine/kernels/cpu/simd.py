@@ -1,0 +1,262 @@
+"""Vectors of 64 lanes for numba, which has none. LLVM spreads each over the registers that the processor has.
+
+Lanes are float32 or uint32. Vectors take Python's operators, with each other and with scalars, and `<` gives 1 or 0.
+The functions exist only in compiled code: each is a rule for the type of its result, and the instructions to emit.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 64
+
+Vector = Any
+
+FLOAT_LANES, INT_LANES = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
+
+_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+DOT_LANES = 16 if "+avx512vnni" in _FEATURES else 8 if "+avxvnni" in _FEATURES else 0  # of one instruction, if any
+
+
+class VectorType(types.Type):
+    def __init__(self, lane: types.Type) -> None:
+        self.lane = lane
+        super().__init__(f"Vector({lane})")
+
+
+@register_model(VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: VectorType) -> None:
+        super().__init__(manager, vector, FLOAT_LANES if vector.lane == types.float32 else INT_LANES)
+
+
+FLOATS, INTS = VectorType(types.float32), VectorType(types.uint32)
+
+
+def _call(builder: Any, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
+    signature = ir.FunctionType(result, [each.type for each in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
+def _pick(builder: Any, first: ir.Value, second: ir.Value, lanes: range | list[int]) -> ir.Value:
+    return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(lanes))(list(lanes)))
+
+
+def _splat(builder: Any, scalar: ir.Value) -> ir.Value:
+    one = builder.insert_element(ir.VectorType(scalar.type, LANES)(None), scalar, ir.IntType(32)(0))
+    return _pick(builder, one, one, [0] * LANES)
+
+
+def _function(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
+    """Make a numba function of an emitter, which gets the builder and each argument as LLVM or, for arrays, a struct."""
+
+    def define(emit: Callable[..., Any]) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            arguments = [
+                context.make_array(kind)(context, builder, value) if isinstance(kind, types.Array) else value
+                for kind, value in zip(signature.args[0], cgutils.unpack_tuple(builder, values[0]), strict=True)
+            ]
+            return emit(builder, *arguments)
+
+        def typed(_: Any, *kinds: Any) -> Any:
+            return result(*kinds)(types.StarArgTuple(kinds)), generate
+
+        return intrinsic(typed)
+
+    return define
+
+
+# Arithmetic
+
+
+def _binary(function: Callable[..., Any], on_floats: Any = None, on_ints: Any = None) -> None:
+    def typer(left: Any, right: Any) -> VectorType | None:
+        return next((each for each in (left, right) if isinstance(each, VectorType)), None)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = signature.return_type
+        operands = (
+            value if kind == vector else _splat(builder, context.cast(builder, value, kind, vector.lane))
+            for kind, value in zip(signature.args, values, strict=True)
+        )
+        return (on_floats if vector == FLOATS else on_ints)(builder, *operands)
+
+    type_callable(function)(lambda _: typer)
+    for kinds in (VectorType, VectorType), (VectorType, types.Number), (types.Number, VectorType):
+        lower_builtin(function, *kinds)(generate)
+
+
+def _fusable(instruction: Any) -> Any:
+    return lambda builder, left, right: instruction(builder, left, right, flags=["contract"])
+
+
+def _choice(comparison: str) -> Any:
+    return lambda builder, left, right: builder.select(builder.fcmp_ordered(comparison, right, left), right, left)
+
+
+_binary(operator.add, _fusable(ir.IRBuilder.fadd), ir.IRBuilder.add)
+_binary(operator.sub, _fusable(ir.IRBuilder.fsub))
+_binary(operator.mul, _fusable(ir.IRBuilder.fmul), ir.IRBuilder.mul)
+_binary(operator.truediv, ir.IRBuilder.fdiv)
+_binary(operator.lt, lambda builder, left, right: builder.uitofp(builder.fcmp_ordered("<", left, right), FLOAT_LANES))
+_binary(min, _choice("<"))  # a NaN on the left stays
+_binary(max, _choice(">"))
+_binary(operator.and_, on_ints=ir.IRBuilder.and_)
+_binary(operator.or_, on_ints=ir.IRBuilder.or_)
+_binary(operator.xor, on_ints=ir.IRBuilder.xor)
+_binary(operator.lshift, on_ints=ir.IRBuilder.shl)
+_binary(operator.rshift, on_ints=ir.IRBuilder.lshr)
+
+
+@_function(lambda: FLOATS)
+def zeros(_: Any) -> ir.Value:
+    return FLOAT_LANES(None)
+
+
+@_function(lambda: INTS)
+def lane_numbers(_: Any) -> ir.Value:
+    return INT_LANES(list(range(LANES)))
+
+
+@_function(lambda vector: INTS if vector == FLOATS else FLOATS)
+def reinterpret(builder: Any, vector: ir.Value) -> ir.Value:
+    """The same bits as the other type."""
+    return builder.bitcast(vector, INT_LANES if vector.type == FLOAT_LANES else FLOAT_LANES)
+
+
+@_function(lambda _: FLOATS)
+def to_floats(builder: Any, signed: ir.Value) -> ir.Value:
+    return builder.sitofp(signed, FLOAT_LANES)
+
+
+@_function(lambda _: FLOATS)
+def magnitude(builder: Any, vector: ir.Value) -> ir.Value:
+    return _call(builder, f"llvm.fabs.v{LANES}f32", FLOAT_LANES, vector)
+
+
+@_function(lambda _: types.float32)
+def largest(builder: Any, magnitudes: ir.Value) -> ir.Value:
+    bits = builder.bitcast(magnitudes, INT_LANES)  # positive floats sort as their bits do
+    return builder.bitcast(_call(builder, f"llvm.vector.reduce.umax.v{LANES}i32", ir.IntType(32), bits), ir.FloatType())
+
+
+@_function(lambda *_: INTS)
+def dot(builder: Any, sums: ir.Value, unsigned: ir.Value, signed: ir.Value) -> ir.Value:
+    """Add to each sum the dot product of the four bytes of one uint32 with the four signed bytes of that lane."""
+    operands, part = (sums, _splat(builder, unsigned), signed), ir.VectorType(ir.IntType(32), DOT_LANES)
+    parts = [
+        _call(
+            builder,
+            f"llvm.x86.avx512.vpdpbusd.{32 * DOT_LANES}",
+            part,
+            *(_pick(builder, each, each, range(start, start + DOT_LANES)) for each in operands),
+        )
+        for start in range(0, LANES, DOT_LANES)
+    ]
+    while len(parts) > 1:
+        parts = [_pick(builder, a, b, range(2 * a.type.count)) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+    return parts[0]
+
+
+# Memory. The lanes lie along an array's last axis, which must be contiguous, from the given indices on.
+
+
+def _address(builder: Any, array: Any, indices: tuple[ir.Value, ...]) -> ir.Value:
+    *strides, _ = cgutils.unpack_tuple(builder, array.strides)
+    address = builder.gep(array.data, indices[-1:])
+    for index, stride in zip(indices[:-1], strides, strict=True):
+        address = builder.gep(
+            builder.bitcast(address, cgutils.voidptr_t), [builder.mul(builder.zext(index, stride.type), stride)]
+        )
+    return builder.bitcast(address, ir.VectorType(array.data.type.pointee, LANES).as_pointer())
+
+
+def _room(builder: Any, array: Any, start: ir.Value) -> ir.Value:
+    return builder.trunc(builder.sub(cgutils.unpack_tuple(builder, array.shape)[-1], start), ir.IntType(32))
+
+
+def _masked(builder: Any, verb: str, address: ir.Value, room: ir.Value, vector: ir.Value) -> ir.Value:
+    """LLVM's load or store of the lanes that there is room for."""
+    mask = builder.icmp_signed("<", INT_LANES(list(range(LANES))), _splat(builder, room))
+    name, alignment = f"llvm.masked.{verb}.v{LANES}{vector.type.element.intrinsic_name}.p0", room.type(1)
+    if verb == "load":
+        return _call(builder, name, vector.type, address, alignment, mask, vector)
+    return _call(builder, name, ir.VoidType(), vector, address, alignment, mask)
+
+
+@_function(lambda array, *_: VectorType(array.dtype))
+def load(builder: Any, array: Any, *indices: ir.Value) -> ir.Value:
+    """Unchecked: the axis must hold all the lanes."""
+    return builder.load(_address(builder, array, indices), align=4)
+
+
+@_function(lambda *_: types.void)
+def store(builder: Any, vector: ir.Value, array: Any, *indices: ir.Value) -> None:
+    """Unchecked."""
+    builder.store(vector, _address(builder, array, indices), align=4)
+
+
+@_function(lambda *_: types.void)
+def store_bytes(builder: Any, vector: ir.Value, array: Any, *indices: ir.Value) -> None:
+    """The lowest byte of each lane, into 16 cells. Unchecked."""
+    narrow = ir.VectorType(ir.IntType(8), LANES)
+    builder.store(
+        builder.trunc(vector, narrow), builder.bitcast(_address(builder, array, indices), narrow.as_pointer()), align=4
+    )
+
+
+@_function(lambda *_: types.void)
+def transpose(builder: Any, source: Any, target: Any) -> None:
+    """Write the first 64 × 16 cells of one contiguous array as the 16 × 64 of another."""
+    line = ir.VectorType(ir.IntType(32), 16)
+    source, target = (builder.bitcast(array.data, line.as_pointer()) for array in (source, target))
+    halves = [[lane // 2 + 16 * (lane % 2) + start for lane in range(16)] for start in (0, 8)]
+    for square in range(LANES // 16):
+        lines = [builder.load(builder.gep(source, [line.element(16 * square + i)]), align=4) for i in range(16)]
+        for _ in range(4):  # perfect shuffles
+            lines = [_pick(builder, lines[i], lines[i + 8], half) for i in range(8) for half in halves]
+        for i, each in enumerate(lines):
+            builder.store(each, builder.gep(target, [line.element(4 * i + square)]), align=4)
+
+
+@_function(lambda *_: FLOATS)
+def load_part(builder: Any, array: Any, *indices: ir.Value) -> ir.Value:
+    """Floats or bytes, as floats. Lanes past the end of the axis are 0."""
+    address, room = _address(builder, array, indices), _room(builder, array, indices[-1])
+    vector = cgutils.alloca_once(builder, address.type.pointee)
+    with builder.if_else(builder.icmp_signed(">=", room, room.type(LANES)), likely=True) as (whole, part):
+        with whole:
+            builder.store(builder.load(address, align=1), vector)
+        with part:
+            builder.store(_masked(builder, "load", address, room, address.type.pointee(None)), vector)
+    return (
+        builder.load(vector)
+        if address.type.pointee == FLOAT_LANES
+        else builder.uitofp(builder.load(vector), FLOAT_LANES)
+    )
+
+
+@_function(lambda *_: types.void)
+def store_part(builder: Any, vector: ir.Value, array: Any, *indices: ir.Value) -> None:
+    """Lanes past the end of the axis are dropped."""
+    address, room = _address(builder, array, indices), _room(builder, array, indices[-1])
+    with builder.if_else(builder.icmp_signed(">=", room, room.type(LANES)), likely=True) as (whole, part):
+        with whole:
+            builder.store(vector, address, align=1)
+        with part:
+            _masked(builder, "store", address, room, vector)
+
+
+@_function(lambda *_: types.void)
+def prefetch(builder: Any, array: Any, *indices: ir.Value) -> None:
+    """Start to fetch a vector into the second-level cache. A place outside the array is harmless."""
+    address, number = builder.bitcast(_address(builder, array, indices), cgutils.voidptr_t), ir.IntType(32)
+    for line in range(0, LANES * (4 if array.data.type.pointee == ir.FloatType() else 1), 64):
+        place = builder.gep(address, [number(line)])
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), place, number(0), number(2), number(1))

@@ -1,0 +1,108 @@
+"""What a CUDA graph is to a GPU: a step is recorded once, and then replayed on the same tensors."""
+
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from hypnic.engine.kernels.cpu.loop import MATRIX, WHOLES, Arguments, Call, Program, loop, parts_for, share_of
+from hypnic.engine.kernels.cpu.simd import LANES, load_part, store_part
+
+aten = torch.ops.aten
+
+Action = Callable[[], object]
+
+_ALLOCATORS = {aten.empty.memory_format, aten.empty_like.default, aten.new_empty.default}
+
+
+class Direct:
+    """Does what it is given, and keeps nothing."""
+
+    def play(self, *calls: Call) -> None:
+        self.do(Program(*calls))
+
+    def do(self, action: Action) -> None:
+        action()
+
+    def scratch(self, name: str, *shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
+        """Memory for use within one operation."""
+        return torch.empty(shape, dtype=dtype)
+
+
+class Tape(Direct, TorchDispatchMode):
+    """Also keeps what it is given and, inside its `with` block, every torch operation."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._actions: list[Action] = []
+        self._scratch: dict[Hashable, Tensor] = {}
+        self._inside_action = False
+
+    def replay(self) -> None:
+        for action in self._actions:
+            action()
+
+    def do(self, action: Action) -> None:
+        self._inside_action = True
+        action()
+        self._inside_action = False
+        self._keep(action)
+
+    def scratch(self, name: str, *shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
+        # Shared, so that a long Gibbs chain needs no more memory than a short one.
+        return self._scratch.setdefault((name, shape, dtype), super().scratch(name, *shape, dtype=dtype))
+
+    def __torch_dispatch__(self, operation: Any, _: Any, arguments: Any = (), options: Any = None) -> Any:
+        call = partial(operation, *arguments, **options or {})
+        result = call()
+        if self._inside_action or operation.is_view or operation in _ALLOCATORS:
+            return result
+        if not isinstance(result, Tensor):
+            raise TypeError(f"A step cannot be replayed if it uses {operation}.")
+        in_place = operation._schema.is_mutable
+        self._keep(_compiled(operation, *arguments) or (call if in_place else lambda: result.copy_(call())))
+        return result
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # or torch would spend a second on loading its compiler, to tell it to keep out
+
+    def _keep(self, action: Action) -> None:
+        if isinstance(action, Program) and self._actions and isinstance(last := self._actions[-1], Program):
+            self._actions[-1] = Program(*last.calls, *action.calls)
+        else:
+            self._actions.append(action)
+
+
+def _compiled(operation: Any, target: Any, source: Any = None, *_: Any) -> Program | None:
+    """Every step copies rows and moves counters. Doing so in torch would cost a small net half of its time."""
+    if operation is aten.copy_.default:
+        if all(
+            (each.shape, each.dtype, each.stride()[1:]) == (target.shape, torch.float32, (1,))
+            for each in (source, target)
+        ):
+            return Program(_copy(parts_for(target.numel()), target, source))
+    elif (
+        operation is aten.add_.Tensor
+        and isinstance(source, int)
+        and (target.shape, target.dtype) == ((1,), torch.int64)
+    ):
+        return Program(_add(1, target, torch.tensor([source])))
+    return None
+
+
+@loop(MATRIX, MATRIX)
+def _copy(part: int, parts: int, arguments: Arguments) -> None:
+    target, source = arguments[0]
+    for row in share_of(len(target), part, parts):
+        for start in range(0, target.shape[1], LANES):
+            store_part(load_part(source, row, start), target, row, start)
+
+
+@loop(WHOLES, WHOLES)
+def _add(part: int, parts: int, arguments: Arguments) -> None:
+    target, source = arguments[0]
+    target[0] += source[0]

@@ -1,0 +1,120 @@
+"""What both CPU back ends do to units and parameters once a product is made, compiled by numba."""
+
+import numba
+import numpy as np
+import torch
+from numpy import float32
+from numpy.typing import NDArray
+
+from hypnic.engine.kernels.cpu.loop import MATRIX, VECTOR, WHOLES, Arguments, Floats, inlined, loop, panels, share_of
+from hypnic.engine.kernels.cpu.simd import (
+    LANES,
+    Vector,
+    lane_numbers,
+    load_part,
+    prefetch,
+    reinterpret,
+    store_part,
+    to_floats,
+    zeros,
+)
+from hypnic.engine.noise import scramble
+
+DRAW = WHOLES, numba.int64  # the counter, which is empty if nothing is drawn, and the offset
+FIRING = VECTOR, numba.int64, *DRAW, MATRIX, MATRIX  # bias, first unit of the softmax group, draw, the two results
+
+ROUNDER = 1.5 * 2**23  # adding it to a float32 leaves the nearest whole number in the lowest bits
+ROWS_AHEAD = 4  # shuffled rows come from main memory
+
+_scramble = inlined(scramble)
+
+
+@inlined
+def draw_key(counter: NDArray[np.int64], offset: int) -> int:
+    return _scramble(counter[0], offset) if len(counter) else -1
+
+
+@inlined
+def random_bits(key: int, row: int, start: int) -> Vector:
+    return _scramble(_scramble(key, row), lane_numbers() + start)
+
+
+@inlined
+def _sigmoid(x: Vector) -> Vector:
+    """To float32's precision, with exp(−x) as 2ⁿ exp(r)."""
+    y = min(max(0 - x, -87), 87)
+    rounded = y * 1.442695041 + ROUNDER
+    n = rounded - ROUNDER
+    r = y - n * 0.693359375 + n * 2.12194440e-4  # ln 2 in two parts, the first exact
+    series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720))))))
+    return 1 / (1 + series * reinterpret((reinterpret(rounded) + 127) << 23))
+
+
+@inlined
+def activate(totals: Vector, row: int, start: int, first: int, key: int, probabilities: Floats, states: Floats) -> None:
+    """Fire some of a row's units. Those from `first` on keep their totals, for `choose`."""
+    if start + LANES > first and first < probabilities.shape[1]:
+        store_part(totals, probabilities, row, start)
+    probability = _sigmoid(totals)
+    store_part(probability, probabilities[:, :first], row, start)
+    if key >= 0:
+        uniform = to_floats(random_bits(key, row, start) >> 8) * 2.0**-24
+        store_part(uniform < probability, states[:, :first], row, start)
+
+
+@loop(*FIRING)
+def choose(part: int, parts: int, arguments: Arguments) -> None:
+    """Fire the softmax group."""
+    _, first, counter, offset, probabilities, states = arguments[0]
+    units, key = probabilities.shape[1], draw_key(counter, offset)
+    for row in share_of(len(probabilities), part, parts):
+        top, total = probabilities[row, first], float32(0)
+        for unit in range(first, units):
+            top = max(top, probabilities[row, unit])
+        for unit in range(first, units):
+            probabilities[row, unit] = np.exp(probabilities[row, unit] - top)
+            total += probabilities[row, unit]
+        uniform = float32(_scramble(_scramble(key, row), first) >> 8) * float32(2.0**-24)
+        passed = float32(0)
+        for unit in range(first, units):
+            probabilities[row, unit] = share = probabilities[row, unit] / total
+            if key >= 0:
+                states[row, unit] = passed <= uniform and (uniform < passed + share or unit == units - 1)
+            passed += share
+
+
+@inlined
+def ascend(slope: Vector, row: int, start: int, value: Floats, velocity: Floats, rates: Floats) -> Vector:
+    """Move some of a row's parameters, and return them."""
+    old = load_part(value, row, start)
+    step = rates[1] * load_part(velocity, row, start) + rates[0] * (slope - rates[2] * old)
+    store_part(step, velocity, row, start)
+    store_part(old + step, value, row, start)
+    return old + step
+
+
+@loop(MATRIX, VECTOR, VECTOR, MATRIX, MATRIX, VECTOR)
+def learn_bias(part: int, parts: int, arguments: Arguments) -> None:
+    outputs, shares, centre, value, velocity, rates = arguments[0]
+    for panel in share_of(panels(outputs.shape[1]), part, parts):
+        start, slope = panel * LANES, zeros()
+        mean = load_part(centre, start)
+        for row in range(len(outputs)):
+            slope = slope + (load_part(outputs, row, start) - mean) * shares[row]
+        ascend(slope, 0, start, value, velocity, (rates[0], rates[1], float32(0)))
+
+
+def _gather(part: int, parts: int, arguments: Arguments) -> None:
+    values, members, cursor, scale, batch = arguments[0]
+    low, span = scale[0], scale[1]
+    for row in share_of(len(batch), part, parts):
+        member = members[cursor[0] + row]
+        for start in range(0, batch.shape[1], LANES):
+            prefetch(values, members[min(cursor[0] + row + ROWS_AHEAD, len(members) - 1)], start)
+            store_part(min(max((load_part(values, member, start) - low) / span, 0), 1), batch, row, start)
+
+
+gather = {
+    torch.uint8: loop(numba.uint8[:, :], WHOLES, WHOLES, VECTOR, MATRIX)(_gather),
+    torch.float32: loop(MATRIX, WHOLES, WHOLES, VECTOR, MATRIX)(_gather),
+}

@@ -1,0 +1,64 @@
+import pytest
+import torch
+
+from hypnic.engine import backend as choice
+from hypnic.engine.backend import kernels_for
+from hypnic.engine.kernels.cpu import simd
+from hypnic.engine.kernels.cpu.float32 import Float32Kernels
+
+CPU = torch.device("cpu")
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+
+@pytest.fixture(autouse=True)
+def _choose_afresh():
+    choice._fastest.cache_clear()
+    yield
+    choice._fastest.cache_clear()
+
+
+class WrongProduct(Float32Kernels):
+    def fire_into(self, firing, inputs, connection, draw):
+        super().fire_into(firing, inputs.flip(1), connection, draw)
+
+
+class StaleRates(Float32Kernels):
+    def learn(self, weight, statistics, rates, noise):
+        super().learn(weight, statistics, vars(self).setdefault("first", rates.clone()), noise)
+
+
+class StaleNoise(Float32Kernels):
+    def fire_into(self, firing, inputs, connection, draw):
+        first = draw and draw._replace(counter=vars(self).setdefault("first", draw.counter.clone()))
+        super().fire_into(firing, inputs, connection, first)
+
+
+class NoCompiler(Float32Kernels):
+    def gather(self, *_):
+        raise RuntimeError("no compiler")
+
+
+def test_each_device_gets_its_tuned_kernels(backend):
+    kind = backend.device.type
+    rounding = "tf32" if kind == "cuda" else "int8" if simd.DOT_LANES else "float32"
+    assert kernels_for(backend.device, "auto").name == f"{kind}-{rounding}"
+    assert kernels_for(backend.device, "auto").exact.name == kernels_for(backend.device).name == f"{kind}-float32"
+
+
+def test_a_processor_with_no_byte_products_quietly_gets_float32(monkeypatch):
+    monkeypatch.setattr(simd, "DOT_LANES", 0)
+    assert kernels_for(CPU, "auto").name == "cpu-float32"
+
+
+@pytest.mark.parametrize("faulty", [WrongProduct, StaleRates, StaleNoise, NoCompiler])
+def test_faulty_kernels_are_passed_over_with_a_warning(monkeypatch, faulty):
+    monkeypatch.setattr(choice, "_rounding", lambda _: faulty)
+    with pytest.warns(RuntimeWarning, match="off that of plain torch|no compiler"):
+        assert type(kernels_for(CPU, "auto")) is Float32Kernels
+
+
+def test_plain_torch_is_the_last_resort(monkeypatch):
+    monkeypatch.setattr(choice, "_float32", lambda _: WrongProduct)
+    with pytest.warns(RuntimeWarning, match="trains slowly"):
+        assert kernels_for(CPU).name == "plain"
