@@ -142,7 +142,9 @@ def test_each_epoch_reports_the_fit_of_its_stages_network(any_backend):
         for fit, rows in (epoch.training, training.rows), (epoch.validation, training.validation):
             values = rows.values.cpu().numpy()
             expected = exact(stage.network).answers(values)
-            assert_close(fit[:2], [np.mean((expected.reconstruction - values) ** 2), expected.free_energy.mean()])
+            assert_close(fit.free_energy, expected.free_energy.mean())
+            error, rounds = np.mean((expected.reconstruction - values) ** 2), stage.kernels.exact is not stage.kernels
+            assert fit.reconstruction_error == pytest.approx(error, rel=0.005 if rounds else 1e-4)
 
 
 @any_stages

@@ -73,10 +73,8 @@ def _float32(device: torch.device) -> type[Kernels]:
 def _trial(kernels: Kernels, device: torch.device) -> dict[str, Tensor]:
     """The change in each parameter over a few steps that use every kernel, and replay it at two paces."""
     values = torch.rand(64, 70, generator=torch.Generator().manual_seed(0))
-    rows, network = (
-        Rows.of(values.to(device), torch.arange(64, device=device) % 3),
-        DBN.random(70, [9, 8], 3, 0, device),
-    )
+    rows = Rows.of(values.to(device), torch.arange(64, device=device) % 3)
+    network = DBN.random(70, [9, 8], 3, 0, device)
     for layer in network.layers:
         layer.weight.mul_(10)
     rate, steps = Schedule({1: 0.1, 2: 0.3}), Schedule({1: 2})

@@ -96,12 +96,12 @@ class DBN:
         sums, counts = top.weight.new_zeros(top.classes or 1, top.features), top.weight.new_zeros(top.classes or 1)
         for chunk in rows.chunks(self.width):
             members = top.one_hot(chunk.labels) if top.classes else torch.ones_like(chunk.rows[:, :1])
-            sums += members.T @ self.recognise(kernels, chunk.rows)[-1]
+            sums += members.T @ self.recognise(kernels.exact, chunk.rows)[-1]
             counts += members.sum(0)
         return sums, counts
 
     def posterior(self, kernels: Kernels, rows: Tensor) -> Posterior:
-        return Posterior(self.top, self.recognise(kernels, rows)[-1])
+        return Posterior(kernels.exact, self.top, self.recognise(kernels.exact, rows)[-1])
 
     def decode(self, kernels: Kernels, hidden: Tensor) -> Tensor:
         """From the top RBM's hidden layer to rows, with probabilities all the way."""

@@ -16,10 +16,11 @@ class Fit(NamedTuple):
 
 
 def measure(kernels: Kernels, network: DBN, rows: Rows) -> Fit:
+    """Kernels that round their products do so only on the reconstruction's way down."""
     sums = torch.zeros(3, dtype=torch.float64, device=rows.values.device)
     for chunk in rows.chunks(network.width):
         posterior = network.posterior(kernels, chunk.rows)
-        sums[0] += (network.decode(kernels, posterior.hidden()) - chunk.rows).square_().mean(1).sum()
+        sums[0] += network.decode(kernels, posterior.hidden()).sub_(chunk.rows).square_().sum() / chunk.rows.shape[1]
         sums[1] += posterior.free_energy().sum()
         if chunk.labels is not None:
             sums[2] += (posterior.labels().argmax(1) != chunk.labels).sum()

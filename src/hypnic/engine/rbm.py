@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor
-from torch.nn.functional import softplus
 
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.layer import Layer
@@ -23,15 +22,13 @@ def gibbs(kernels: Kernels, rbm: Layer, visible: Firing, hidden: Firing, steps: 
 class Posterior:
     """An RBM with its features clamped [rows, features] and its label, if it has one, left free."""
 
-    def __init__(self, rbm: Layer, features: Tensor) -> None:
-        first = rbm.features
-        self._totals = torch.addmm(rbm.hidden_bias, features, rbm.weight[:first])  # [rows, hidden]
+    def __init__(self, kernels: Kernels, rbm: Layer, features: Tensor) -> None:
+        self._kernels, first = kernels, rbm.features
+        self._totals = kernels.totals(features, rbm.weight[:first], rbm.hidden_bias)  # [rows, hidden]
         # An RBM with no label is one with a single label that has no weights.
         self._label_weights = rbm.weight[first:] if rbm.classes else torch.zeros_like(rbm.weight[:1])
         label_bias = rbm.visible_bias[first:] if rbm.classes else 0
-        # One label at a time, so that memory does not grow with rows × labels × hidden.
-        evidence = torch.stack([softplus(self._totals + weights).sum(1) for weights in self._label_weights], 1)
-        self._label_scores = evidence + label_bias  # [rows, labels]
+        self._label_scores = kernels.softplus_sums(self._totals, self._label_weights) + label_bias  # [rows, labels]
         self._feature_score = features @ rbm.visible_bias[:first]
 
     def free_energy(self) -> Tensor:
@@ -44,7 +41,4 @@ class Posterior:
 
     def hidden(self) -> Tensor:
         """p(h | v) [rows, hidden], with the label summed out."""
-        mixture = torch.zeros_like(self._totals)
-        for share, weights in zip(self.labels().T, self._label_weights, strict=True):
-            mixture.addcmul_(share[:, None], (self._totals + weights).sigmoid_())
-        return mixture.clamp_(max=1)
+        return self._kernels.sigmoid_mixture(self._totals, self._label_weights, self.labels())

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
-CHUNK_CELLS = 2**21  # a pass over many rows holds about this many activations of a layer at once
+CHUNK_CELLS = 2**20  # a pass over many rows holds about this many activations of a layer at once
 
 
 class Scale(NamedTuple):
@@ -56,9 +56,11 @@ class Rows:
         """The members from the cursor on. It is a tensor so that a replayed step can move it."""
         return self.members.index_select(0, cursor + torch.arange(count, device=cursor.device))
 
+    def labels_of(self, members: Tensor) -> Tensor | None:
+        return None if self.labels is None else self.labels.index_select(0, members)
+
     def batch(self, members: Tensor) -> Batch:
-        rows = self.scale.to_units(self.values.index_select(0, members))
-        return Batch(rows, None if self.labels is None else self.labels.index_select(0, members))
+        return Batch(self.scale.to_units(self.values.index_select(0, members)), self.labels_of(members))
 
     def chunks(self, width: int) -> Iterator[Batch]:
         """All the rows, in batches that stay small in layers as wide as `width`."""

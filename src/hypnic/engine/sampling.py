@@ -21,7 +21,7 @@ class Starts(NamedTuple):
 
 
 def find_starts(kernels: Kernels, network: DBN, rows: Rows) -> Starts:
-    sums, counts = network.class_sums(kernels.exact, rows)
+    sums, counts = network.class_sums(kernels, rows)
     return Starts((sums + 1) / (counts[:, None] + 2), counts / len(rows))
 
 

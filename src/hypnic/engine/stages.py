@@ -40,7 +40,7 @@ class Stage(ABC):
     def _top_mean(self, rows: Rows) -> Tensor:
         """The mean of the top RBM's visible units, smoothed: some are always off."""
         rows = rows.at_most(MEAN_ROWS)
-        sums, counts = self.network.class_sums(self.kernels.exact, rows)
+        sums, counts = self.network.class_sums(self.kernels, rows)
         return (torch.cat([sums.sum(0), counts[: self.network.top.classes]]) + 1) / (len(rows) + 2)
 
     def _top_rule(self, mean: Tensor, recipe: Recipe) -> ContrastiveDivergence:

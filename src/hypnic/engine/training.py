@@ -77,8 +77,9 @@ class Training:
         pace, rows, until = self._pace or self._begin_epoch(), len(self.rows), time.perf_counter() + seconds
         size = min(self.recipe.batch_size, rows - self.rows_done)
         learn = self._step_for(size, pace)
-        for self.rows_done in range(self.rows_done + size, rows + 1, size):
+        while self.rows_done + size <= rows:
             learn()
+            self.rows_done += size
             if time.perf_counter() >= until:
                 break
         return self._end_epoch() if self.rows_done == rows else None
@@ -90,6 +91,7 @@ class Training:
         return {"position": position, "noise": self._noise.counter} | self.network.tensors() | self.stage.state()
 
     def restore(self, saved: Mapping[str, Tensor]) -> None:
+        """Only before the first step: kernels may keep rounded copies of the weights that they have used."""
         self.epochs_done, self.rows_done = saved["position"].tolist()
         self._pace = self._begun = None
         for name, tensor in self.state().items():
@@ -122,8 +124,7 @@ class Training:
         def learn() -> None:
             batch = pace.rates.new_empty(size, rows.values.shape[1])
             stage.kernels.gather(rows, cursor, batch)
-            labelled = stage.network.top.classes and rows.labels is not None
-            labels = rows.labels.index_select(0, rows.following(cursor, size)) if labelled else None
+            labels = rows.labels_of(rows.following(cursor, size)) if stage.network.top.classes else None
             stage.step(Batch(batch, labels), pace, noise)
             cursor.add_(size)
             noise.advance()
@@ -135,7 +136,7 @@ class Training:
     def _end_epoch(self) -> Epoch:
         self._check_weights()  # also waits for the device, so that the clock is right
         speed = self._clock_rows / (time.perf_counter() - self._clock_started)
-        kernels, network = self.stage.kernels.exact, self.stage.network
+        kernels, network = self.stage.kernels, self.stage.network
         validation = measure(kernels, network, self.validation) if self.validation else None
         epoch = Epoch(self.stage.name, self.epoch, measure(kernels, network, self._probe), validation, speed)
         self.epochs_done, self.rows_done, self._pace = self.epochs_done + 1, 0, None

@@ -34,16 +34,8 @@ class CudaKernels(Kernels):
         (probabilities, states), (weight, bias, softmax) = firing, connection
         (rows, units), (counter, offset) = probabilities.shape, draw or (None, 0)
         keep = draw is None or probabilities.data_ptr() != states.data_ptr()
-        results = (
-            probabilities,
-            probabilities.stride(0),
-            keep,
-            states,
-            states.stride(0),
-            counter,
-            offset,
-            units - softmax,
-        )
+        first = units - softmax
+        results = probabilities, probabilities.stride(0), keep, states, states.stride(0), counter, offset, first
         factors = inputs, *inputs.stride(), weight, *weight.stride(), bias, rows, *weight.shape
         tiles = LARGE_TILES if rows * units >= MANY_CELLS else SMALL_TILES
         _fire[_grid(rows, units, tiles)](*factors, *results, self.products, **tiles)

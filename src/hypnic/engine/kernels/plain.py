@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor
+from torch.nn.functional import softplus
 
 from hypnic.engine.noise import Draw, Noise
 from hypnic.engine.rows import Rows
@@ -38,7 +39,7 @@ class Kernels:
         batch.copy_(rows.batch(rows.following(cursor, len(batch))).rows)
 
     def fire_into(self, firing: Firing, inputs: Tensor, connection: Connection, draw: Draw | None) -> None:
-        totals = torch.addmm(connection.bias, inputs, connection.weight)
+        totals = self.totals(inputs, connection.weight, connection.bias)
         first = totals.shape[1] - connection.softmax
         group = totals[:, first:].softmax(1)
         probabilities = firing.probabilities.copy_(torch.cat([totals[:, :first].sigmoid(), group], 1))
@@ -65,6 +66,22 @@ class Kernels:
     ) -> None:
         """Move the bias along Σ share × (output − centre), with momentum."""
         _ascend(bias, shares @ (outputs if centre is None else outputs - centre), rates)
+
+    def totals(self, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        return torch.addmm(bias, inputs, weight)
+
+    # These two take one shift at a time, so that memory does not grow with rows × shifts × units.
+
+    def softplus_sums(self, totals: Tensor, shifts: Tensor) -> Tensor:
+        """Σ softplus(totals + shift) over the units, for each row and shift."""
+        return torch.stack([softplus(totals + shift).sum(1) for shift in shifts], 1)
+
+    def sigmoid_mixture(self, totals: Tensor, shifts: Tensor, shares: Tensor) -> Tensor:
+        """Σ share × σ(totals + shift) over the shifts, where each row has shares [rows, shifts] that sum to 1."""
+        mixture = torch.zeros_like(totals)
+        for share, shift in zip(shares.T, shifts, strict=True):
+            mixture.addcmul_(share[:, None], (totals + shift).sigmoid_())
+        return mixture.clamp_(max=1)
 
     def for_reuse(self, weight: Tensor) -> Tensor:
         """The same weights, laid out for several products in a row."""

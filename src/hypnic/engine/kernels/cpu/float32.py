@@ -31,10 +31,8 @@ class Float32Kernels(Kernels):
     def gather(self, rows: Rows, cursor: Tensor, batch: Tensor) -> None:
         low, high = rows.scale
         scale = torch.from_numpy(np.array([low, high - low], np.float32))
-        values = by_rows(rows.values)
-        self._tape.play(
-            unit_loops.gather[values.dtype](parts_for(batch.numel()), values, rows.members, cursor, scale, batch)
-        )
+        gather, values = unit_loops.gather[rows.values.dtype], by_rows(rows.values)
+        self._tape.play(gather(parts_for(batch.numel()), values, rows.members, cursor, scale, batch))
 
     def fire_into(self, firing: Firing, inputs: Tensor, connection: Connection, draw: Draw | None) -> None:
         weight, bias, softmax = connection
@@ -51,10 +49,8 @@ class Float32Kernels(Kernels):
         self._tape.play(loops.weigh(parts_for(errors.numel()), by_rows(outputs), shares, output_centre, errors, sums))
 
         parts, update = parts_for(size + len(inputs) * size // 64), (input_centre, sums, *weight, rates)
-        places, gradient = (
-            scratch("places", parts, len(inputs), dtype=torch.uint32),
-            scratch("slope", *weight.value.shape),
-        )
+        places = scratch("places", parts, len(inputs), dtype=torch.uint32)
+        gradient = scratch("slope", *weight.value.shape)
         self._multiply(
             inputs.T,
             errors,
@@ -68,6 +64,21 @@ class Float32Kernels(Kernels):
     ) -> None:
         rows = by_rows(outputs), shares, NO_CENTRE if centre is None else centre
         self._tape.play(unit_loops.learn_bias(parts_for(outputs.numel()), *rows, *(each[None] for each in bias), rates))
+
+    def totals(self, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        totals = torch.empty(len(inputs), len(bias))
+        self._fire_logistic(inputs, weight, (by_rows(bias), 0, NO_COUNTER, 0, totals, totals))
+        return totals
+
+    def softplus_sums(self, totals: Tensor, shifts: Tensor) -> Tensor:
+        sums, parts = torch.empty(len(totals), len(shifts)), parts_for(totals.numel() * len(shifts))
+        self._tape.play(unit_loops.softplus_sums(parts, by_rows(totals), by_rows(shifts), sums))
+        return sums
+
+    def sigmoid_mixture(self, totals: Tensor, shifts: Tensor, shares: Tensor) -> Tensor:
+        mixture, parts = torch.empty(totals.shape), parts_for(totals.numel() * len(shifts))
+        self._tape.play(unit_loops.sigmoid_mixture(parts, by_rows(totals), by_rows(shifts), shares, mixture))
+        return mixture
 
     def for_reuse(self, weight: Tensor) -> Tensor:
         if weight.is_contiguous():

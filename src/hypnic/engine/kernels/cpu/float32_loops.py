@@ -12,13 +12,7 @@ from hypnic.engine.kernels.cpu.unit_loops import FIRING, activate, ascend, draw_
 Places = NDArray[np.uint32]
 
 PLACES, STACK = numba.uint32[:, :], numba.float32[:, :, :]
-UPDATE = (
-    VECTOR,
-    MATRIX,
-    MATRIX,
-    MATRIX,
-    VECTOR,
-)  # the inputs' centre, the errors' sums [1, units], value, velocity, rates
+UPDATE = VECTOR, MATRIX, MATRIX, MATRIX, VECTOR  # inputs' centre, errors' sums [1, units], value, velocity, rates
 
 
 @inlined
@@ -42,9 +36,9 @@ def _combine(factors: Floats, matrix: Floats, places: Places, count: int, start:
 @inlined
 def _ascend_centred(slope: Vector, row: int, start: int, update: tuple[Floats, ...]) -> None:
     centre, sums, value, velocity, rates = update
-    ascend(
-        slope - load_part(sums, 0, start) * centre[row] if len(centre) else slope, row, start, value, velocity, rates
-    )
+    if len(centre):
+        slope = slope - load_part(sums, 0, start) * centre[row]
+    ascend(slope, row, start, value, velocity, rates)
 
 
 @numba.njit("float64(float32[:, :])", cache=True)
@@ -113,9 +107,8 @@ def sparse_learn(part: int, parts: int, arguments: Arguments) -> None:
     for unit in share_of(inputs.shape[1], part, parts):
         count = _find_non_zero(inputs[:, unit], places[part])
         for start in range(0, errors.shape[1], LANES):
-            _ascend_centred(
-                _combine(inputs[:, unit], errors, places[part], count, start), unit, start, arguments[0][3:]
-            )
+            slope = _combine(inputs[:, unit], errors, places[part], count, start)
+            _ascend_centred(slope, unit, start, arguments[0][3:])
 
 
 @loop(MATRIX, *UPDATE)

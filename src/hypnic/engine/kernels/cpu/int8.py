@@ -69,9 +69,8 @@ class Int8Kernels(Float32Kernels):
 
     def _fire_logistic(self, inputs: Tensor, weight: Tensor, units: tuple[Tensor | int, ...]) -> None:
         rows, width = inputs.shape
-        rounded = self._tape.scratch(
-            "inputs", _count(width, LANES), 4 * _count(rows, 4), loops.QUADS, dtype=torch.uint32
-        )
+        shape = _count(width, LANES), 4 * _count(rows, 4), loops.QUADS
+        rounded = self._tape.scratch("inputs", *shape, dtype=torch.uint32)
         parts = parts_for(rows * weight.shape[1] + rows * weight.numel() // 128)
         self._tape.play(
             loops.round_inputs(parts_for(inputs.numel()), by_rows(inputs), rounded),

@@ -16,7 +16,7 @@ from hypnic.engine.kernels.cpu.simd import (
     LANES,
     Vector,
     dot,
-    largest,
+    lane_max,
     load,
     load_part,
     magnitude,
@@ -89,7 +89,7 @@ def _round_rows(tile: Floats, quads: Quads, steps: Floats) -> None:
     """For the product x @ tileᵀ. Overwrites the tile."""
     for row in range(LANES):
         weights = load(tile, row, 0)
-        top = max(largest(magnitude(weights)), float32(TINY))
+        top = max(lane_max(magnitude(weights)), float32(TINY))
         steps[row] = top * float32(1 / LARGEST / ON)
         store_bytes(reinterpret(weights * (float32(LARGEST) / top) + ROUNDER), tile, row // 4, row % 4 * QUADS)
     transpose(tile, quads)

@@ -23,8 +23,9 @@ MATRIX, VECTOR, WHOLES = numba.float32[:, :], numba.float32[:], numba.int64[:]
 THREAD_WORK = 2**13  # the fewest cells that repay waking a thread
 
 # Without reference counts, which threads would fight over. So compiled code cannot allocate.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
-inlined: Callable[[Any], Any] = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy"}
+_NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+inlined: Callable[[Any], Any] = numba.njit(forceinline=True, **_NO_WRAPPERS, **_OPTIONS)
 
 _pool_lock = threading.Lock()  # numba's fallback pool aborts the process if two threads enter it
 _caller = threading.local()
@@ -102,9 +103,8 @@ class Program:
 def _jump(_: Any, *__: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
         address, *arguments = numba.core.cgutils.unpack_tuple(builder, values[0])
-        builder.call(
-            builder.inttoptr(address, ir.FunctionType(ir.VoidType(), [address.type] * 3).as_pointer()), arguments
-        )
+        function = ir.FunctionType(ir.VoidType(), [address.type] * 3)
+        builder.call(builder.inttoptr(address, function.as_pointer()), arguments)
 
     return numba.void(numba.types.StarArgTuple([numba.int64] * 4)), generate
 

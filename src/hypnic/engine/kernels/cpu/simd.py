@@ -33,7 +33,8 @@ class VectorType(types.Type):
 @register_model(VectorType)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: VectorType) -> None:
-        super().__init__(manager, vector, FLOAT_LANES if vector.lane == types.float32 else INT_LANES)
+        lanes = FLOAT_LANES if vector.lane == types.float32 else INT_LANES
+        models.PrimitiveModel.__init__(self, manager, vector, lanes)
 
 
 FLOATS, INTS = VectorType(types.float32), VectorType(types.uint32)
@@ -54,7 +55,7 @@ def _splat(builder: Any, scalar: ir.Value) -> ir.Value:
 
 
 def _function(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
-    """Make a numba function of an emitter, which gets the builder and each argument as LLVM or, for arrays, a struct."""
+    """Make a numba function of an emitter, which gets the builder and each argument in LLVM: arrays as structs."""
 
     def define(emit: Callable[..., Any]) -> Any:
         def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -140,10 +141,18 @@ def magnitude(builder: Any, vector: ir.Value) -> ir.Value:
     return _call(builder, f"llvm.fabs.v{LANES}f32", FLOAT_LANES, vector)
 
 
-@_function(lambda _: types.float32)
-def largest(builder: Any, magnitudes: ir.Value) -> ir.Value:
-    bits = builder.bitcast(magnitudes, INT_LANES)  # positive floats sort as their bits do
-    return builder.bitcast(_call(builder, f"llvm.vector.reduce.umax.v{LANES}i32", ir.IntType(32), bits), ir.FloatType())
+def _fold(combine: Any) -> Any:
+    """A function that combines all the lanes, half with half."""
+
+    def emit(builder: Any, vector: ir.Value) -> ir.Value:
+        while (half := vector.type.count // 2) > 0:
+            vector = combine(builder, *(_pick(builder, vector, vector, range(at, at + half)) for at in (0, half)))
+        return builder.extract_element(vector, ir.IntType(32)(0))
+
+    return _function(lambda _: types.float32)(emit)
+
+
+lane_sum, lane_product, lane_max = _fold(ir.IRBuilder.fadd), _fold(ir.IRBuilder.fmul), _fold(_choice(">"))
 
 
 @_function(lambda *_: INTS)
@@ -171,9 +180,8 @@ def _address(builder: Any, array: Any, indices: tuple[ir.Value, ...]) -> ir.Valu
     *strides, _ = cgutils.unpack_tuple(builder, array.strides)
     address = builder.gep(array.data, indices[-1:])
     for index, stride in zip(indices[:-1], strides, strict=True):
-        address = builder.gep(
-            builder.bitcast(address, cgutils.voidptr_t), [builder.mul(builder.zext(index, stride.type), stride)]
-        )
+        offset = builder.mul(builder.zext(index, stride.type), stride)
+        address = builder.gep(builder.bitcast(address, cgutils.voidptr_t), [offset])
     return builder.bitcast(address, ir.VectorType(array.data.type.pointee, LANES).as_pointer())
 
 
@@ -205,10 +213,8 @@ def store(builder: Any, vector: ir.Value, array: Any, *indices: ir.Value) -> Non
 @_function(lambda *_: types.void)
 def store_bytes(builder: Any, vector: ir.Value, array: Any, *indices: ir.Value) -> None:
     """The lowest byte of each lane, into 16 cells. Unchecked."""
-    narrow = ir.VectorType(ir.IntType(8), LANES)
-    builder.store(
-        builder.trunc(vector, narrow), builder.bitcast(_address(builder, array, indices), narrow.as_pointer()), align=4
-    )
+    narrow = builder.trunc(vector, ir.VectorType(ir.IntType(8), LANES))
+    builder.store(narrow, builder.bitcast(_address(builder, array, indices), narrow.type.as_pointer()), align=4)
 
 
 @_function(lambda *_: types.void)
@@ -235,11 +241,8 @@ def load_part(builder: Any, array: Any, *indices: ir.Value) -> ir.Value:
             builder.store(builder.load(address, align=1), vector)
         with part:
             builder.store(_masked(builder, "load", address, room, address.type.pointee(None)), vector)
-    return (
-        builder.load(vector)
-        if address.type.pointee == FLOAT_LANES
-        else builder.uitofp(builder.load(vector), FLOAT_LANES)
-    )
+    lanes = builder.load(vector)
+    return lanes if lanes.type == FLOAT_LANES else builder.uitofp(lanes, FLOAT_LANES)
 
 
 @_function(lambda *_: types.void)

@@ -36,7 +36,7 @@ class Tape(Direct, TorchDispatchMode):
     """Also keeps what it is given and, inside its `with` block, every torch operation."""
 
     def __init__(self) -> None:
-        super().__init__()
+        TorchDispatchMode.__init__(self)
         self._actions: list[Action] = []
         self._scratch: dict[Hashable, Tensor] = {}
         self._inside_action = False
@@ -79,19 +79,19 @@ class Tape(Direct, TorchDispatchMode):
 
 def _compiled(operation: Any, target: Any, source: Any = None, *_: Any) -> Program | None:
     """Every step copies rows and moves counters. Doing so in torch would cost a small net half of its time."""
-    if operation is aten.copy_.default:
-        if all(
-            (each.shape, each.dtype, each.stride()[1:]) == (target.shape, torch.float32, (1,))
-            for each in (source, target)
-        ):
-            return Program(_copy(parts_for(target.numel()), target, source))
-    elif (
-        operation is aten.add_.Tensor
-        and isinstance(source, int)
-        and (target.shape, target.dtype) == ((1,), torch.int64)
-    ):
+    if operation is aten.copy_.default and source.shape == target.shape and _are_rows(source) and _are_rows(target):
+        return Program(_copy(parts_for(target.numel()), target, source))
+    if operation is aten.add_.Tensor and isinstance(source, int) and _is_counter(target):
         return Program(_add(1, target, torch.tensor([source])))
     return None
+
+
+def _are_rows(tensor: Tensor) -> bool:
+    return tensor.dtype == torch.float32 and tensor.stride()[1:] == (1,)
+
+
+def _is_counter(tensor: Tensor) -> bool:
+    return tensor.dtype == torch.int64 and tensor.shape == (1,)
 
 
 @loop(MATRIX, MATRIX)

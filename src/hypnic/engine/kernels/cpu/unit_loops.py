@@ -11,7 +11,10 @@ from hypnic.engine.kernels.cpu.simd import (
     LANES,
     Vector,
     lane_numbers,
+    lane_product,
+    lane_sum,
     load_part,
+    magnitude,
     prefetch,
     reinterpret,
     store_part,
@@ -40,14 +43,19 @@ def random_bits(key: int, row: int, start: int) -> Vector:
 
 
 @inlined
-def _sigmoid(x: Vector) -> Vector:
-    """To float32's precision, with exp(−x) as 2ⁿ exp(r)."""
-    y = min(max(0 - x, -87), 87)
-    rounded = y * 1.442695041 + ROUNDER
+def _exp(x: Vector) -> Vector:
+    """To float32's precision, as 2ⁿ exp(r)."""
+    x = min(max(x, -87), 87)
+    rounded = x * 1.442695041 + ROUNDER
     n = rounded - ROUNDER
-    r = y - n * 0.693359375 + n * 2.12194440e-4  # ln 2 in two parts, the first exact
+    r = x - n * 0.693359375 + n * 2.12194440e-4  # ln 2 in two parts, the first exact
     series = 1 + r * (1 + r * (1 / 2 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720))))))
-    return 1 / (1 + series * reinterpret((reinterpret(rounded) + 127) << 23))
+    return series * reinterpret((reinterpret(rounded) + 127) << 23)
+
+
+@inlined
+def _sigmoid(x: Vector) -> Vector:
+    return 1 / (1 + _exp(0 - x))
 
 
 @inlined
@@ -102,6 +110,31 @@ def learn_bias(part: int, parts: int, arguments: Arguments) -> None:
         for row in range(len(outputs)):
             slope = slope + (load_part(outputs, row, start) - mean) * shares[row]
         ascend(slope, 0, start, value, velocity, (rates[0], rates[1], float32(0)))
+
+
+@loop(MATRIX, MATRIX, MATRIX)
+def softplus_sums(part: int, parts: int, arguments: Arguments) -> None:
+    """softplus(x) = max(x, 0) + log(1 + exp(−|x|)), and the logarithms are summed as one of a product."""
+    totals, shifts, sums = arguments[0]
+    for row in share_of(len(totals), part, parts):
+        for shift in range(len(shifts)):
+            total = 0.0
+            for start in range(0, totals.shape[1], LANES):
+                x = load_part(totals, row, start) + load_part(shifts, shift, start)
+                present = to_floats(lane_numbers()) < totals.shape[1] - start
+                total += lane_sum(max(x, 0)) + np.log(lane_product(1 + present * _exp(0 - magnitude(x))))
+            sums[row, shift] = total
+
+
+@loop(MATRIX, MATRIX, MATRIX, MATRIX)
+def sigmoid_mixture(part: int, parts: int, arguments: Arguments) -> None:
+    totals, shifts, shares, mixture = arguments[0]
+    for row in share_of(len(totals), part, parts):
+        for start in range(0, totals.shape[1], LANES):
+            x, mean = load_part(totals, row, start), zeros()
+            for shift in range(len(shifts)):
+                mean = mean + _sigmoid(x + load_part(shifts, shift, start)) * shares[row, shift]
+            store_part(min(mean, 1), mixture, row, start)
 
 
 def _gather(part: int, parts: int, arguments: Arguments) -> None:

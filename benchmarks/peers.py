@@ -1,0 +1,37 @@
+"""Other libraries' training of one RBM for some epochs, in float32 and at its fastest: nothing is logged or saved."""
+
+import logging
+
+import torch
+from learnergy.models.bernoulli import RBM
+from rbms.bernoulli_bernoulli.classes import BBRBM
+from rbms.training.pcd import fit_batch_pcd
+from sklearn.neural_network import BernoulliRBM
+from torch import Tensor
+from torch.utils.data import TensorDataset
+
+from benchmarks.plain_torch import RATE
+
+logging.disable(logging.INFO)
+
+
+def scikit_learn(data: Tensor, hidden: int, batch: int, epochs: int) -> None:
+    """PCD-1."""
+    BernoulliRBM(hidden, learning_rate=RATE, batch_size=batch, n_iter=epochs).fit(data.numpy())
+
+
+def learnergy(data: Tensor, hidden: int, batch: int, epochs: int) -> None:
+    """CD-1: it has no persistent chains."""
+    RBM(data.shape[1], hidden, learning_rate=RATE).fit(TensorDataset(data, data[:, 0]), batch, epochs)
+
+
+@torch.no_grad()
+def rbms(data: Tensor, hidden: int, batch: int, epochs: int) -> None:
+    """PCD-1. This is the step of its `train`, which also writes to a file at each one."""
+    model = BBRBM.init_parameters(hidden, data, data.device, data.dtype)
+    optimiser, chains = torch.optim.SGD(model.parameters(), RATE, maximize=True), model.init_chains(batch)
+    for _ in range(epochs):
+        for members in torch.randperm(len(data)).split(batch):
+            optimiser.zero_grad(set_to_none=False)
+            chains, _ = fit_batch_pcd((data[members], torch.ones(len(members))), chains, model, 1, 1.0, centered=False)
+            optimiser.step()
