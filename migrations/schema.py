@@ -9,7 +9,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, text
 
 from hypnic.errors import Unavailable
-from hypnic.store.database import Database
+from hypnic.store.database import Database, allow_long_transaction
 
 FOLDER = Path(__file__).parent
 LOCK = int.from_bytes(b"hypnic")
@@ -19,17 +19,21 @@ def upgrade(database: Database) -> None:
     """In one transaction and under a lock, so that several servers may start at once."""
     with database.write() as session:
         connection = session.connection()
+        allow_long_transaction(session)
         if connection.dialect.name == "postgresql":
-            connection.execute(text("SET LOCAL lock_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0"))
             connection.execute(text(f"SELECT pg_advisory_xact_lock({LOCK})"))
         if not _is_current(connection):
             command.upgrade(configuration(connection), "head")
 
 
-def require_current(database: Database) -> None:
+def is_current(database: Database) -> bool:
     with database.read() as session:
-        if not _is_current(session.connection()):
-            raise Unavailable("The database's tables are missing or out of date. Run `hypnic migrate`.")
+        return _is_current(session.connection())
+
+
+def require_current(database: Database) -> None:
+    if not is_current(database):
+        raise Unavailable("The database's tables are missing or out of date. Run `hypnic migrate`.")
 
 
 def configuration(connection: Connection) -> Config:

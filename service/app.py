@@ -7,7 +7,7 @@ from fastapi_offline import FastAPIOffline
 
 from hypnic.service import problems
 from hypnic.service.context import Context
-from hypnic.service.routes import datasets, health, inference, job_history, jobs, keys, models
+from hypnic.service.routes import datasets, health, inference, job_history, jobs, keys, models, users, workers
 
 
 def create_app(context: Context) -> FastAPI:
@@ -24,6 +24,8 @@ def create_app(context: Context) -> FastAPI:
     app.state.context = context
     problems.install(app)
     app.include_router(datasets.router, max_body_size=context.settings.max_upload_bytes)
-    for routes in (jobs, job_history, models, inference, keys, health):
+    for routes in (jobs, job_history, models, inference, workers, users, keys, health):
         app.include_router(routes.router)
+    for routes in (workers, users, keys):
+        app.include_router(routes.admin_router)
     return app

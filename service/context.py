@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from hypnic.broker import Broker
+from hypnic.service.metrics import Metrics
 from hypnic.service.model_cache import ModelCache
 from hypnic.settings import Settings
 from hypnic.store.database import Database
@@ -17,6 +18,7 @@ class Context:
         self.database = Database(settings)
         self.broker = Broker(settings)
         self.models = ModelCache(self.database, settings.model_cache_bytes)
+        self.metrics = Metrics(self.database)
         self.closing = closing  # ends the event streams, which would otherwise hold up a shutdown
 
 

@@ -8,6 +8,7 @@ import uvicorn
 
 from hypnic.service.app import create_app
 from hypnic.service.context import Context
+from hypnic.service.request_log import RequestLog
 from hypnic.settings import Settings
 
 
@@ -19,5 +20,6 @@ def serve(settings: Settings, listener: socket.socket, closing: threading.Event)
             closing.set()
             super().handle_exit(sig, frame)
 
-    app = create_app(Context(settings, closing))
-    Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5)).run([listener])
+    context = Context(settings, closing)
+    app = RequestLog(create_app(context), context.metrics)
+    Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=5)).run([listener])

@@ -7,6 +7,11 @@ import pytest
 from tests.servers import Postgres, Redis
 
 
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="run the fault test at full length: 200 jobs, 54 faults")
+    parser.addoption("--fault-seed", type=int, default=0, help="the fault test's seed")
+
+
 @pytest.fixture(scope="session")
 def postgres():
     server = Postgres()
@@ -39,3 +44,10 @@ def database(settings):
     schema.upgrade(database)
     yield database
     database.engine.dispose()
+
+
+@pytest.fixture
+def lab(settings, database):
+    from tests.lab import Lab
+
+    return Lab(settings, database)

@@ -1,6 +1,7 @@
 """Hypnic as real processes: embedded, and as docker-compose.yml runs it."""
 
 import io
+import json
 import os
 import re
 import signal
@@ -38,6 +39,7 @@ def npy(array):
 
 class Api(httpx2.Client):
     def __init__(self, url, key):
+        self.key = key
         super().__init__(base_url=url, headers={"Authorization": f"Bearer {key}"}, timeout=120, trust_env=False)
 
     def ok(self, method, path, body=None, **options):
@@ -75,15 +77,34 @@ class Api(httpx2.Client):
         with self.sse(f"/v1/jobs/{job['id']}/events", headers=headers) as stream:
             return [(int(event.id), event.event, event.json()) for event in stream if event.event != "progress"]
 
-    def new_user(self, name):
-        return Api(self.base_url, self.ok("POST", "/keys", {"user": name})["key"])
+    def reaches(self, job, status):
+        return wait_for(lambda: (now := self.job(job))["status"] == status and now)
+
+    def outcome(self, job):
+        """The weights and metrics of a job that must succeed, and do so once."""
+        job = self.finished(job)
+        assert job["status"] == "succeeded", job["error"]
+        metrics, events = self.everything(f"/jobs/{job['id']}/metrics"), self.events(job)
+        assert [data for _, name, data in events if name == "metric"] == metrics
+        statuses = [data["status"] for _, name, data in events if name == "status"]
+        assert [status for status in statuses if status not in ("queued", "running", "paused")] == ["succeeded"]
+        weights = self.get(f"/v1/models/{job['model']}/weights").content
+        return weights, [each | {"rows_per_second": 0} for each in metrics]
+
+    def reasons(self, job):
+        return [data["reason"] for _, name, data in self.events(job) if name == "status" and data["reason"]]
+
+    def new_user(self, name, **request):
+        api = Api(self.base_url, self.ok("POST", "/keys", {"user": name, **request})["key"])
+        api.name = name
+        return api
 
 
 class Deployment:
     def __init__(self, home, commands, environment):
         self.home, self.commands, self.port = home, commands, free_port()
         self.environment = CLEAN_ENVIRONMENT | {"HYPNIC_HOME": str(home)} | environment
-        self.roots = []
+        self.roots, self.log = [], home.with_suffix(".log")
 
     def start(self):
         self.roots = []
@@ -98,7 +119,13 @@ class Deployment:
     def run(self, command):
         # Compose's address and port are those inside a container.
         command = [{"0.0.0.0": "127.0.0.1", "8000": str(self.port)}.get(word, word) for word in command]
-        self.roots.append(psutil.Popen([*HYPNIC, *command], env=self.environment, start_new_session=True))
+        with self.log.open("ab") as log:
+            self.roots.append(
+                psutil.Popen([*HYPNIC, *command], env=self.environment, stderr=log, start_new_session=True)
+            )
+
+    def logged(self):
+        return [json.loads(line) for line in self.log.read_text().splitlines()]
 
     def processes(self, *words):
         found = []
@@ -119,11 +146,14 @@ class Deployment:
         try:
             return self.start()
         except BaseException:
-            self.kill()
+            self.__exit__()
             raise
 
     def __exit__(self, *_):
         self.kill()
+        print(
+            *[line for line in self.log.read_text().splitlines() if '"event": "request"' not in line][-200:], sep="\n"
+        )
 
 
 def alive(process):

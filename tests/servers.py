@@ -54,8 +54,8 @@ class Postgres:
         options = f"-h 127.0.0.1 -p {self.port} -k '' -F"
         self._run("pg_ctl", "start", "-D", "data", "-l", "log", "-o", options)
 
-    def stop(self):
-        self._run("pg_ctl", "stop", "-D", "data", "-m", "fast")
+    def stop(self, mode="fast"):
+        self._run("pg_ctl", "stop", "-D", "data", "-m", mode)
 
     def new_database(self):
         name = f"test_{secrets.token_hex(4)}"

@@ -1,48 +1,59 @@
-"""The Celery worker of one device. It claims jobs and hands them to a training process; it never loads torch."""
+"""The Celery worker of one device. Its slots hand jobs to training processes; it never loads torch itself."""
 
-import math
+import os
+import socket
 import threading
-import time
 import warnings
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import structlog
 from celery.exceptions import SecurityWarning
-from celery.signals import worker_shutting_down
+from celery.signals import setup_logging, worker_shutting_down
 
 from hypnic.broker import TASK, Broker
+from hypnic.schemas.options import DeviceKind
 from hypnic.settings import Settings
-from hypnic.store import blobs, jobs
+from hypnic.store import workers
 from hypnic.store.database import OUTAGE, Database, patiently
-from hypnic.store.jobs import Claim, ClaimLost
-from hypnic.worker.dataset_cache import DatasetCache
-from hypnic.worker.trainer_process import TrainerProcess
-
-RECONCILE_SECONDS = 1
-WATCH_SECONDS = 0.25
-GRACE_SECONDS = 2  # for a healthy job to renew a lease that ran out while the database was away
-DRAIN_SECONDS = 25  # for the running job to save a checkpoint, once the worker is told to stop
+from hypnic.store.tables import WorkerRow, new_id
+from hypnic.worker import memory
+from hypnic.worker.slot import START_SECONDS, Slot
+from hypnic.worker.upkeep import Upkeep
 
 log = structlog.get_logger()
 
 
 class Worker:
     def __init__(self, settings: Settings, device: str) -> None:
-        self.settings, self.device = settings, device
+        self.id, self.settings, self.device = new_id("worker"), settings, device
         self.database, self.broker = Database(settings), Broker(settings)
-        self._trainer = TrainerProcess(settings, device)
-        self._claim: Claim | None = None
-        self._draining = threading.Event()
+        self._closing = threading.Event()
+        self._slots = [Slot(settings, self.database, device, self._closing) for _ in range(settings.slots)]
+        self._upkeep = Upkeep(settings, self.database, self.broker, self._describe, self._closing)
 
     def run(self) -> None:
         """Until SIGTERM or SIGINT."""
-        try:
-            self._trainer.wait_until_ready()
-            log.info("worker ready", device=self.device)
+        with self.serving():
             self._consume()
+
+    @contextmanager
+    def serving(self) -> Iterator[None]:
+        """Run jobs in the background. Leaving the block saves them and hands them back."""
+        threads: list[threading.Thread] = []
+        try:
+            ready, *_ = [slot.trainer.wait_until_ready(START_SECONDS) for slot in self._slots]
+            self._platform, self._memory = ready.platform, memory.gauge(ready.gpu_uuid)
+            patiently(self._upkeep.report)
+            log.info("worker ready", worker=self.id, device=self.device, slots=len(self._slots))
+            self._upkeep.start()
+            for slot in self._slots:
+                (thread := threading.Thread(target=slot.serve, args=[self.id, self._memory], daemon=True)).start()
+                threads.append(thread)
+            yield
         finally:
-            self._trainer.kill()
+            self._close(threads)
 
     def _consume(self) -> None:
         celery = self.broker.celery
@@ -50,10 +61,13 @@ class Worker:
 
         @celery.task(name=TASK, shared=False)
         def work() -> None:
-            self._work()
+            self._wake_slots()
 
-        worker_shutting_down.connect(self._drain)
-        threading.Thread(target=self._reconcile_forever, daemon=True).start()
+        def stop_claiming(**_: Any) -> None:
+            self._closing.set()
+
+        setup_logging.connect(lambda **_: None, weak=False)  # with any listener, Celery leaves our logging alone
+        worker_shutting_down.connect(stop_claiming)
         celery.Worker(
             pool="threads",
             concurrency=1,
@@ -64,72 +78,33 @@ class Worker:
             without_mingle=True,
         ).start()
 
-    def _work(self) -> None:
-        """Run jobs until none is waiting."""
-        while not self._draining.is_set():
-            if not self._trainer.alive:
-                self._trainer = TrainerProcess(self.settings, self.device)
-            self._trainer.wait_until_ready()  # before the claim, so that its lease is not spent on starting torch
-            self._claim = None if self._draining.is_set() else patiently(self._claim_next)
-            if self._claim is None:
-                return
-            try:
-                self._run(self._claim)
-            finally:
-                self._claim = None
+    def _wake_slots(self) -> None:
+        for slot in self._slots:
+            slot.woken.set()
 
-    def _claim_next(self) -> Claim | None:
-        with self.database.write() as session:
-            return jobs.claim_next(session, self.settings.lease_seconds)
+    def _close(self, threads: list[threading.Thread]) -> None:
+        self._closing.set()
+        self._wake_slots()
+        for thread in threads:
+            thread.join()  # the upkeep now asks their jobs to stop
+        for slot in self._slots:
+            slot.trainer.kill()
+        self._upkeep.over.set()
+        if self._upkeep.is_alive():
+            self._upkeep.join()  # or its last report could bring the worker back
+        with suppress(*OUTAGE), self.database.write() as session:
+            workers.leave(session, self.id)
 
-    def _run(self, claim: Claim) -> None:
-        log.info("job claimed", job=claim.job_id, attempt=claim.attempt, device=self.device)
-        self._trainer.start(claim)
-        ending = self._watch(claim)
-
-        def record_crash() -> None:
-            # A process that ended the job itself has also ended the claim.
-            with suppress(ClaimLost), self.database.write() as session:
-                jobs.crash(session, jobs.claimed(session, claim), ending)
-
-        patiently(record_crash)
-
-    def _watch(self, claim: Claim) -> str:
-        """Wait for the training process to end, and end it if it freezes or will not drain. Returns how it ended."""
-        lapsed_for = draining_for = 0.0
-        while (ending := self._trainer.wait(WATCH_SECONDS)) is None:
-            with suppress(*OUTAGE), self.database.read() as session:
-                lapsed_for = 0 if jobs.has_lease(session, claim) else lapsed_for + WATCH_SECONDS
-            if self._draining.is_set():
-                draining_for += WATCH_SECONDS
-                with suppress(ClaimLost, *OUTAGE), self.database.write() as session:
-                    jobs.ask_to_requeue(jobs.claimed(session, claim))
-            if lapsed_for > GRACE_SECONDS or draining_for > DRAIN_SECONDS:
-                self._trainer.kill()
-                return "Its process stopped answering."
-        return ending
-
-    def _drain(self, **_: Any) -> None:
-        self._draining.set()
-
-    def _reconcile_forever(self) -> None:
-        """Put right what crashes and lost messages leave behind."""
-        cache = DatasetCache(self.settings, self.database)
-        last_failure = -math.inf
-        while True:
-            try:
-                with self.database.write() as session:
-                    if time.monotonic() - last_failure > RECONCILE_SECONDS + GRACE_SECONDS:
-                        jobs.crash_expired(session)
-                    blobs.remove_expired(session)
-                    waiting = jobs.any_queued(session)
-                if waiting and self._claim is None:
-                    self.broker.wake_a_worker()
-                self.broker.prune()
-                cache.prune()
-                (self.settings.home / "worker.alive").touch()  # for a container's health check
-            except Exception as error:  # nothing may end this thread
-                last_failure = time.monotonic() if isinstance(error, OUTAGE) else last_failure
-                log.warning("could not reconcile", cause=repr(error))
-            if self._draining.wait(RECONCILE_SECONDS):
-                return
+    def _describe(self) -> WorkerRow:
+        free, total = self._memory()
+        return WorkerRow(
+            id=self.id,
+            host=socket.gethostname(),
+            pid=os.getpid(),
+            device=self.device,
+            kind=DeviceKind(self.device.partition(":")[0]),
+            platform=self._platform,
+            slots=len(self._slots),
+            free_bytes=free,
+            total_bytes=total,
+        )

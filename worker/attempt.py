@@ -5,14 +5,13 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import safetensors.torch
-import structlog
 import torch
 from sqlalchemy.orm import Session
 
 from hypnic.engine.backend import kernels_for
 from hypnic.engine.sampling import find_starts
 from hypnic.engine.training import Epoch, Training
-from hypnic.errors import HypnicError
+from hypnic.errors import Diverged, HypnicError
 from hypnic.model import Model
 from hypnic.schemas.jobs import Environment, Failure, Metric, Progress
 from hypnic.settings import Settings
@@ -24,41 +23,46 @@ from hypnic.worker.assembly import assemble
 from hypnic.worker.dataset_cache import DatasetCache
 from hypnic.worker.devices import device_model
 from hypnic.worker.heartbeat import Heartbeat
+from hypnic.worker.messages import Pulse
 
 FIRST_CHECKPOINT_SECONDS = 2
-
-log = structlog.get_logger()
+PULSE_SECONDS = 0.2
 
 
 class Attempt:
-    def __init__(self, settings: Settings, database: Database, claim: Claim, device: torch.device) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        database: Database,
+        claim: Claim,
+        device: torch.device,
+        threads: int,  # all that the worker has, for its slots to share
+        tell_worker: Callable[[Pulse], None],
+    ) -> None:
         self.settings, self.database, self.claim, self.device = settings, database, claim, device
+        self._threads, self._tell_worker = threads, tell_worker
         self._heartbeat = Heartbeat(database, claim, settings.lease_seconds)
         self._unsaved: list[Metric] = []  # they commit with the next checkpoint, so a resumed run never repeats one
 
     def run(self) -> None:
+        """An exception is a crash."""
         self._heartbeat.start()
         with suppress(ClaimLost):
             try:
                 self._train(patiently(self._resume))
             except HypnicError as error:
-                self._fail(error.code, str(error))
-            except torch.OutOfMemoryError:
-                self._fail("out_of_memory", f"The job does not fit on {self.device}. Lower batch_size or hidden.")
-            except ClaimLost:
-                raise
-            except Exception as error:
-                log.exception("job crashed", job=self.claim.job_id)
-                cause = f"{type(error).__name__}; the worker's log has the traceback."
-                self._write(lambda session, job: jobs.crash(session, job, cause))
+                self._fail(error)
+            finally:
+                self._heartbeat.over.set()
 
     def _resume(self) -> Training:
         with self.database.read() as session:
             job = session.get_one(JobRow, self.claim.job_id)
             checkpoint = history.last_checkpoint(session, job.id)
         if job.environment and job.environment.device == device_model(self.device):
-            # How a product rounds depends on how many threads share it.
-            torch.set_num_threads(min(job.environment.threads, torch.get_num_threads()))
+            torch.set_num_threads(min(job.environment.threads, self._threads))  # how a product rounds depends on it
+        else:
+            torch.set_num_threads(max(self._threads // self.settings.slots, 1))
         kernels = kernels_for(self.device, job.options.precision)
         here = Environment(
             backend=kernels.name,
@@ -77,21 +81,32 @@ class Attempt:
         started, started_fraction = time.monotonic(), training.fraction_done
         checkpoint_due = started + min(FIRST_CHECKPOINT_SECONDS, self.settings.checkpoint_seconds)
         while not training.finished:
-            stage, epoch = training.stage.name, training.epoch
-            if ended := training.step():
-                self._unsaved.append(_metric(training.epochs_done, ended))
+            ended = self._steps(training, until=min(time.monotonic() + PULSE_SECONDS, checkpoint_due))
+            stopping = self._heartbeat.should_stop
+            self._tell_worker(Pulse(stopping=stopping))
+
             now, fraction = time.monotonic(), training.fraction_done
+            stage, epoch = (ended.stage, ended.number) if ended else (training.stage.name, training.epoch)
             seconds_left = (now - started) * (1 - fraction) / (fraction - started_fraction)
             self._heartbeat.progress = Progress(stage=stage, epoch=epoch, fraction=fraction, seconds_left=seconds_left)
 
             ends_stage = ended is not None and epoch == training.recipe.epochs
-            stopping = self._heartbeat.should_stop.is_set()
             if ends_stage or stopping or now >= checkpoint_due:
                 self._checkpoint(training, stage, epoch, ends_stage)
                 checkpoint_due = time.monotonic() + self._checkpoint_gap(now - started, time.monotonic() - now)
             if stopping:
                 return self._write(jobs.release)
         return self._publish(training)
+
+    def _steps(self, training: Training, until: float) -> Epoch | None:
+        """One or more, up to the end of a stage. Returns what the last did. A step can be short, so this is bare."""
+        while True:
+            if ended := training.step():
+                self._unsaved.append(_metric(training.epochs_done, ended))
+                if ended.number == training.recipe.epochs:
+                    return ended
+            if self._heartbeat.should_stop or time.monotonic() >= until:
+                return ended
 
     def _checkpoint_gap(self, age: float, cost: float) -> float:
         """Short while the attempt is young, so that metrics appear early, but never so short that saving dominates."""
@@ -110,10 +125,11 @@ class Attempt:
         starts = find_starts(training.stage.kernels, training.network, training.rows)
         self._write_blob(Model(training.network, starts, self._transform).to_bytes(), jobs.succeed)
 
-    def _fail(self, code: str, detail: str) -> None:
+    def _fail(self, error: HypnicError) -> None:
         def record(session: Session, job: JobRow) -> None:
-            history.add_metrics(session, job, self._unsaved)  # they show how it went wrong
-            jobs.fail(session, job, Failure(code=code, detail=detail))
+            if isinstance(error, Diverged):  # they show how it went wrong, and it is never resumed
+                history.add_metrics(session, job, self._unsaved)
+            jobs.fail(session, job, Failure(code=error.code, detail=str(error)))
 
         self._write(record)
 
@@ -126,7 +142,7 @@ class Attempt:
 
     def _write_blob(self, content: bytes, change: Callable[[Session, JobRow, str], None]) -> None:
         def transaction() -> None:
-            with blobs.publishing(self.database, content) as (session, blob_id):
+            with blobs.publishing(self.database, self.claim.owner_id, content, reserved=True) as (session, blob_id):
                 change(session, jobs.claimed(session, self.claim), blob_id)
 
         patiently(transaction)

@@ -2,6 +2,7 @@
 
 import platform
 import re
+from functools import cache
 from pathlib import Path
 
 import structlog
@@ -27,7 +28,18 @@ def usable_devices() -> list[str]:
     return devices or ["cpu"]
 
 
+@cache
 def device_model(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
-    return f"{platform.machine()} CPU ({torch.backends.cpu.get_cpu_capability()})"
+    name = re.search(r"^model name\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return f"{name[1] if name else f'{platform.machine()} CPU'} ({torch.backends.cpu.get_cpu_capability()})"
+
+
+def platform_of(device: torch.device) -> str:
+    """Workers that share this choose the same back end, and give the same bits for the same number of threads."""
+    return f"{device_model(device)}, torch {torch.__version__}"
+
+
+def gpu_uuid(device: torch.device) -> str | None:
+    return str(torch.cuda.get_device_properties(device).uuid) if device.type == "cuda" else None

@@ -1,7 +1,6 @@
 """The thread that keeps a job's lease, shows its progress, and hears when it should stop."""
 
 import threading
-import time
 
 import structlog
 
@@ -20,23 +19,21 @@ class Heartbeat(threading.Thread):
         super().__init__(daemon=True)
         self._database, self._claim, self._lease_seconds = database, claim, lease_seconds
         self.progress: Progress | None = None
-        self.should_stop = threading.Event()
+        self.should_stop = False
+        self.over = threading.Event()
 
     def run(self) -> None:
-        while True:
+        while not self.over.wait(BEAT_SECONDS):
             try:
                 self._beat()
             except ClaimLost:
-                self.should_stop.set()
+                self.should_stop = True
                 return
             except OUTAGE as error:
                 log.warning("missed a heartbeat", job=self._claim.job_id, cause=str(error.orig))
-            time.sleep(BEAT_SECONDS)
 
     def _beat(self) -> None:
         with self._database.write() as session:
-            job = jobs.claimed(session, self._claim)
-            jobs.renew_lease(job, self._lease_seconds)
+            job = jobs.renew_lease(session, self._claim, self._lease_seconds)
             job.progress = self.progress or job.progress
-            if job.stop:
-                self.should_stop.set()
+            self.should_stop |= job.stop is not None

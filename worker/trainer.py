@@ -1,47 +1,87 @@
-"""The training process. It reads settings and then a claim from standard input, runs that job, and exits.
+"""The training process. It reads settings and then claims from standard input, and runs their jobs one at a time.
 
 When its standard input closes the worker is dead, and it follows at once.
 """
 
+import gc
 import json
 import os
+import re
 import signal
 import sys
 import threading
 from contextlib import suppress
+from queue import SimpleQueue
 
+import structlog
 import torch
 
+from hypnic import logs
 from hypnic.engine.backend import kernels_for
 from hypnic.settings import Settings
 from hypnic.store.database import Database
 from hypnic.store.jobs import Claim
+from hypnic.worker import devices
 from hypnic.worker.attempt import Attempt
-from hypnic.worker.devices import usable_devices
+from hypnic.worker.messages import Ending, Message, Pulse, Ready
+
+# Only torch's own CUDA allocator has an exception for it. The driver, cuBLAS and the CPU's allocator just say so.
+OUT_OF_MEMORY = re.compile("out of memory|ALLOC_FAILED|can't allocate memory")
+
+log = structlog.get_logger()
 
 
-def main(device: str) -> None:
+def main(device_name: str) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a service manager sends it to every process; the worker decides
+    worker = _Worker()
     torch.set_flush_denormal(True)  # the velocities of dead units decay into them, and they are very slow
     settings = Settings.model_validate_json(sys.stdin.readline())
-    settings.start_logging()
-    if device == "cpu":
-        kernels_for(torch.device(device), "auto")  # compiled while no job is waiting
-    elif device not in (usable := usable_devices()):
-        sys.exit(f"There is no usable device {device}. This machine has {', '.join(usable)}.")
-    database = Database(settings)
-    with suppress(BrokenPipeError):
-        os.write(sys.stdout.fileno(), b"ready\n")
+    logs.start(settings.log_level)
+    if device_name == "cpu":
+        kernels_for(torch.device("cpu"), "auto")  # compiled while no job is waiting
+    elif device_name not in (usable := devices.usable_devices()):
+        sys.exit(f"There is no usable device {device_name}. This machine has {', '.join(usable)}.")
+    device, database, threads = torch.device(device_name), Database(settings), torch.get_num_threads()
+    gc.freeze()  # so that collecting after each job does not walk all of torch
+    worker.listen()
+    worker.tell(Ready(platform=devices.platform_of(device), gpu_uuid=devices.gpu_uuid(device)))
 
-    if line := sys.stdin.readline():
-        threading.Thread(target=_exit_with_worker, daemon=True).start()
-        Attempt(settings, database, Claim(*json.loads(line)), torch.device(device)).run()
-    os._exit(0)  # unloading torch takes half a second
+    while True:
+        claim = worker.claims.get()
+        structlog.contextvars.bind_contextvars(job=claim.job_id, attempt=claim.attempt)
+        try:
+            Attempt(settings, database, claim, device, threads, worker.tell).run()
+        except Exception as error:
+            log.exception("job crashed")
+            out_of_memory = isinstance(error, MemoryError) or bool(OUT_OF_MEMORY.search(str(error)))
+            cause = f"{type(error).__name__}; the worker's log has the traceback."
+            worker.tell(Ending(cause=cause, out_of_memory=out_of_memory))
+        else:
+            gc.collect()
+            torch.cuda.empty_cache()
+            worker.tell(Ending())
 
 
-def _exit_with_worker() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(1)
+class _Worker:
+    """The process that started this one."""
+
+    def __init__(self) -> None:
+        self.claims: SimpleQueue[Claim] = SimpleQueue()
+        self._pipe = os.dup(1)
+        os.dup2(2, 1)  # whatever a library prints goes to the log
+
+    def tell(self, message: Message) -> None:
+        os.set_blocking(self._pipe, not isinstance(message, Pulse))  # a worker that is frozen must not stop the job
+        with suppress(BrokenPipeError, BlockingIOError):
+            os.write(self._pipe, f"{message.model_dump_json()}\n".encode())
+
+    def listen(self) -> None:
+        def read() -> None:
+            for line in sys.stdin:
+                self.claims.put(Claim(*json.loads(line)))
+            os._exit(1)
+
+        threading.Thread(target=read, daemon=True).start()
 
 
 if __name__ == "__main__":

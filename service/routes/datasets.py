@@ -4,7 +4,7 @@ from fastapi import Form, UploadFile
 
 from hypnic.data.files.read import read_table
 from hypnic.data.transform import profile
-from hypnic.errors import BodyTooLarge, Conflict, InvalidData, InvalidRequest, NotFound, OverLimit
+from hypnic.errors import BodyTooLarge, Conflict, InvalidData, InvalidRequest, NotFound, OverLimit, OverQuota
 from hypnic.schemas.base import Page, Request
 from hypnic.schemas.datasets import Dataset
 from hypnic.service.auth import Caller, keyed_router
@@ -12,7 +12,7 @@ from hypnic.service.context import Server
 from hypnic.service.paging import IdCursor
 from hypnic.service.problems import documented
 from hypnic.store import blobs, deletion
-from hypnic.store.access import find, newest_first
+from hypnic.store.access import find, newest_first, owned
 from hypnic.store.tables import DatasetRow, new_id
 
 router = keyed_router("datasets", max_body_size=None)  # the limit is a setting
@@ -27,7 +27,7 @@ class Upload(Request):
     """Or the column that holds the labels: its name, or its position from 0 if there is no header."""
 
 
-@router.post("", status_code=201, responses=documented(BodyTooLarge, InvalidRequest, InvalidData, OverLimit))
+@router.post("", status_code=201, responses=documented(BodyTooLarge, InvalidRequest, InvalidData, OverLimit, OverQuota))
 def upload_dataset(
     upload: Annotated[Upload, Form(media_type="multipart/form-data")], caller: Caller, server: Server
 ) -> Dataset:
@@ -39,7 +39,7 @@ def upload_dataset(
     )
     name = "".join(filter(str.isprintable, upload.file.filename or ""))[:255]
     row = DatasetRow(id=new_id("dataset"), owner_id=caller.id, name=name, **dict(profile(table)))
-    with blobs.publishing(server.database, table.to_bytes()) as (session, row.blob_id):
+    with blobs.publishing(server.database, caller.id, table.to_bytes()) as (session, row.blob_id):
         session.add(row)
         session.flush()
         return Dataset.model_validate(row)
@@ -48,7 +48,7 @@ def upload_dataset(
 @router.get("")
 def list_datasets(cursor: IdCursor, caller: Caller, server: Server) -> Page[Dataset]:
     with server.database.read() as session:
-        return cursor.page(Dataset, newest_first(session, DatasetRow, caller.id, cursor.after, cursor.fetch))
+        return cursor.page(Dataset, newest_first(session, owned(DatasetRow, caller.id), cursor.after, cursor.fetch))
 
 
 @router.get("/{id}", responses=documented(NotFound))

@@ -1,12 +1,25 @@
-from fastapi import APIRouter
-from fastapi.responses import RedirectResponse
-from sqlalchemy import select
+import asyncio
+
+import structlog
+from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse, RedirectResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from sqlalchemy import false, func, select, update
+from sqlalchemy.exc import DBAPIError
 
 from hypnic.errors import Unavailable
+from hypnic.schemas.workers import Readiness
 from hypnic.service.context import Server
 from hypnic.service.problems import documented
+from hypnic.store import workers
+from hypnic.store.database import Database
+from hypnic.store.tables import WorkerRow
 
 router = APIRouter(tags=["health"])
+
+READY_SECONDS = 3
+
+log = structlog.get_logger()
 
 
 @router.get("/healthz")
@@ -16,13 +29,33 @@ async def check_health() -> dict[str, str]:
 
 
 @router.get("/readyz", responses=documented(Unavailable))
-def check_readiness(server: Server) -> dict[str, str]:
-    """The database answers. The broker need not: jobs are accepted without it, and run once it is back."""
-    with server.database.read() as session:
-        session.execute(select(1))
-    return {"status": "ok"}
+async def check_readiness(server: Server) -> Readiness:
+    """The database takes writes, so calls can be answered. The reply says whether jobs would also start promptly."""
+    database = asyncio.create_task(asyncio.to_thread(_ready_workers, server.database))
+    broker = asyncio.create_task(asyncio.to_thread(server.broker.answers))
+    await asyncio.wait([database, broker], timeout=READY_SECONDS)
+    if not database.done() or (ready := database.result()) is None:
+        raise Unavailable("The database is out of reach, or takes no writes.")
+    answers = broker.done() and broker.result()
+    return Readiness(status="ok" if answers and ready else "degraded", broker=answers, workers=ready)
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def scrape(server: Server) -> Response:
+    """For Prometheus."""
+    return Response(generate_latest(server.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
 
 @router.get("/", include_in_schema=False)
 async def show_docs() -> RedirectResponse:
     return RedirectResponse("docs")
+
+
+def _ready_workers(database: Database) -> int | None:
+    try:
+        with database.write() as session:
+            session.execute(update(WorkerRow).where(false()).values(slots=0))  # a read-only database refuses even this
+            return session.scalar(select(func.count()).where(workers.takes_jobs()))
+    except DBAPIError as error:
+        log.warning("not ready", cause=str(error.orig))
+        return None

@@ -11,9 +11,9 @@ from hypnic.schemas.models import Classification, RowsReply, RowsRequest, Sample
 from hypnic.service.auth import keyed_router
 from hypnic.service.context import Server
 from hypnic.service.problems import documented
-from hypnic.service.routes.models import OwnModel
+from hypnic.service.routes.models import VisibleModel
 
-router = keyed_router("models", tag="inference", max_body_size=2**27)
+router = keyed_router("models", access="serve", tag="inference", max_body_size=2**27)
 
 MAX_STATES = 50_000_000  # rows × the model's widest layer
 MAX_ROW_STEPS = 2_000_000
@@ -21,7 +21,7 @@ MAX_ROW_STEPS = 2_000_000
 REFUSALS = documented(NotFound, Conflict, BodyTooLarge, InvalidRequest, InvalidData, Mismatch, OverLimit)
 
 
-def _load(row: OwnModel, server: Server) -> Model:
+def _load(row: VisibleModel, server: Server) -> Model:
     return server.models.load(row.blob_id)
 
 

@@ -9,12 +9,12 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from hypnic.errors import NotFound
 from hypnic.schemas.base import Page
 from hypnic.schemas.jobs import Checkpoint, Metric, Progress
-from hypnic.service.auth import Caller, keyed_router
+from hypnic.service.auth import Caller, CallerKey, keyed_router
 from hypnic.service.context import Server
 from hypnic.service.paging import NumberCursor
 from hypnic.service.problems import documented
 from hypnic.store.access import find, in_order
-from hypnic.store.tables import CheckpointRow, EventRow, JobRow, MetricRow
+from hypnic.store.tables import CheckpointRow, EventRow, JobRow, KeyRow, MetricRow
 
 router = keyed_router("jobs")
 
@@ -46,7 +46,7 @@ def list_checkpoints(job_id: JobId, cursor: NumberCursor, server: Server) -> Pag
 
 @router.get("/{id}/events", response_class=EventSourceResponse, responses=documented(NotFound))
 async def stream_events(
-    job_id: JobId, server: Server, last_event_id: Annotated[int, Header(ge=0, lt=2**63)] = 0
+    job_id: JobId, key: CallerKey, server: Server, last_event_id: Annotated[int, Header(ge=0, lt=2**63)] = 0
 ) -> AsyncIterable[ServerSentEvent]:
     """Everything that has happened to the job, and then what happens, until it finishes.
 
@@ -56,6 +56,8 @@ async def stream_events(
 
     def read() -> tuple[JobRow | None, list[EventRow]]:
         with server.database.read() as session:
+            if session.get(KeyRow, key.id) is None:  # revoked since the stream began
+                return None, []
             return session.get(JobRow, job_id), in_order(session, EventRow, job_id, last_event_id, EVENTS_A_READ)
 
     progress = Progress()

@@ -1,27 +1,32 @@
+from collections.abc import Callable
 from typing import Annotated
 
+import structlog
 from fastapi import BackgroundTasks, Depends, Header
+from sqlalchemy.orm import Session
 
-from hypnic.errors import Conflict, InvalidRequest, Mismatch, NotFound, OverLimit
+from hypnic.errors import Conflict, InvalidRequest, Mismatch, NotFound, OverLimit, OverQuota
 from hypnic.schemas.base import Page
-from hypnic.schemas.jobs import Job
+from hypnic.schemas.jobs import Job, Stop
 from hypnic.schemas.options import PretrainRequest, WakeSleepRequest
 from hypnic.service import submission
 from hypnic.service.auth import Caller, keyed_router
 from hypnic.service.context import Server
 from hypnic.service.paging import IdCursor
 from hypnic.service.problems import documented
-from hypnic.store import deletion, jobs
-from hypnic.store.access import find, newest_first
+from hypnic.store import deletion, jobs, waiting
+from hypnic.store.access import find, newest_first, owned
 from hypnic.store.tables import JobRow
 
 router = keyed_router("jobs")
 
-REFUSALS = documented(NotFound, Conflict, InvalidRequest, Mismatch, OverLimit)
+REFUSALS = documented(NotFound, Conflict, InvalidRequest, Mismatch, OverLimit, OverQuota)
 
 IdempotencyKey = Annotated[
     str | None, Header(pattern=r"^[ -~]{1,255}$", description="Sending a request again with its key makes no new job.")
 ]
+
+log = structlog.get_logger()
 
 
 class _Queue:
@@ -32,8 +37,10 @@ class _Queue:
         # After the commit and after the reply: a broker that is down delays nothing but the job's start.
         self.later.add_task(self.server.broker.wake_a_worker)
         with self.server.database.write() as session:
-            job = submission.submit(session, self.server.settings, self.caller.id, request, self.key)
-            return Job.model_validate(job)
+            row = submission.submit(session, self.server.settings, self.caller.id, request, self.key)
+            (job,) = waiting.describe(session, self.server.settings, [row])
+        log.info("job submitted", job=job.id)
+        return job
 
 
 Queue = Annotated[_Queue, Depends()]
@@ -54,23 +61,33 @@ def wake_sleep(request: WakeSleepRequest, queue: Queue) -> Job:
 @router.get("")
 def list_jobs(cursor: IdCursor, caller: Caller, server: Server) -> Page[Job]:
     with server.database.read() as session:
-        return cursor.page(Job, newest_first(session, JobRow, caller.id, cursor.after, cursor.fetch))
+        rows = newest_first(session, owned(JobRow, caller.id), cursor.after, cursor.fetch)
+        return cursor.page(Job, waiting.describe(session, server.settings, rows))
 
 
 @router.get("/{id}", responses=documented(NotFound))
 def get_job(id: str, caller: Caller, server: Server) -> Job:
     with server.database.read() as session:
-        return Job.model_validate(find(session, JobRow, caller.id, id))
+        return waiting.describe(session, server.settings, [find(session, JobRow, caller.id, id)])[0]
 
 
 @router.post("/{id}/cancel", responses=documented(NotFound, Conflict))
 def cancel_job(id: str, caller: Caller, server: Server) -> Job:
     """A running job shows `"stop": "cancel"` until it has saved its work and stopped."""
-    with server.database.write() as session:
-        job = find(session, JobRow, caller.id, id, lock=True)
-        jobs.cancel(session, job)
-        session.flush()
-        return Job.model_validate(job)
+    return _change(server, caller.id, id, lambda session, job: jobs.stop(session, job, Stop.CANCEL))
+
+
+@router.post("/{id}/pause", responses=documented(NotFound, Conflict))
+def pause_job(id: str, caller: Caller, server: Server) -> Job:
+    """A running job shows `"stop": "pause"` until it has saved its work and given up its worker."""
+    return _change(server, caller.id, id, lambda session, job: jobs.stop(session, job, Stop.PAUSE))
+
+
+@router.post("/{id}/resume", responses=documented(NotFound, Conflict, OverQuota))
+def resume_job(id: str, caller: Caller, server: Server, later: BackgroundTasks) -> Job:
+    """Queue a paused or failed job again. It goes on from its last checkpoint."""
+    later.add_task(server.broker.wake_a_worker)
+    return _change(server, caller.id, id, jobs.resume)
 
 
 @router.delete("/{id}", status_code=204, responses=documented(NotFound, Conflict))
@@ -78,3 +95,9 @@ def delete_job(id: str, caller: Caller, server: Server) -> None:
     """Delete a finished job with its metrics and checkpoints. Its model stays."""
     with server.database.write() as session:
         deletion.delete_job(session, find(session, JobRow, caller.id, id, lock=True))
+
+
+def _change(server: Server, owner_id: str, id: str, change: Callable[[Session, JobRow], None]) -> Job:
+    with server.database.write() as session:
+        change(session, job := jobs.locked(session, owner_id, id))
+        return waiting.describe(session, server.settings, [job])[0]

@@ -1,16 +1,31 @@
-from hypnic.errors import Forbidden
-from hypnic.schemas.keys import KeyRequest, NewKey
+from hypnic.errors import NotFound
+from hypnic.schemas.base import Page
+from hypnic.schemas.keys import Key, KeyRequest, NewKey
 from hypnic.service.auth import Caller, keyed_router
 from hypnic.service.context import Server
+from hypnic.service.paging import IdCursor
 from hypnic.service.problems import documented
 from hypnic.store import keys
+from hypnic.store.access import newest_first
 
-router = keyed_router("keys")
+router, admin_router = keyed_router("keys"), keyed_router("keys", access="admin")
 
 
-@router.post("", status_code=201, responses=documented(Forbidden))
-def create_key(request: KeyRequest, caller: Caller, server: Server) -> NewKey:
-    if not caller.is_admin:
-        raise Forbidden("Only an admin key can make keys.")
+@admin_router.post("", status_code=201)
+def create_key(request: KeyRequest, server: Server) -> NewKey:
+    """Only the admin can, so a stolen key cannot make others that outlive it."""
     with server.database.write() as session:
-        return keys.issue(session, request.user)
+        return keys.issue(session, request)
+
+
+@router.get("")
+def list_keys(cursor: IdCursor, caller: Caller, server: Server) -> Page[Key]:
+    """Your own. The admin sees everyone's."""
+    with server.database.read() as session:
+        return cursor.page(Key, newest_first(session, keys.visible_to(caller), cursor.after, cursor.fetch))
+
+
+@router.delete("/{id}", status_code=204, responses=documented(NotFound))
+def revoke_key(id: str, caller: Caller, server: Server) -> None:
+    with server.database.write() as session:
+        keys.revoke(session, caller, id)

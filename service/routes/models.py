@@ -2,16 +2,18 @@ from typing import Annotated
 
 from fastapi import Depends
 from fastapi.responses import StreamingResponse
+from sqlalchemy import select, true
+from sqlalchemy.orm import Session
 
-from hypnic.errors import Conflict, NotFound
+from hypnic.errors import Conflict, Forbidden, NotFound
 from hypnic.schemas.base import Page
-from hypnic.schemas.models import StoredModel
+from hypnic.schemas.models import Sharing, StoredModel
 from hypnic.service.auth import Caller, keyed_router
 from hypnic.service.context import Server
 from hypnic.service.paging import IdCursor
 from hypnic.service.problems import documented
 from hypnic.store import blobs, deletion
-from hypnic.store.access import find_model, newest_first
+from hypnic.store.access import find_model, newest_first, owned
 from hypnic.store.tables import ModelRow
 
 router = keyed_router("models")
@@ -19,12 +21,12 @@ router = keyed_router("models")
 MISSING = documented(NotFound, Conflict)
 
 
-def _own_model(id: str, caller: Caller, server: Server) -> ModelRow:
+def _visible_model(id: str, caller: Caller, server: Server) -> ModelRow:
     with server.database.read() as session:
         return find_model(session, caller.id, id)
 
 
-OwnModel = Annotated[ModelRow, Depends(_own_model)]
+VisibleModel = Annotated[ModelRow, Depends(_visible_model)]
 
 
 class Safetensors(StreamingResponse):
@@ -34,23 +36,47 @@ class Safetensors(StreamingResponse):
 @router.get("")
 def list_models(cursor: IdCursor, caller: Caller, server: Server) -> Page[StoredModel]:
     with server.database.read() as session:
-        return cursor.page(StoredModel, newest_first(session, ModelRow, caller.id, cursor.after, cursor.fetch))
+        return cursor.page(StoredModel, newest_first(session, owned(ModelRow, caller.id), cursor.after, cursor.fetch))
+
+
+@router.get("/shared")
+def list_shared_models(cursor: IdCursor, server: Server) -> Page[StoredModel]:
+    """Everyone's."""
+    with server.database.read() as session:
+        shared = select(ModelRow).where(ModelRow.shared == true())
+        return cursor.page(StoredModel, newest_first(session, shared, cursor.after, cursor.fetch))
 
 
 @router.get("/{id}", responses=MISSING)
-async def get_model(model: OwnModel) -> StoredModel:
+async def get_model(model: VisibleModel) -> StoredModel:
     return StoredModel.model_validate(model)
 
 
 @router.get("/{id}/weights", response_class=Safetensors, responses=MISSING)
-def download_weights(model: OwnModel, server: Server) -> Safetensors:
+def download_weights(model: VisibleModel, server: Server) -> Safetensors:
     """The whole model as a safetensors file."""
     blob = blobs.describe(server.database, model.blob_id)
     headers = {"Content-Length": str(blob.size), "Content-Disposition": f"attachment; filename={model.id}.safetensors"}
     return Safetensors(blobs.chunks(server.database, blob), headers=headers)
 
 
+@router.patch("/{id}", responses=MISSING)
+def share_model(id: str, request: Sharing, caller: Caller, server: Server) -> StoredModel:
+    """Jobs that others have already submitted go on after a model is withdrawn."""
+    with server.database.write() as session:
+        model = _to_change(session, caller.id, id)
+        model.shared = request.shared
+        return StoredModel.model_validate(model)
+
+
 @router.delete("/{id}", status_code=204, responses=MISSING)
 def delete_model(id: str, caller: Caller, server: Server) -> None:
     with server.database.write() as session:
-        deletion.delete_input(session, find_model(session, caller.id, id, lock=True))
+        deletion.delete_input(session, _to_change(session, caller.id, id))
+
+
+def _to_change(session: Session, caller_id: str, id: str) -> ModelRow:
+    model = find_model(session, caller_id, id, lock=True)
+    if model.owner_id != caller_id:
+        raise Forbidden("The model is shared with you, and only its owner can change or delete it.")
+    return model

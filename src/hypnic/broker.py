@@ -39,11 +39,19 @@ class Broker:
         )
 
     def wake_a_worker(self) -> None:
-        """Never fails: idle workers look for waiting jobs anyway, once the broker is back."""
+        """Never fails: idle workers also look for waiting jobs by themselves, a little later."""
         try:
             self.celery.send_task(TASK)
         except Exception as error:  # each transport raises its own
             log.warning("the broker is out of reach", cause=str(error))
+
+    def answers(self) -> bool:
+        try:
+            with self.celery.connection_for_write() as connection:
+                connection.ensure_connection(max_retries=0).default_channel  # noqa: B018
+        except Exception:
+            return False
+        return True
 
     def create(self) -> None:
         """Make the embedded broker's tables, which the API and a worker would otherwise race to make."""

@@ -17,7 +17,7 @@ class Unauthorized(HypnicError):
 
 
 class Forbidden(HypnicError):
-    """The call needs an admin key."""
+    """This key may not make this call."""
 
     status, code = 403, "forbidden"
 
@@ -62,6 +62,12 @@ class OverLimit(HypnicError):
     """The data, the model or the work asked for is past a stated limit."""
 
     status, code = 422, "over_limit"
+
+
+class OverQuota(HypnicError):
+    """You have as many queued jobs, or stored bytes, as you are allowed."""
+
+    status, code = 429, "over_quota"
 
 
 class Diverged(HypnicError):

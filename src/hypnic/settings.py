@@ -1,10 +1,8 @@
 """A server's settings. Each is read from the environment variable of its name, after HYPNIC_."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
-import structlog
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
@@ -20,6 +18,11 @@ class Settings(BaseSettings):
     log_level: Literal["info", "warning", "error"] = "info"
     lease_seconds: float = Field(default=20, ge=2)
     checkpoint_seconds: PositiveFloat = 30
+    min_run_seconds: PositiveFloat = 60
+    stall_seconds: float = Field(default=600, ge=1)
+    slots: int = Field(default=1, ge=1, le=64)
+    keep_checkpoints_days: PositiveFloat = 7
+    keep_jobs_days: PositiveFloat | None = None  # None: until their owners delete them
     max_upload_bytes: PositiveInt = 2**30
     max_parameters: PositiveInt = 50_000_000
     model_cache_bytes: PositiveInt = 2**30
@@ -32,20 +35,6 @@ class Settings(BaseSettings):
     @property
     def address_file(self) -> Path:
         return self.home / "server.url"
-
-    def start_logging(self) -> None:
-        structlog.configure(
-            processors=[
-                structlog.processors.add_log_level,
-                structlog.processors.TimeStamper("iso"),
-                # The default traceback prints local variables, and with them users' data.
-                structlog.dev.ConsoleRenderer(
-                    colors=sys.stderr.isatty(), exception_formatter=structlog.dev.plain_traceback
-                ),
-            ],
-            wrapper_class=structlog.make_filtering_bound_logger(self.log_level),
-            logger_factory=structlog.PrintLoggerFactory(sys.stderr),
-        )
 
     def make_home(self) -> None:
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)

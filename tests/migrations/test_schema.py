@@ -24,7 +24,7 @@ def test_several_servers_may_migrate_at_once(settings):
     racers = [subprocess.Popen([*HYPNIC, "migrate", "--home", settings.home], env=environment) for _ in range(3)]
     assert [racer.wait() for racer in racers] == [0, 0, 0]
     with Database(settings).read() as session:
-        assert keys.owner_of(session, settings.admin_key_file.read_text().strip()).is_admin
+        assert keys.look_up(session, settings.admin_key_file.read_text().strip()).owner.is_admin
         assert session.scalar(text("SELECT count(*) FROM keys")) == 1
 
 

@@ -13,11 +13,9 @@ def small_chunks(monkeypatch):
     monkeypatch.setattr(blobs, "CHUNK_BYTES", 16)
 
 
-def store(database, content, then=None):
-    with blobs.publishing(database, content) as (_, blob_id):
-        if then:
-            raise then
-    return blob_id
+def interrupt(lab, content, error):
+    with pytest.raises(error), blobs.publishing(lab.database, lab.user("one"), content):
+        raise error
 
 
 def chunk_count(database):
@@ -26,29 +24,27 @@ def chunk_count(database):
         return session.scalar(select(func.count()).select_from(ChunkRow))
 
 
-def test_any_length_comes_back_whole(database):
+def test_any_length_comes_back_whole(lab, database):
     for size in (0, 1, 15, 16, 17, 32, 100):
         content = random.Random(size).randbytes(size)
-        assert blobs.read(database, store(database, content)) == content
+        assert blobs.read(database, lab.store(content)) == content
 
 
-def test_a_failed_publication_leaves_nothing(database):
-    with pytest.raises(ZeroDivisionError):
-        store(database, bytes(40), then=ZeroDivisionError)
+def test_a_failed_publication_leaves_nothing(lab, database):
+    interrupt(lab, bytes(40), ZeroDivisionError)
     assert chunk_count(database) == 0
 
 
-def test_what_a_dead_writer_left_expires_and_what_was_published_does_not(database, monkeypatch):
+def test_what_a_dead_writer_left_expires_and_what_was_published_does_not(lab, database, monkeypatch):
     monkeypatch.setattr(blobs, "DRAFT_SECONDS", -1)
-    kept = store(database, bytes(10))
-    with pytest.raises(SystemExit):
-        store(database, bytes(40), then=SystemExit)
+    kept = lab.store(bytes(10))
+    interrupt(lab, bytes(40), SystemExit)
     assert chunk_count(database) == 1
     assert blobs.read(database, kept) == bytes(10)
 
 
-def test_damage_is_noticed(database):
-    blob_id = store(database, bytes(40))
+def test_damage_is_noticed(lab, database):
+    blob_id = lab.store(bytes(40))
     with database.write() as session:
         session.execute(update(ChunkRow).where(ChunkRow.start == 16).values(content=b"x" * 16))
     with pytest.raises(HypnicError, match="damaged"):

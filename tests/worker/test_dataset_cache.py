@@ -4,14 +4,9 @@ from hypnic.store import blobs
 from hypnic.worker.dataset_cache import DatasetCache
 
 
-def store(database, content):
-    with blobs.publishing(database, content) as (_, blob_id):
-        return blob_id
-
-
-def test_it_drops_deleted_data_and_the_least_recently_used_past_its_limit(settings, database):
+def test_it_drops_deleted_data_and_the_least_recently_used_past_its_limit(lab, settings, database):
     cache = DatasetCache(settings.model_copy(update={"dataset_cache_bytes": 25}), database)
-    ids = [store(database, bytes([number]) * 10) for number in range(4)]
+    ids = [lab.store(bytes([number]) * 10) for number in range(4)]
     paths = [cache.fetch(blob_id) for blob_id in ids]
     for age, path in enumerate(paths):
         os.utime(path, (age, age))

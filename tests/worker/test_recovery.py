@@ -17,16 +17,6 @@ def submit(api):
     return api.submit("pretrain", dataset=api.upload(*bars(300)), **REQUEST)
 
 
-def outcome(api, job):
-    job = api.finished(job)
-    assert job["status"] == "succeeded", job["error"]
-    metrics = api.everything(f"/jobs/{job['id']}/metrics")
-    events = api.events(job)
-    assert [data for _, name, data in events if name == "metric"] == metrics
-    assert [data.get("status") for _, _, data in events].count("succeeded") == 1
-    return api.get(f"/v1/models/{job['model']}/weights").content, [each | {"rows_per_second": 0} for each in metrics]
-
-
 def progress_is_saved(api, job):
     """Wait until the job is running and has saved a checkpoint since this call."""
     path = f"/jobs/{job['id']}/checkpoints"
@@ -35,14 +25,10 @@ def progress_is_saved(api, job):
     assert api.job(job)["status"] == "running"
 
 
-def reasons(api, job):
-    return [data["reason"] for _, name, data in api.events(job) if name == "status" and data["reason"]]
-
-
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory):
     with embedded(tmp_path_factory.mktemp("home")) as server:
-        return outcome(server.api, submit(server.api))
+        return server.api.outcome(submit(server.api))
 
 
 @pytest.fixture
@@ -64,8 +50,8 @@ def test_killing_everything(request, mode, undisturbed):
     progress_is_saved(server.api, job)
     server.kill()
     server.start()
-    assert outcome(server.api, job) == undisturbed
-    assert reasons(server.api, job) == ["Its worker stopped answering."]
+    assert server.api.outcome(job) == undisturbed
+    assert server.api.reasons(job) == ["Its worker stopped answering."]
 
 
 def test_ctrl_c_or_the_death_of_up_leaves_no_process_and_loses_no_work(up, undisturbed):
@@ -80,8 +66,8 @@ def test_ctrl_c_or_the_death_of_up_leaves_no_process_and_loses_no_work(up, undis
             assert not (up.home / "server.url").exists()
         wait_for(lambda processes=processes: not any(map(alive, processes)))
         up.start()
-    assert outcome(up.api, job) == undisturbed
-    assert (up.api.job(job)["attempt"], reasons(up.api, job)) == (3, [])
+    assert up.api.outcome(job) == undisturbed
+    assert (up.api.job(job)["attempt"], up.api.reasons(job)) == (3, [])
 
 
 def test_killing_the_training_process_and_then_the_worker(up, undisturbed):
@@ -91,8 +77,8 @@ def test_killing_the_training_process_and_then_the_worker(up, undisturbed):
         (trainer,), (process,) = up.processes(TRAINER), up.processes(victim)
         process.kill()
         wait_for(lambda trainer=trainer: not alive(trainer))
-    assert outcome(up.api, job) == undisturbed
-    assert reasons(up.api, job) == [
+    assert up.api.outcome(job) == undisturbed
+    assert up.api.reasons(job) == [
         "Its process was killed, perhaps for want of memory.",
         "Its worker stopped answering.",
     ]
@@ -103,23 +89,8 @@ def test_a_frozen_training_process_does_not_hold_up_its_worker(up, undisturbed):
     progress_is_saved(up.api, job)
     (frozen,) = up.processes(TRAINER)
     frozen.suspend()
-    assert outcome(up.api, job) == undisturbed
+    assert up.api.outcome(job) == undisturbed
     assert not alive(frozen)
-
-
-def test_a_frozen_worker_that_wakes_after_its_lease_writes_nothing(stack, undisturbed):
-    job = submit(stack.api)
-    progress_is_saved(stack.api, job)
-    (worker,), (trainer,) = stack.processes("--device"), stack.processes(TRAINER)
-    worker.suspend()
-    trainer.suspend()
-    stack.run(["worker", "--device", "cpu"])
-    wait_for(lambda: stack.api.job(job)["attempt"] == 2)
-    progress_is_saved(stack.api, job)
-    trainer.resume()
-    wait_for(lambda: not alive(trainer))
-    worker.resume()
-    assert outcome(stack.api, job) == undisturbed
 
 
 def test_sigterm_makes_a_worker_hand_its_job_back(stack, undisturbed):
@@ -129,18 +100,5 @@ def test_sigterm_makes_a_worker_hand_its_job_back(stack, undisturbed):
     assert stack.roots[1].wait(60) == 0
     assert stack.api.job(job)["status"] == "queued"
     stack.run(["worker"])
-    assert outcome(stack.api, job) == undisturbed
-    assert reasons(stack.api, job) == []
-
-
-def test_losing_redis_and_then_postgresql_for_a_while(stack, postgres, redis, undisturbed):
-    redis.stop()
-    job = submit(stack.api)
-    redis.start()
-    progress_is_saved(stack.api, job)
-    postgres.stop()
-    try:
-        assert (stack.api.get("/healthz").status_code, stack.api.get("/readyz").status_code) == (200, 503)
-    finally:
-        postgres.start()
-    assert outcome(stack.api, job) == undisturbed
+    assert stack.api.outcome(job) == undisturbed
+    assert stack.api.reasons(job) == []

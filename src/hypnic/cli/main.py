@@ -18,15 +18,20 @@ app = typer.Typer(
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
 Home = Annotated[Path | None, typer.Option(help="The folder for data.", show_default="HYPNIC_HOME, or ~/.hypnic")]
+Slots = Annotated[
+    int | None, typer.Option(min=1, max=64, help="Jobs at once on each device.", show_default="HYPNIC_SLOTS, or 1")
+]
 Supervised = Annotated[bool, typer.Option("--supervised", hidden=True, help="Stop when standard input closes.")]
 
 
 @app.command()
-def up(port: Port = 8000, host: Host = "127.0.0.1", home: Home = None, supervised: Supervised = False) -> None:
+def up(
+    port: Port = 8000, host: Host = "127.0.0.1", home: Home = None, slots: Slots = None, supervised: Supervised = False
+) -> None:
     """Run the API and the workers. No other server is needed."""
     from hypnic.cli import servers
 
-    servers.up(servers.prepare(home, supervised), host, port)
+    servers.up(servers.prepare(home, supervised, slots), host, port)
 
 
 @app.command()
@@ -49,12 +54,13 @@ def api(port: Port = 8000, host: Host = "127.0.0.1", home: Home = None) -> None:
 def worker(
     device: Annotated[str | None, typer.Option(help="cpu, cuda:0, ...", show_default="each GPU, else the CPU")] = None,
     home: Home = None,
+    slots: Slots = None,
     supervised: Supervised = False,
 ) -> None:
     """Run workers alone."""
     from hypnic.cli import servers
 
-    servers.workers(servers.prepare(home, supervised), device)
+    servers.workers(servers.prepare(home, supervised, slots), device)
 
 
 @app.command()
@@ -65,6 +71,25 @@ def migrate(home: Home = None) -> None:
     settings = servers.prepare(home)
     servers.migrate(settings)
     print(f"The database is up to date. The admin key is in {settings.admin_key_file}")
+
+
+@app.command()
+def backup(file: Annotated[Path, typer.Argument(help="A new file.")], home: Home = None) -> None:
+    """Copy the whole database into one file, while the service runs."""
+    from hypnic.cli import backups, servers
+
+    backups.save(servers.prepare(home), file)
+    print(f"The backup is in {file}")
+
+
+@app.command()
+def restore(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)], home: Home = None) -> None:
+    """Fill a new database from a backup, and leave an admin key in the home folder."""
+    from hypnic.cli import backups, servers
+
+    settings = servers.prepare(home)
+    backups.restore(settings, file)
+    print(f"The backup is restored. The admin key is in {settings.admin_key_file}")
 
 
 def main() -> None:

@@ -10,10 +10,12 @@ import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 from sqlalchemy.exc import DBAPIError
 
+from hypnic import logs
 from hypnic.broker import Broker
 from hypnic.cli.processes import kept_running, stop_with_parent
 from hypnic.errors import InvalidRequest, Unavailable
@@ -23,26 +25,27 @@ from hypnic.store.database import Database
 from hypnic.store.keys import ensure_admin_key
 
 
-def prepare(home: Path | None, supervised: bool = False) -> Settings:
+def prepare(home: Path | None, supervised: bool = False, slots: int | None = None) -> Settings:
     """Make this process fit to be a server."""
     os.umask(0o077)  # other people log in to a shared machine
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # unwind, as Ctrl-C does
     if supervised:
         stop_with_parent()
     try:
-        settings = Settings(home=home) if home else Settings()
+        given: dict[str, Any] = {"home": home, "slots": slots}
+        settings = Settings(**{name: value for name, value in given.items() if value})
         settings.make_home()
     except ValidationError as error:
         causes = (f"HYPNIC_{str(each['loc'][0]).upper()}: {each['msg']}." for each in error.errors())
         raise InvalidRequest(" ".join(causes)) from None
     except OSError as error:
         raise Unavailable(f"The home folder cannot be used: {error}") from None
-    settings.start_logging()
+    logs.start(settings.log_level)
     return settings
 
 
 def migrate(settings: Settings) -> None:
-    with (settings.home / "migrate.lock").open("w") as lock, _opened(settings) as database:
+    with (settings.home / "migrate.lock").open("w") as lock, opened(settings) as database:
         fcntl.flock(lock, fcntl.LOCK_EX)  # servers that start together would race to make the home folder's files
         schema.upgrade(database)
         ensure_admin_key(database, settings)
@@ -81,7 +84,8 @@ def workers(settings: Settings, device: str | None) -> None:
 
 
 def _workers(settings: Settings, devices: list[str], stopping: threading.Event) -> AbstractContextManager[None]:
-    return kept_running([["worker", "--device", device, "--home", str(settings.home)] for device in devices], stopping)
+    shared = ["--home", str(settings.home), "--slots", str(settings.slots)]
+    return kept_running([["worker", "--device", device, *shared] for device in devices], stopping)
 
 
 def _serve(settings: Settings, listener: socket.socket, stopping: threading.Event) -> None:
@@ -105,12 +109,12 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _require_tables(settings: Settings) -> None:
-    with _opened(settings) as database:
+    with opened(settings) as database:
         schema.require_current(database)
 
 
 @contextmanager
-def _opened(settings: Settings) -> Iterator[Database]:
+def opened(settings: Settings) -> Iterator[Database]:
     database = Database(settings)
     try:
         yield database

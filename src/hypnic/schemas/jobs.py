@@ -2,9 +2,10 @@
 
 from datetime import datetime
 from enum import StrEnum
+from typing import Literal
 
 from hypnic.schemas.base import Reply
-from hypnic.schemas.options import ChosenOptions
+from hypnic.schemas.options import ChosenOptions, DeviceKind
 
 
 class Kind(StrEnum):
@@ -15,20 +16,29 @@ class Kind(StrEnum):
 class Status(StrEnum):
     QUEUED = "queued"
     RUNNING = "running"
+    PAUSED = "paused"
     SUCCEEDED = "succeeded"
     FAILED = "failed"
     CANCELLED = "cancelled"
 
     @property
     def finished(self) -> bool:
-        return self not in (Status.QUEUED, Status.RUNNING)
+        return self in (Status.SUCCEEDED, Status.FAILED, Status.CANCELLED)
 
 
 class Stop(StrEnum):
     """A request that a running job honours after its current batch."""
 
     CANCEL = "cancel"
+    PAUSE = "pause"
     REQUEUE = "requeue"
+
+
+class Waiting(Reply):
+    position: int | None
+    """From 1, if users take turns in their present order. Null past the first 1,000 of your own."""
+    code: Literal["dependency", "no_worker", "running_limit", "memory", "turn"]
+    detail: str
 
 
 class Progress(Reply):
@@ -88,7 +98,11 @@ class Job(Reply):
     attempt: int
     """How many times a worker has taken the job."""
     stop: Stop | None
+    waiting: Waiting | None = None
+    """Where a queued job stands, and why."""
     progress: Progress
+    device: DeviceKind
+    priority: int
     dataset: str
     parent: str | None
     """The model that training starts from."""

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated
 
-from pydantic import Field, SkipValidation, StrictInt
+from pydantic import Field, SkipValidation, StrictBool, StrictInt
 
 from hypnic.schemas.base import Label, Reply, Request, Seed, example
 from hypnic.schemas.datasets import Layout
@@ -27,7 +27,15 @@ class StoredModel(Reply):
     dataset: str
     parent: str | None
     """The model that this one was trained from."""
+    shared: bool
     created_at: datetime
+
+
+class Sharing(Request):
+    model_config = example(shared=True)
+
+    shared: StrictBool
+    """Whether every user of this server may use, download and fine-tune the model."""
 
 
 class RowsRequest(Request):

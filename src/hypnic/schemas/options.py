@@ -1,5 +1,6 @@
 """What a training job can be told."""
 
+from enum import StrEnum
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import AfterValidator, Discriminator, Field, StrictBool, StrictFloat, StrictInt, Tag
@@ -70,22 +71,35 @@ class Options(Request):
     seed: Seed | None = None
 
 
-class PretrainRequest(Options):
-    model_config = example(dataset="DATASET_ID", hidden=[8, 8])
+class DeviceKind(StrEnum):
+    ANY = "any"
+    CPU = "cpu"
+    CUDA = "cuda"
+
+
+class JobRequest(Request):
+    """What every kind of job is told."""
 
     dataset: str
+    device: DeviceKind = DeviceKind.ANY
+    priority: Annotated[StrictInt, Field(ge=-100, le=100)] = 0
+    """Of your own jobs, the highest starts first."""
+
+
+class PretrainRequest(Options, JobRequest):
+    model_config = example(dataset="DATASET_ID", hidden=[8, 8])
+
     hidden: Hidden
     """The size of each hidden layer. One layer makes an RBM."""
     use_labels: StrictBool = True
     """Whether the top RBM learns the data set's labels, if it has any."""
 
 
-class WakeSleepRequest(Options):
+class WakeSleepRequest(Options, JobRequest):
     model_config = example(dataset="DATASET_ID", model="MODEL_ID")
 
-    dataset: str
     model: str
-    """The model to fine-tune. It stays as it is; the job makes a new one."""
+    """The model to fine-tune, which stays as it is. If its job has not finished, this one waits for it."""
 
 
 class ChosenOptions(Request):

@@ -12,6 +12,7 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from hypnic.errors import HypnicError, NotFound
+from hypnic.store import users
 from hypnic.store.clock import Now
 from hypnic.store.database import OUTAGE, Database
 from hypnic.store.tables import BlobRow, ChunkRow, new_id
@@ -21,9 +22,14 @@ DRAFT_SECONDS = 600  # counted from the last chunk
 
 
 @contextmanager
-def publishing(database: Database, content: bytes) -> Iterator[tuple[Session, str]]:
-    """Write a blob. Yields the transaction that publishes it, and its id."""
-    blob = BlobRow(id=new_id("blob"), size=len(content), digest=hashlib.sha256(content).hexdigest())
+def publishing(
+    database: Database, owner_id: str, content: bytes, *, reserved: bool = False
+) -> Iterator[tuple[Session, str]]:
+    """Write a blob. Yields the transaction that publishes it, and its id.
+
+    `reserved` bytes were allowed for when their job was accepted. Others must fit in the owner's limit now.
+    """
+    blob = BlobRow(id=new_id("blob"), owner_id=owner_id, size=len(content), digest=hashlib.sha256(content).hexdigest())
     draft = (BlobRow.id == blob.id) & BlobRow.expires_at.is_not(None)
 
     def set_expiry(session: Session, expiry: object) -> None:
@@ -32,6 +38,8 @@ def publishing(database: Database, content: bytes) -> Iterator[tuple[Session, st
 
     try:
         with database.write() as session:
+            if not reserved:
+                users.require_storage(session, users.lock(session, owner_id), blob.size)
             blob.expires_at = Now() + DRAFT_SECONDS
             session.add(blob)
         for start in range(0, len(content), CHUNK_BYTES):

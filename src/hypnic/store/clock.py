@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from sqlalchemy import Double, FunctionElement
+from sqlalchemy import Double, FunctionElement, select
 from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.orm import Session
 
 
 class Now(FunctionElement[float]):
@@ -11,6 +12,10 @@ class Now(FunctionElement[float]):
 
     type = Double()
     inherit_cache = True
+
+
+def now(session: Session) -> float:
+    return session.scalars(select(Now())).one()
 
 
 @compiles(Now, "sqlite")

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import TypeVar
 
 import structlog
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
 from sqlalchemy.exc import ArgumentError, InternalError, OperationalError
-from sqlalchemy.orm import sessionmaker
+from sqlalchemy.orm import Session, sessionmaker
 
 from hypnic.errors import InvalidRequest
 from hypnic.settings import Settings
@@ -43,6 +43,23 @@ def patiently(action: Callable[[], Result]) -> Result:
             time.sleep(1)
 
 
+def allow_long_transaction(session: Session) -> None:
+    if session.get_bind().dialect.name == "postgresql":
+        session.execute(text("SET LOCAL lock_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = 0"))
+
+
+def disconnect_frozen(session: Session, seconds: float) -> None:
+    """PostgreSQL's own timeout misses a client that froze halfway through sending, which keeps its locks for ever."""
+    if session.get_bind().dialect.name == "postgresql":
+        query = """
+            SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+            WHERE datname = current_database() AND usename = current_user AND application_name = 'hypnic'
+                AND backend_xid IS NOT NULL AND wait_event IN ('ClientRead', 'ClientWrite')
+                AND state_change < clock_timestamp() - make_interval(secs => :seconds)
+        """
+        session.execute(text(query), {"seconds": seconds})
+
+
 def _create_engine(settings: Settings) -> Engine:
     try:
         url = make_url(settings.database_url or URL.create("sqlite", database=str(settings.home / "hypnic.db")))
@@ -58,7 +75,11 @@ def _create_engine(settings: Settings) -> Engine:
             # A process that freezes in a transaction must lose its locks before its job's lease runs out.
             limit = int(settings.lease_seconds * 1000 / 2)
             options = f"-c lock_timeout={limit} -c idle_in_transaction_session_timeout={limit}"
-            arguments = {"connect_timeout": 5, "options": " ".join([options, *url.normalized_query.get("options", ())])}
+            arguments = {
+                "application_name": "hypnic",
+                "connect_timeout": 5,
+                "options": " ".join([options, *url.normalized_query.get("options", ())]),
+            }
             return create_engine(url, hide_parameters=True, pool_pre_ping=True, connect_args=arguments)
     raise InvalidRequest("HYPNIC_DATABASE_URL must be a postgresql:// or sqlite:/// URL.")
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from hypnic.schemas.jobs import Environment, Metric
@@ -23,9 +23,12 @@ def record_environment(session: Session, job: JobRow, environment: Environment) 
 
 
 def add_metrics(session: Session, job: JobRow, metrics: Iterable[Metric]) -> None:
+    """Some may be there already: a commit can succeed and lose its reply, and is then tried again."""
+    stored = session.scalar(select(func.max(MetricRow.id)).where(MetricRow.job_id == job.id)) or 0
     for metric in metrics:
-        session.add(MetricRow(job_id=job.id, **dict(metric)))
-        add_event(session, job, "metric", metric.model_dump())
+        if metric.id > stored:
+            session.add(MetricRow(job_id=job.id, **dict(metric)))
+            add_event(session, job, "metric", metric.model_dump())
 
 
 def last_metric(session: Session, job_id: str) -> Metric:

@@ -6,11 +6,12 @@ from typing import Any, ClassVar
 
 from pydantic import BaseModel
 from sqlalchemy import JSON, BigInteger, Dialect, Double, Enum, ForeignKey, Index, MetaData, TypeDecorator
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from hypnic.schemas.jobs import Environment, Failure, Fit, Kind, Metric, Progress, Status, Stop
+from hypnic.schemas.keys import Scope
 from hypnic.schemas.models import Transform
-from hypnic.schemas.options import ChosenOptions
+from hypnic.schemas.options import ChosenOptions, DeviceKind
 from hypnic.store.clock import Now
 
 
@@ -53,7 +54,7 @@ class Base(DeclarativeBase):
         list[int]: JSON,
         **{
             names: Enum(names, native_enum=False, length=16, values_callable=lambda names: list(map(str, names)))
-            for names in (Kind, Status, Stop)
+            for names in (DeviceKind, Kind, Scope, Status, Stop)
         },
         **{
             schema: Document(schema)
@@ -62,12 +63,53 @@ class Base(DeclarativeBase):
     }
 
 
-class UserRow(Base):
+class Tally:
+    """Kept up as jobs move, so that no limit, claim or scrape has to count rows."""
+
+    # The jobs that have this status now.
+    queued: Mapped[int] = mapped_column(default=0)
+    running: Mapped[int] = mapped_column(default=0)
+    paused: Mapped[int] = mapped_column(default=0)
+    # How often each has ever happened.
+    succeeded: Mapped[int] = mapped_column(default=0)
+    failed: Mapped[int] = mapped_column(default=0)
+    cancelled: Mapped[int] = mapped_column(default=0)
+    crashes: Mapped[int] = mapped_column(default=0)
+
+
+class UserRow(Base, Tally):
     __tablename__ = "users"
 
     id: Mapped[str] = mapped_column(primary_key=True, default=lambda: new_id("user"))
     name: Mapped[str] = mapped_column(unique=True)
-    is_admin: Mapped[bool] = mapped_column(default=False)
+    is_admin: Mapped[bool]
+    weight: Mapped[float]
+    max_queued: Mapped[int | None]
+    max_running: Mapped[int | None]
+    max_bytes: Mapped[int | None]
+    device_seconds: Mapped[float] = mapped_column(default=0)  # of the attempts that have ended,
+    charged_at: Mapped[float] = mapped_column(default=0)  # as they had decayed by this time
+
+    @property
+    def may_run_more(self) -> bool:
+        return self.max_running is None or self.running < self.max_running
+
+
+class WorkerRow(Base):
+    __tablename__ = "workers"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    host: Mapped[str]
+    pid: Mapped[int]
+    device: Mapped[str]
+    kind: Mapped[DeviceKind]
+    platform: Mapped[str]
+    slots: Mapped[int]
+    total_bytes: Mapped[int]
+    free_bytes: Mapped[int]
+    drained: Mapped[bool] = mapped_column(default=False)
+    heartbeat_at: Mapped[float]
+    lease_ends_at: Mapped[float]
 
 
 class Owned(Base):
@@ -84,12 +126,21 @@ class KeyRow(Owned):
     noun = "key"
 
     digest: Mapped[str] = mapped_column(unique=True)
+    scope: Mapped[Scope]
+    label: Mapped[str]
+    owner: Mapped[UserRow] = relationship(lazy="joined", innerjoin=True)
+
+    @property
+    def user(self) -> str:
+        return self.owner.name
 
 
 class BlobRow(Base):
     __tablename__ = "blobs"
+    __table_args__ = (Index(None, "owner_id", "size"),)
 
     id: Mapped[str] = mapped_column(primary_key=True)
+    owner_id: Mapped[str] = mapped_column(ForeignKey("users.id"))
     size: Mapped[int]
     digest: Mapped[str] = mapped_column(index=True)
     expires_at: Mapped[float | None] = mapped_column(index=True)  # None once it is published
@@ -136,11 +187,12 @@ class Lineage:
 
 class ModelRow(Owned, HasBlob, Lineage):
     __tablename__ = "models"
-    __table_args__ = (Index(None, "owner_id", "id"),)
+    __table_args__ = (Index(None, "owner_id", "id"), Index(None, "shared", "id"))
     noun = "model"
 
     job: Mapped[str]
     held_out: Mapped[float]  # the fraction of the data set that it was not trained on
+    shared: Mapped[bool] = mapped_column(default=False)
 
 
 class JobRow(Owned, Lineage):
@@ -158,19 +210,42 @@ class JobRow(Owned, Lineage):
     idempotency_key: Mapped[str | None]
     request_digest: Mapped[str]
 
+    device: Mapped[DeviceKind]
+    priority: Mapped[int]
+    memory_bytes: Mapped[int]  # an estimate, raised if the job runs out
+    storage_bytes: Mapped[int]  # an estimate of its checkpoints and model
+    waits_for: Mapped[str | None] = mapped_column(index=True)  # the unfinished job that makes its parent
+    platform: Mapped[str | None]  # that of its first worker
+    starts_after: Mapped[float] = mapped_column(default=0)
+    preempts_after: Mapped[float] = mapped_column(default=0)
+
     status: Mapped[Status]
     stop: Mapped[Stop | None]
     attempt: Mapped[int] = mapped_column(default=0)
     crashes: Mapped[int] = mapped_column(default=0)  # since the last checkpoint
-    lease_ends_at: Mapped[float | None]
     started_at: Mapped[float | None]
-    finished_at: Mapped[float | None]
+    finished_at: Mapped[float | None] = mapped_column(index=True)
+
+    # The latest attempt.
+    worker_id: Mapped[str | None]
+    device_share: Mapped[float] = mapped_column(default=0)
+    claimed_at: Mapped[float] = mapped_column(default=0)
+    lease_ends_at: Mapped[float | None]
 
     progress: Mapped[Progress] = mapped_column(default=Progress())
     environment: Mapped[Environment | None]
     result: Mapped[Metric | None]
     error: Mapped[Failure | None]
     last_event: Mapped[int] = mapped_column(default=0)
+
+    @property
+    def held_out(self) -> float:
+        return self.options.fraction_held_out
+
+
+Index("ix_jobs_in_turn", JobRow.owner_id, JobRow.status, JobRow.priority.desc(), JobRow.id)
+
+UNFINISHED = JobRow.status.in_([status for status in Status if not status.finished])
 
 
 class OfJob(Base):

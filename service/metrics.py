@@ -1,0 +1,67 @@
+"""What Prometheus scrapes. It names no user, job or model, since it needs no key."""
+
+from collections.abc import Iterator
+
+import structlog
+from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from hypnic.schemas.jobs import Status
+from hypnic.store import clock, workers
+from hypnic.store.database import OUTAGE, Database
+from hypnic.store.tables import JobRow, UserRow
+
+log = structlog.get_logger()
+
+
+class Metrics(Collector):
+    """The queue's figures come from SQL, so every API gives the same. Those of requests are this process's own."""
+
+    def __init__(self, database: Database) -> None:
+        self._database, self.registry = database, CollectorRegistry()
+        self.registry.register(self)
+        ProcessCollector(registry=self.registry)
+        self.requests = Histogram(
+            "hypnic_request_seconds", "Time to a reply's start.", ["method", "route", "status"], registry=self.registry
+        )
+
+    def collect(self) -> Iterator[Metric]:
+        try:
+            with self._database.read() as session:
+                stored = [*_of_jobs(session), *_of_workers(session)]
+        except OUTAGE as error:
+            log.warning("the database is out of reach", cause=str(error.orig))
+            stored = []
+        yield GaugeMetricFamily("hypnic_database_up", "Whether the database answered.", bool(stored))
+        yield from stored
+
+
+def _of_jobs(session: Session) -> Iterator[Metric]:
+    totals = session.execute(select(*(func.sum(getattr(UserRow, name)) for name in ("crashes", *Status)))).one()
+    crashes, *counts = (float(total or 0) for total in totals)
+    unfinished = GaugeMetricFamily("hypnic_jobs", "Unfinished jobs.", labels=["status"])
+    finished = CounterMetricFamily("hypnic_jobs_finished", "Jobs that have ended.", labels=["status"])
+    for status, count in zip(Status, counts, strict=True):
+        (finished if status.finished else unfinished).add_metric([status], count)
+    yield from (unfinished, finished, CounterMetricFamily("hypnic_crashes", "Attempts that crashed.", crashes))
+
+    oldest = session.scalar(select(JobRow.created_at).filter_by(status=Status.QUEUED).order_by(JobRow.id).limit(1))
+    age = clock.now(session) - oldest if oldest else 0
+    yield GaugeMetricFamily("hypnic_oldest_queued_job_seconds", "Since it was submitted.", age)
+
+
+def _of_workers(session: Session) -> Iterator[Metric]:
+    listed = workers.describe(session, viewer=None)
+    by_status = GaugeMetricFamily("hypnic_workers", "Workers.", labels=["status"])
+    for status in ("ready", "drained", "lost"):
+        by_status.add_metric([status], sum(worker.status == status for worker in listed))
+    yield by_status
+    for field in ("slots", "busy_slots", "free_bytes", "total_bytes"):
+        gauge = GaugeMetricFamily(f"hypnic_worker_{field}", "Of a live worker.", labels=["worker", "host", "device"])
+        for worker in listed:
+            if worker.status != "lost":
+                gauge.add_metric([worker.id, worker.host, worker.device], getattr(worker, field))
+        yield gauge
