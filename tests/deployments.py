@@ -19,6 +19,7 @@ from tests.servers import free_port, listening, wait_for
 
 ROOT = Path(__file__).parent.parent
 HYPNIC = [sys.executable, "-m", "hypnic"]
+TRAINER = "hypnic.worker.trainer"
 CLEAN_ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("HYPNIC_")}
 
 
@@ -124,6 +125,21 @@ class Deployment:
                 psutil.Popen([*HYPNIC, *command], env=self.environment, stderr=log, start_new_session=True)
             )
 
+    def revive(self):
+        """Start again whatever has died, as a service manager would."""
+        for root in [root for root in self.roots if not alive(root)]:
+            self.roots.remove(root)
+            self.run(root.args[len(HYPNIC) :])
+
+    @property
+    def ports(self):
+        return {root: int(root.args[root.args.index("--port") + 1]) for root in self.roots if "--port" in root.args}
+
+    @property
+    def database_url(self):
+        url = self.environment.get("HYPNIC_DATABASE_URL", f"sqlite:///{self.home}/hypnic.db")
+        return url.replace("@", f":{self.environment.get('PGPASSWORD')}@")
+
     def logged(self):
         return [json.loads(line) for line in self.log.read_text().splitlines()]
 
@@ -151,9 +167,7 @@ class Deployment:
 
     def __exit__(self, *_):
         self.kill()
-        print(
-            *[line for line in self.log.read_text().splitlines() if '"event": "request"' not in line][-200:], sep="\n"
-        )
+        print(*(line for line in self.log.read_text().splitlines() if '"level": "info"' not in line), sep="\n")
 
 
 def alive(process):

@@ -37,7 +37,8 @@ class Upkeep(threading.Thread):
         self._steady_since = self._last_round = self._tidy_at = -math.inf
 
     def run(self) -> None:
-        while not self.over.wait(ROUND_SECONDS):
+        while not self.over.wait(ROUND_SECONDS / 10):
+            self.closing.wait(ROUND_SECONDS * 9 / 10)  # a worker that is closing asks its jobs to stop at once
             try:
                 self.report()
                 self._recover()

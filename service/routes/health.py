@@ -2,6 +2,7 @@ import asyncio
 
 import structlog
 from fastapi import APIRouter, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import PlainTextResponse, RedirectResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy import false, func, select, update
@@ -31,12 +32,14 @@ async def check_health() -> dict[str, str]:
 @router.get("/readyz", responses=documented(Unavailable))
 async def check_readiness(server: Server) -> Readiness:
     """The database takes writes, so calls can be answered. The reply says whether jobs would also start promptly."""
-    database = asyncio.create_task(asyncio.to_thread(_ready_workers, server.database))
-    broker = asyncio.create_task(asyncio.to_thread(server.broker.answers))
-    await asyncio.wait([database, broker], timeout=READY_SECONDS)
-    if not database.done() or (ready := database.result()) is None:
+    database = asyncio.create_task(run_in_threadpool(_ready_workers, server.database))
+    broker = asyncio.create_task(asyncio.to_thread(server.broker.answers))  # not in the threads that serve calls
+    _, late = await asyncio.wait([database, broker], timeout=READY_SECONDS)
+    for check in late:
+        check.cancel()
+    if database in late or (ready := database.result()) is None:
         raise Unavailable("The database is out of reach, or takes no writes.")
-    answers = broker.done() and broker.result()
+    answers = broker not in late and broker.result()
     return Readiness(status="ok" if answers and ready else "degraded", broker=answers, workers=ready)
 
 

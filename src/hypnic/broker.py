@@ -1,6 +1,7 @@
 """The Celery broker. Its one message says "there is work", so a lost or repeated one does no harm."""
 
 import sqlite3
+import threading
 from contextlib import closing
 
 import structlog
@@ -22,6 +23,7 @@ log = structlog.get_logger()
 class Broker:
     def __init__(self, settings: Settings) -> None:
         self._file = None if settings.broker_url else settings.home / "broker.db"
+        self._sending = threading.Lock()
         timeouts = {"socket_timeout": 2, "socket_connect_timeout": 2} if settings.broker_url else {}
         self.celery = Celery("hypnic", set_as_current=False)
         self.celery.conf.update(
@@ -34,16 +36,21 @@ class Broker:
             task_default_queue=QUEUE,
             task_ignore_result=True,
             task_publish_retry=False,
+            worker_cancel_long_running_tasks_on_connection_loss=True,  # none is long; left unset, it warns
             worker_enable_remote_control=False,
             worker_prefetch_multiplier=1,
         )
 
     def wake_a_worker(self) -> None:
         """Never fails: idle workers also look for waiting jobs by themselves, a little later."""
+        if not self._sending.acquire(blocking=False):  # or a frozen broker would soon hold all of an API's threads
+            return
         try:
             self.celery.send_task(TASK)
         except Exception as error:  # each transport raises its own
             log.warning("the broker is out of reach", cause=str(error))
+        finally:
+            self._sending.release()
 
     def answers(self) -> bool:
         try:

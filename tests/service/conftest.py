@@ -6,7 +6,7 @@ import pytest
 from tests.deployments import bars, embedded, production
 from tests.servers import Redis
 
-LIMITS = {"HYPNIC_MAX_UPLOAD_BYTES": str(2**23)}
+LIMITS = {"HYPNIC_MAX_UPLOAD_BYTES": str(2**23), "HYPNIC_MIN_RUN_SECONDS": "1"}
 
 _users = itertools.count()
 

@@ -6,6 +6,8 @@ import httpx2
 from tests.deployments import Api, bars
 from tests.service.problems import refusal
 
+BODIES = {"patch": {"shared": True}}
+
 
 def calls(api):
     paths = api.get("/openapi.json").json()["paths"]
@@ -17,7 +19,7 @@ def test_every_call_needs_a_known_key(api):
     assert len(calls(api)) > 20
     for method, path in calls(api):
         for client in (anonymous, impostor):
-            response = client.request(method, path.format(id="x"))
+            response = client.request(method, path.format(id="x", name="x"))
             refusal(response, 401, "unauthorized")
             assert response.headers["WWW-Authenticate"] == "Bearer"
 
@@ -29,13 +31,19 @@ def test_an_upload_without_a_key_is_refused_before_it_is_read(deployment):
         assert connection.recv(12) == b"HTTP/1.1 401"
 
 
-def test_another_users_things_do_not_exist(api, newcomer, dataset, trained):
+def test_another_users_key_opens_nothing_of_yours_or_the_admins(api, newcomer, dataset, trained):
     ids = {"datasets": dataset, "jobs": trained["id"], "models": trained["model"]}
+    ids["keys"] = api.ok("POST", "/keys", {"user": "admin"})["id"]
     for method, path in calls(api):
-        if "{id}" in path:
-            refusal(newcomer.request(method, path.format(id=ids[path.split("/")[2]])), 404, "not_found")
-    for resource in ids:
-        assert newcomer.everything(f"/{resource}") == []
+        resource = path.split("/")[2]
+        response = newcomer.request(method, path.format(id=ids.get(resource), name="admin"), json=BODIES.get(method))
+        if resource == "users" or (method, resource) in [("post", "keys"), ("post", "workers")]:
+            refusal(response, 403, "forbidden")
+        elif "{id}" in path:
+            refusal(response, 404, "not_found")
+        else:
+            assert response.status_code == (200 if method == "get" else 422), path
+            assert not any(id in response.text for id in ids.values()), path
 
     own = newcomer.upload(*bars())
     for kind, body in [
@@ -46,8 +54,34 @@ def test_another_users_things_do_not_exist(api, newcomer, dataset, trained):
         refusal(newcomer.post(f"/v1/jobs/{kind}", json=body), 404, "not_found")
 
 
-def test_only_an_admin_makes_keys(newcomer):
-    refusal(newcomer.post("/v1/keys", json={"user": "admin"}), 403, "forbidden")
+def test_a_serve_only_key_can_only_ask_a_model_for_answers(api, model):
+    server, stranger = api.new_user("admin", scope="serve"), api.new_user("stranger", scope="serve")
+    answered = []
+    for method, path in calls(api):
+        body = {"count": 1} if path.endswith("sample") else {"rows": [[0] * 16]}
+        response = server.request(method, path := path.format(id=model, name="admin"), json=body)
+        if response.is_success:
+            answered.append(path.removeprefix(f"/v1/models/{model}/"))
+            refusal(stranger.request(method, path, json=body), 404, "not_found")
+        else:
+            assert "serve-only" in refusal(response, 403, "forbidden")
+    assert sorted(answered) == ["classify", "encode", "reconstruct", "sample", "score"]
+
+
+def test_a_shared_model_can_be_used_but_not_changed_until_it_is_withdrawn(api, newcomer):
+    model = newcomer.train("pretrain", dataset=newcomer.upload(*bars()), hidden=[4], epochs=1)["model"]
+    path, guest = f"/models/{model}", api.new_user(f"guest-of-{newcomer.name}")
+    assert newcomer.ok("PATCH", path, {"shared": True})["shared"]
+    assert (guest.everything("/models"), guest.everything("/models/shared")[0]["id"]) == ([], model)
+    assert len(guest.ok("POST", f"{path}/sample", {"count": 2})["rows"]) == 2
+    refusal(guest.patch(f"/v1{path}", json={"shared": False}), 403, "forbidden")
+    refusal(guest.delete(f"/v1{path}"), 403, "forbidden")
+
+    job = guest.submit("wake-sleep", dataset=guest.upload(*bars()), model=model, device="cuda")
+    assert job["id"] not in refusal(newcomer.delete(f"/v1{path}"), 409, "conflict")
+    guest.ok("POST", f"/jobs/{job['id']}/cancel")
+    newcomer.ok("PATCH", path, {"shared": False})
+    refusal(guest.get(f"/v1{path}"), 404, "not_found")
 
 
 def test_a_users_second_key_opens_the_same_things(api):

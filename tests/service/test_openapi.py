@@ -19,7 +19,7 @@ def test_every_example_runs(api):
             if "/jobs/" in path:
                 ids["MODEL_ID"] = api.finished(reply)["model"]
             ran += 1
-    assert ran == 8
+    assert ran == 9
 
 
 def test_the_docs_page_works_with_no_other_host(api):

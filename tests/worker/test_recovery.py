@@ -5,12 +5,11 @@ import signal
 
 import pytest
 
-from tests.deployments import alive, bars, embedded, production
+from tests.deployments import TRAINER, alive, bars, embedded, production
 from tests.servers import wait_for
 
 SETTINGS = {"HYPNIC_LEASE_SECONDS": "3", "HYPNIC_CHECKPOINT_SECONDS": "0.3"}
-REQUEST = {"hidden": [30, 20], "epochs": 16, "batch_size": 1, "sampler": "pcd", "learning_rate": 0.005, "seed": 7}
-TRAINER = "hypnic.worker.trainer"
+REQUEST = {"hidden": [30, 20], "epochs": 20, "batch_size": 1, "sampler": "pcd", "learning_rate": 0.005, "seed": 7}
 
 
 def submit(api):
