@@ -9,6 +9,7 @@ import torch
 from sqlalchemy.orm import Session
 
 from hypnic.engine.backend import kernels_for
+from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.sampling import find_starts
 from hypnic.engine.training import Epoch, Training
 from hypnic.errors import Diverged, HypnicError
@@ -27,6 +28,7 @@ from hypnic.worker.messages import Pulse
 
 FIRST_CHECKPOINT_SECONDS = 2
 PULSE_SECONDS = 0.2
+STEP_SECONDS = 0.02  # the engine runs batches for this long before it is asked to stop
 
 
 class Attempt:
@@ -59,11 +61,7 @@ class Attempt:
         with self.database.read() as session:
             job = session.get_one(JobRow, self.claim.job_id)
             checkpoint = history.last_checkpoint(session, job.id)
-        if job.environment and job.environment.device == device_model(self.device):
-            torch.set_num_threads(min(job.environment.threads, self._threads))  # how a product rounds depends on it
-        else:
-            torch.set_num_threads(max(self._threads // self.settings.slots, 1))
-        kernels = kernels_for(self.device, job.options.precision)
+        kernels = self._kernels(job)
         here = Environment(
             backend=kernels.name,
             device=device_model(self.device),
@@ -76,6 +74,15 @@ class Attempt:
             training.restore(safetensors.torch.load(blobs.read(self.database, checkpoint.blob_id)))
         self._transform = job.transform
         return training
+
+    def _kernels(self, job: JobRow) -> Kernels:
+        """On its own kind of device a begun job keeps its back end and threads, since both decide how it rounds."""
+        threads, precision = max(self._threads // self.settings.slots, 1), job.options.precision
+        if (begun := job.environment) and begun.device == device_model(self.device):
+            threads = min(begun.threads, self._threads)
+            precision = "float32" if begun.backend.endswith("float32") else precision
+        torch.set_num_threads(threads)
+        return kernels_for(self.device, precision)
 
     def _train(self, training: Training) -> None:
         started, started_fraction = time.monotonic(), training.fraction_done
@@ -99,9 +106,9 @@ class Attempt:
         return self._publish(training)
 
     def _steps(self, training: Training, until: float) -> Epoch | None:
-        """One or more, up to the end of a stage. Returns what the last did. A step can be short, so this is bare."""
+        """One or more, up to the end of a stage. Returns the epoch that the last one ended, if it did."""
         while True:
-            if ended := training.step():
+            if ended := training.step(STEP_SECONDS):
                 self._unsaved.append(_metric(training.epochs_done, ended))
                 if ended.number == training.recipe.epochs:
                     return ended

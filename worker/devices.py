@@ -8,6 +8,8 @@ from pathlib import Path
 import structlog
 import torch
 
+from hypnic.engine.backend import kernels_for
+
 log = structlog.get_logger()
 
 
@@ -37,8 +39,11 @@ def device_model(device: torch.device) -> str:
 
 
 def platform_of(device: torch.device) -> str:
-    """Workers that share this choose the same back end, and give the same bits for the same number of threads."""
-    return f"{device_model(device)}, torch {torch.__version__}"
+    """A job resumes bit for bit on any worker that shares this. On a CPU, finding it also compiles the kernels."""
+    parts = [device_model(device), f"torch {torch.__version__}"]
+    if device.type == "cpu":  # trying a GPU's kernels would take a CUDA context, which an idle worker must not hold
+        parts += kernels_for(device, "auto").name, f"threads: {torch.get_num_threads()}"
+    return ", ".join(parts)
 
 
 def gpu_uuid(device: torch.device) -> str | None:

@@ -17,7 +17,6 @@ import structlog
 import torch
 
 from hypnic import logs
-from hypnic.engine.backend import kernels_for
 from hypnic.settings import Settings
 from hypnic.store.database import Database
 from hypnic.store.jobs import Claim
@@ -37,14 +36,13 @@ def main(device_name: str) -> None:
     torch.set_flush_denormal(True)  # the velocities of dead units decay into them, and they are very slow
     settings = Settings.model_validate_json(sys.stdin.readline())
     logs.start(settings.log_level)
-    if device_name == "cpu":
-        kernels_for(torch.device("cpu"), "auto")  # compiled while no job is waiting
-    elif device_name not in (usable := devices.usable_devices()):
+    if device_name != "cpu" and device_name not in (usable := devices.usable_devices()):
         sys.exit(f"There is no usable device {device_name}. This machine has {', '.join(usable)}.")
     device, database, threads = torch.device(device_name), Database(settings), torch.get_num_threads()
+    ready = Ready(platform=devices.platform_of(device), gpu_uuid=devices.gpu_uuid(device))
     gc.freeze()  # so that collecting after each job does not walk all of torch
     worker.listen()
-    worker.tell(Ready(platform=devices.platform_of(device), gpu_uuid=devices.gpu_uuid(device)))
+    worker.tell(ready)
 
     while True:
         claim = worker.claims.get()

@@ -18,7 +18,6 @@ from hypnic.store.tables import CheckpointRow, EventRow, JobRow, KeyRow, MetricR
 
 router = keyed_router("jobs")
 
-POLL_SECONDS = 0.25
 EVENTS_A_READ = 1000
 
 
@@ -72,4 +71,9 @@ async def stream_events(
         if job is None or (job.status.finished and last_event_id >= job.last_event):
             return
         if len(events) < EVENTS_A_READ:
-            await asyncio.sleep(POLL_SECONDS)
+            await asyncio.sleep(_poll_seconds(progress))
+
+
+def _poll_seconds(progress: Progress) -> float:
+    """Seldom while the job has far to go, since polling takes CPU from it; often near its end, which is waited for."""
+    return 0.25 if progress.seconds_left is None else min(max(progress.seconds_left / 4, 0.05), 0.5)

@@ -18,7 +18,7 @@ class Worker(Reply):
     device: str
     """As torch names it: `cpu` or `cuda:0`."""
     platform: str
-    """The device's model and torch's version."""
+    """The device's model and torch's version; for a CPU, also its back end and threads."""
     status: Literal["ready", "drained", "lost"]
     slots: int
     busy_slots: int
