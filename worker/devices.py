@@ -2,10 +2,13 @@
 
 import platform
 import re
+from functools import cache
 from pathlib import Path
 
 import structlog
 import torch
+
+from hypnic.engine.backend import kernels_for
 
 log = structlog.get_logger()
 
@@ -27,7 +30,21 @@ def usable_devices() -> list[str]:
     return devices or ["cpu"]
 
 
+@cache
 def device_model(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
-    return f"{platform.machine()} CPU ({torch.backends.cpu.get_cpu_capability()})"
+    name = re.search(r"^model name\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return f"{name[1] if name else f'{platform.machine()} CPU'} ({torch.backends.cpu.get_cpu_capability()})"
+
+
+def platform_of(device: torch.device) -> str:
+    """A job resumes bit for bit on any worker that shares this. On a CPU, finding it also compiles the kernels."""
+    parts = [device_model(device), f"torch {torch.__version__}"]
+    if device.type == "cpu":  # trying a GPU's kernels would take a CUDA context, which an idle worker must not hold
+        parts += kernels_for(device, "auto").name, f"threads: {torch.get_num_threads()}"
+    return ", ".join(parts)
+
+
+def gpu_uuid(device: torch.device) -> str | None:
+    return str(torch.cuda.get_device_properties(device).uuid) if device.type == "cuda" else None
