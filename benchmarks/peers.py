@@ -29,6 +29,8 @@ def learnergy(data: Tensor, hidden: int, batch: int, epochs: int) -> None:
 def rbms(data: Tensor, hidden: int, batch: int, epochs: int) -> None:
     """PCD-1. This is the step of its `train`, which also writes to a file at each one."""
     model = BBRBM.init_parameters(hidden, data, data.device, data.dtype)
+    for parameter in model.parameters():
+        parameter.grad = torch.zeros_like(parameter)
     optimiser, chains = torch.optim.SGD(model.parameters(), RATE, maximize=True), model.init_chains(batch)
     for _ in range(epochs):
         for members in torch.randperm(len(data)).split(batch):

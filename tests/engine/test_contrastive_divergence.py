@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 import torch
 
-from hypnic.engine.contrastive_divergence import CENTRE_RATE, ContrastiveDivergence
+from hypnic.engine.contrastive_divergence import ContrastiveDivergence
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.recipe import Schedule
 from hypnic.engine.stages import pretraining
-from hypnic.engine.units import Centres
+from hypnic.engine.units import CENTRE_RATE, Centres
 from tests.engine.rig import (
     Backend,
     array,

@@ -160,6 +160,31 @@ def test_gather_gives_the_rows_from_the_cursor_on_in_units(backend, dtype, colum
     assert_close(batch, np.clip((raw[members[9:]] - 10) / 240, 0, 1))
 
 
+@any_shape
+def test_recentre_matches_the_formula_in_float64(backend, shape):
+    random, (rows, _, count) = np.random.default_rng(shape), shape
+    units, centre, shares = random.random((rows + 2, count)), random.random(count) / count, random.normal(size=rows + 2)
+    moved = backend.tensor(centre)
+
+    corrected = backend.kernels.recentre(moved, backend.tensor(units), backend.tensor(shares), rows)
+
+    expected = 0.99 * centre + 0.01 * shares[:rows] @ units[:rows]
+    assert_close(moved, expected)
+    assert_close(corrected, shares * (1 - (units - expected) @ expected))
+
+
+@any_shape
+def test_sums_and_mixtures_over_shifts_match_float64(backend, shape):
+    random, (rows, shifts, units) = np.random.default_rng(shape), np.minimum(shape, [70, 12, 2000])
+    totals, shift = random.normal(0, 30, (rows, units)), random.normal(size=(shifts, units))
+    shares, shifted = random.dirichlet(np.ones(shifts), rows), totals[:, None] + shift
+    tensors = backend.tensor(totals), backend.tensor(shift)
+
+    assert_close(backend.kernels.softplus_sums(*tensors), np.logaddexp(0, shifted).sum(2))
+    mixture = np.einsum("rs,rsu->ru", shares, 1 / (1 + np.exp(-shifted)))
+    assert_close(backend.kernels.sigmoid_mixture(*tensors, backend.tensor(shares)), mixture)
+
+
 def test_loading_the_cpu_kernels_leaves_torchs_thread_count_alone():
     """Numba shares torch's OpenMP pool. On busy cores, a thread too many makes small steps a hundred times slower."""
     program = (

@@ -41,6 +41,24 @@ def test_a_run_restored_after_any_step_ends_bit_for_bit_the_same(any_backend, st
 
 @any_stages
 @any_rule
+def test_a_run_large_enough_for_threads_and_dense_products_is_restored_bit_for_bit(any_backend, stages, rule):
+    def large():
+        rows, network = any_backend.rows(*examples(450, 150, 3)), DBN.random(150, [130, 70], 3, 0, any_backend.device)
+        return any_backend.training(stages, network, rows, batch_size=100, **rule)
+
+    whole, restored = large(), large()
+    for _ in range(7):
+        whole.step()
+    restored.restore(load(save(whole.state())))
+    while not restored.finished:
+        restored.step(seconds=10)
+
+    finish(whole)
+    assert_identical(restored.state(), whole.state())
+
+
+@any_stages
+@any_rule
 def test_repeatable_steps_equal_eager_ones_bit_for_bit(any_backend, stages, rule):
     """They are replayed tapes or graphs, which must follow new rates, a new k, the old k again, and short batches."""
 

@@ -11,8 +11,6 @@ from hypnic.engine.noise import Noise
 from hypnic.engine.rbm import gibbs
 from hypnic.engine.units import Centres, Firing, Pace, Parameter, Statistics
 
-CENTRE_RATE = 0.01
-
 
 class Phases(NamedTuple):
     """The data's rows above the chains', so that both go through one product."""
@@ -45,11 +43,8 @@ class ContrastiveDivergence:
         μv, μh, visible_shares, hidden_shares = None, None, shares, shares
         if self.centres:
             μv, μh = self.centres
-            μv.addmv_(v[:rows].T, shares[:rows], beta=1 - CENTRE_RATE, alpha=CENTRE_RATE)
-            μh.addmv_(h[:rows].T, shares[:rows], beta=1 - CENTRE_RATE, alpha=CENTRE_RATE)
             # Δb −= ΔW μh and Δc −= μv ΔW, as one factor for each row, so that ΔW need not be stored.
-            visible_shares = shares.addcmul(shares, torch.addmv(μh @ μh, h, μh, alpha=-1))
-            hidden_shares = shares.addcmul(shares, torch.addmv(μv @ μv, v, μv, alpha=-1))
+            visible_shares, hidden_shares = kernels.recentre(μh, h, shares, rows), kernels.recentre(μv, v, shares, rows)
         kernels.learn(self.weight, Statistics(v, h, shares, self.centres), pace.rates, noise)
         kernels.learn_bias(self.visible_bias, v, visible_shares, μv, pace.rates)
         kernels.learn_bias(self.hidden_bias, h, hidden_shares, μh, pace.rates)

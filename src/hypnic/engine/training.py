@@ -18,7 +18,7 @@ from hypnic.engine.stages import Stage
 from hypnic.engine.units import Pace
 from hypnic.errors import Diverged
 
-PROBE_ROWS = 2000  # training metrics are measured on this many rows
+PROBE_ROWS = 500, 2000  # training metrics are measured on a tenth of the rows, within these limits
 WEIGHT_LIMIT = 100  # one such weight fixes a unit's state whatever its other inputs say
 
 
@@ -38,7 +38,7 @@ class Training:
         self.rows_done = 0  # in this epoch
         self._noise = Noise(recipe.seed, rows.values.device)
         self._rates = self.network.top.weight.new_zeros(3)
-        self._probe = rows.at_most(PROBE_ROWS)
+        self._probe = rows.at_most(int(np.clip(len(rows) // 10, *PROBE_ROWS)))
         self._shuffled = replace(rows, members=rows.members.clone())
         self._cursor = rows.members.new_zeros(1)  # `rows_done`, for the device
         self._steps: dict[tuple[int, int], Callable[[], None]] = {}

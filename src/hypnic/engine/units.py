@@ -5,6 +5,8 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
+CENTRE_RATE = 0.01  # how far a centre moves toward each batch's mean
+
 
 class Connection(NamedTuple):
     """The way into a layer of units. They are logistic, except for the last `softmax`, of which exactly one is on."""

@@ -11,7 +11,7 @@ from torch.nn.functional import softplus
 
 from hypnic.engine.noise import Draw, Noise
 from hypnic.engine.rows import Rows
-from hypnic.engine.units import Connection, Firing, Parameter, Statistics
+from hypnic.engine.units import CENTRE_RATE, Connection, Firing, Parameter, Statistics
 
 
 class Kernels:
@@ -66,6 +66,11 @@ class Kernels:
     ) -> None:
         """Move the bias along Σ share × (output − centre), with momentum."""
         _ascend(bias, shares @ (outputs if centre is None else outputs - centre), rates)
+
+    def recentre(self, centre: Tensor, units: Tensor, shares: Tensor, data_rows: int) -> Tensor:
+        """Move the centre toward the mean of the first rows. Returns share × (1 − (units − centre) · centre)."""
+        centre.addmv_(units[:data_rows].T, shares[:data_rows], beta=1 - CENTRE_RATE, alpha=CENTRE_RATE)
+        return shares.addcmul(shares, torch.addmv(centre @ centre, units, centre, alpha=-1))
 
     def totals(self, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         return torch.addmm(bias, inputs, weight)

@@ -65,6 +65,14 @@ class Float32Kernels(Kernels):
         rows = by_rows(outputs), shares, NO_CENTRE if centre is None else centre
         self._tape.play(unit_loops.learn_bias(parts_for(outputs.numel()), *rows, *(each[None] for each in bias), rates))
 
+    def recentre(self, centre: Tensor, units: Tensor, shares: Tensor, data_rows: int) -> Tensor:
+        units, corrected, parts = by_rows(units), torch.empty_like(shares), parts_for(units.numel() // 4)
+        self._tape.play(
+            unit_loops.move_centre(parts, centre, units[:data_rows], shares),
+            unit_loops.correct_shares(parts, centre, units, shares, corrected),
+        )
+        return corrected
+
     def totals(self, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         totals = torch.empty(len(inputs), len(bias))
         self._fire_logistic(inputs, weight, (by_rows(bias), 0, NO_COUNTER, 0, totals, totals))

@@ -22,6 +22,7 @@ from hypnic.engine.kernels.cpu.simd import (
     zeros,
 )
 from hypnic.engine.noise import scramble
+from hypnic.engine.units import CENTRE_RATE
 
 DRAW = WHOLES, numba.int64  # the counter, which is empty if nothing is drawn, and the offset
 FIRING = VECTOR, numba.int64, *DRAW, MATRIX, MATRIX  # bias, first unit of the softmax group, draw, the two results
@@ -110,6 +111,26 @@ def learn_bias(part: int, parts: int, arguments: Arguments) -> None:
         for row in range(len(outputs)):
             slope = slope + (load_part(outputs, row, start) - mean) * shares[row]
         ascend(slope, 0, start, value, velocity, (rates[0], rates[1], float32(0)))
+
+
+@loop(VECTOR, MATRIX, VECTOR)
+def move_centre(part: int, parts: int, arguments: Arguments) -> None:
+    centre, units, shares = arguments[0]
+    for panel in share_of(panels(len(centre)), part, parts):
+        start, mean = panel * LANES, zeros()
+        for row in range(len(units)):
+            mean = mean + load_part(units, row, start) * shares[row]
+        store_part(load_part(centre, start) * (1 - CENTRE_RATE) + mean * CENTRE_RATE, centre, start)
+
+
+@loop(VECTOR, MATRIX, VECTOR, VECTOR)
+def correct_shares(part: int, parts: int, arguments: Arguments) -> None:
+    centre, units, shares, corrected = arguments[0]
+    for row in share_of(len(units), part, parts):
+        along = zeros()
+        for start in range(0, len(centre), LANES):
+            along = along + (load_part(units, row, start) - load_part(centre, start)) * load_part(centre, start)
+        corrected[row] = shares[row] * (1 - lane_sum(along))
 
 
 @loop(MATRIX, MATRIX, MATRIX)

@@ -1,0 +1,115 @@
+"""Kernels that round their products stay within the error that 8 bits allow, and are right on average."""
+
+import numpy as np
+import pytest
+import torch
+
+from hypnic.engine.kernels.plain import Kernels
+from hypnic.engine.units import Centres, Connection, Parameter, Statistics
+from tests.engine.rig import array, assert_close, assert_estimates
+
+# rows, inputs, units
+SHAPES = [(1, 1, 1), (7, 1, 5), (6, 11, 1), (67, 203, 131), (300, 65, 64), (5, 1031, 129)]
+
+any_shape = pytest.mark.parametrize("shape", SHAPES, ids=str)
+
+
+def totals_of(backend, inputs, weight):
+    probabilities = backend.kernels.fire(inputs, Connection(weight, torch.zeros_like(weight[0]))).probabilities
+    return array(probabilities.double().logit())
+
+
+def slope_of(backend, statistics, seed=0):
+    inputs, outputs = statistics[:2]
+    weight = Parameter.of(inputs.new_zeros(inputs.shape[1], outputs.shape[1]))
+    backend.kernels.learn(weight, statistics, backend.pace().rates, backend.noise(seed))
+    return array(weight.value)
+
+
+def exact_slope(statistics):
+    inputs, outputs, shares = map(array, statistics[:3])
+    input_centre, output_centre = map(array, statistics.centres) if statistics.centres else (0, 0)
+    return (inputs - input_centre).T @ ((outputs - output_centre) * shares[:, None])
+
+
+def random_statistics(backend, shape, *, centred=False):
+    random, (rows, below, units) = np.random.default_rng(shape), shape
+    centres = Centres(backend.tensor(random.random(below)), backend.tensor(random.random(units))) if centred else None
+    factors = random.random((rows, below)), random.random((rows, units)), random.choice([-1, 1], rows) / rows
+    return Statistics(*map(backend.tensor, factors), centres)
+
+
+@any_shape
+@pytest.mark.parametrize("grey", [False, True], ids=["binary", "grey"])
+@pytest.mark.parametrize("transposed", [False, True], ids=["up", "down"])
+def test_a_total_is_off_by_a_hundredth_of_the_size_of_its_terms_at_most(any_backend, shape, grey, transposed):
+    random, (rows, below, units) = np.random.default_rng(shape), shape
+    inputs = random.random((rows, below)) if grey else random.random((rows, below)) < 0.3
+    weight = any_backend.tensor(random.uniform(-1, 1, (below, units)) / below**0.5)
+
+    totals = totals_of(any_backend, any_backend.tensor(inputs), weight.T.contiguous().T if transposed else weight)
+
+    assert np.abs(totals - inputs @ array(weight)).max() < 0.01
+
+
+@pytest.mark.parametrize("transposed", [False, True], ids=["up", "down"])
+def test_a_huge_weight_coarsens_no_other_units_weights_and_few_of_its_own(any_backend, transposed):
+    random = np.random.default_rng(0)
+    inputs, weight = np.eye(200), random.normal(0, 0.01, (200, 70))
+    weight[3, 5] = 90
+    stored = any_backend.tensor(weight.T.copy()).T if transposed else any_backend.tensor(weight)
+
+    coarse = np.abs(totals_of(any_backend, any_backend.tensor(inputs), stored) - weight) > 2e-4
+
+    assert not np.delete(coarse, 5, axis=1).any()
+    assert coarse.sum() <= 64
+
+
+@any_shape
+@pytest.mark.parametrize("centred", [False, True], ids=["uncentred", "centred"])
+def test_the_slope_is_close_and_its_rounding_has_no_bias(any_backend, shape, centred):
+    statistics, draws = random_statistics(any_backend, shape, centred=centred), 200
+    slopes, exact = (
+        np.array([slope_of(any_backend, statistics, seed) for seed in range(draws)]),
+        exact_slope(statistics),
+    )
+
+    bound = 1 / 127 / shape[0] ** 0.5  # on the standard deviation of one draw
+    assert np.abs(slopes - exact).max() < 3 * bound
+    assert_estimates(slopes.mean(0), exact, np.full(exact.shape, bound**2 / 2), draws)
+
+
+def test_a_unit_that_is_seldom_on_keeps_its_small_slope(any_backend):
+    """Rounding to the nearest byte would make each of these inputs and outputs 0."""
+    inputs, outputs = np.full((20_000, 2), 0.001), np.full((20_000, 2), 0.001)
+    inputs[:, 0], outputs[0, 0], outputs[:, 1] = 1, 1, 1
+    statistics = Statistics(*map(any_backend.tensor, (inputs, outputs, np.full(20_000, 1 / 20_000))))
+
+    assert slope_of(any_backend, statistics) == pytest.approx(exact_slope(statistics), rel=0.1, abs=5e-7)
+
+
+def test_the_largest_batch_and_the_widest_layer_overflow_no_sum(any_backend):
+    count = 200_000
+    ones, small = any_backend.tensor(np.ones((count, 1))), any_backend.tensor(np.full(count, 1 / count))
+
+    assert slope_of(any_backend, Statistics(ones, ones, small)) == pytest.approx(1, rel=2e-3)
+    assert totals_of(any_backend, ones.T, small[:, None]) == pytest.approx(1, rel=2e-3)
+
+
+@any_shape
+def test_both_directions_fire_with_the_weights_that_an_update_left(any_backend, shape):
+    statistics, kernels = random_statistics(any_backend, shape), any_backend.kernels
+    weight = Parameter.of(any_backend.tensor(np.zeros(shape[1:])))
+    ways = (statistics.inputs, weight.value), (statistics.outputs, weight.value.T)
+    for inputs, way in ways:
+        assert not totals_of(any_backend, inputs, way).any()
+
+    kernels.learn(weight, statistics, any_backend.pace(rate=3 / max(shape[1:])).rates, any_backend.noise())
+
+    for inputs, way in ways:
+        assert_close(totals_of(any_backend, inputs, way), totals_of(any_backend, inputs, way.clone()))
+
+
+def test_scores_never_use_rounded_products(any_backend):
+    network, rows = any_backend.network([70, 9, 8], 3), any_backend.tensor(np.random.default_rng(0).random((5, 70)))
+    assert_close(*(network.posterior(each, rows).free_energy() for each in (any_backend.kernels, Kernels())))
