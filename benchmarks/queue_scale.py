@@ -50,7 +50,8 @@ def fill(lab, size):
         ended, model = ids[: -waiting * len(USERS)], lab.job(done).model
         copies(JobRow, done, ended)
         copies(JobRow, queued, ids[len(ended) :])
-        copies(BlobRow, session.get(ModelRow, model).blob_id, (dict(id=j["id"], owner_id=j["owner_id"]) for j in ended))
+        blob = session.get(ModelRow, model).blob_id
+        copies(BlobRow, blob, ({"id": j["id"], "owner_id": j["owner_id"]} for j in ended))
         copies(ModelRow, model, ({"id": j["model"], "owner_id": j["owner_id"], "blob_id": j["id"]} for j in ended))
         row = dict(metric(1))
         add(MetricRow, (row | {"job_id": ended[n % len(ended)]["id"], "id": n // len(ended)} for n in range(10 * size)))

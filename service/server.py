@@ -10,6 +10,7 @@ from hypnic.service.app import create_app
 from hypnic.service.context import Context
 from hypnic.service.request_log import RequestLog
 from hypnic.settings import Settings
+from hypnic.store.reconciler import Reconciler
 
 
 def serve(settings: Settings, listener: socket.socket, closing: threading.Event) -> None:
@@ -21,5 +22,6 @@ def serve(settings: Settings, listener: socket.socket, closing: threading.Event)
             super().handle_exit(sig, frame)
 
     context = Context(settings, closing)
+    Reconciler(context.database, settings.lease_seconds, closing).start()
     app = RequestLog(create_app(context), context.metrics)
     Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=5)).run([listener])

@@ -17,6 +17,7 @@ from hypnic.schemas.options import DeviceKind
 from hypnic.settings import Settings
 from hypnic.store import workers
 from hypnic.store.database import OUTAGE, Database, patiently
+from hypnic.store.reconciler import Reconciler
 from hypnic.store.tables import WorkerRow, new_id
 from hypnic.worker import memory
 from hypnic.worker.slot import START_SECONDS, Slot
@@ -48,6 +49,7 @@ class Worker:
             patiently(self._upkeep.report)
             log.info("worker ready", worker=self.id, device=self.device, slots=len(self._slots))
             self._upkeep.start()
+            Reconciler(self.database, self.settings.lease_seconds, self._closing).start()
             for slot in self._slots:
                 (thread := threading.Thread(target=slot.serve, args=[self.id, self._memory], daemon=True)).start()
                 threads.append(thread)

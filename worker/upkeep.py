@@ -1,4 +1,4 @@
-"""What every worker does once a second: report in, and put right what crashes and time leave behind."""
+"""What every worker does once a second: report in, make way for those who wait, and clear out what has grown old."""
 
 import math
 import threading
@@ -9,11 +9,10 @@ import structlog
 
 from hypnic.broker import Broker
 from hypnic.settings import Settings
-from hypnic.store import blobs, deletion, jobs, scheduling, workers
-from hypnic.store.database import Database, disconnect_frozen
+from hypnic.store import blobs, deletion, scheduling, workers
+from hypnic.store.database import Database
 from hypnic.store.tables import WorkerRow
 from hypnic.worker.dataset_cache import DatasetCache
-from hypnic.worker.watchdog import GRACE_SECONDS
 
 ROUND_SECONDS = 1
 TIDY_SECONDS = 10
@@ -34,14 +33,13 @@ class Upkeep(threading.Thread):
         self.over = threading.Event()
         self.settings, self.database, self.broker, self.closing = settings, database, broker, closing
         self._describe_worker, self._cache = describe_worker, DatasetCache(settings, database)
-        self._steady_since = self._last_round = self._tidy_at = -math.inf
+        self._tidy_at = -math.inf
 
     def run(self) -> None:
         while not self.over.wait(ROUND_SECONDS / 10):
             self.closing.wait(ROUND_SECONDS * 9 / 10)  # a worker that is closing asks its jobs to stop at once
             try:
                 self.report()
-                self._recover()
                 if time.monotonic() >= self._tidy_at:
                     self._tidy()
             except Exception as error:  # nothing may end this thread
@@ -56,17 +54,6 @@ class Upkeep(threading.Thread):
             elif job := scheduling.make_way(session, self.settings, worker):
                 log.info("job gives way", job=job.id)
         (self.settings.home / "worker.alive").touch()  # for a container's health check
-
-    def _recover(self) -> None:
-        # A gap in our rounds may have been an outage, in which no job could renew its lease.
-        if (now := time.monotonic()) - self._last_round > 2 * ROUND_SECONDS:
-            self._steady_since = now
-        self._last_round = now
-        if now - self._steady_since >= GRACE_SECONDS:
-            with self.database.write() as session:
-                disconnect_frozen(session, self.settings.lease_seconds)
-                for job_id in jobs.crash_expired(session):
-                    log.warning("job lost its worker", job=job_id)
 
     def _tidy(self) -> None:
         self._tidy_at = time.monotonic() + TIDY_SECONDS

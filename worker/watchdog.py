@@ -8,11 +8,11 @@ from hypnic.settings import Settings
 from hypnic.store import jobs
 from hypnic.store.database import OUTAGE, Database
 from hypnic.store.jobs import Claim
+from hypnic.store.reconciler import GRACE_SECONDS
 from hypnic.worker.messages import Ending, Pulse
 from hypnic.worker.trainer_process import TrainerProcess
 
 LOOK_SECONDS = 0.25
-GRACE_SECONDS = 2  # for a healthy job to renew a lease that ran out while the database was away
 STOP_SECONDS = 1.25  # for a job that is paused or cancelled to reach the end of its batch
 DRAIN_SECONDS = 25  # for a job to save a checkpoint, once the worker is told to stop
 

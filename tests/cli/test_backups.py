@@ -22,7 +22,7 @@ def test_a_backup_taken_while_a_pipeline_runs_finishes_it_on_another_server_with
     file = tmp_path / "a backup?.db"
     with embedded(tmp_path / "first", **SETTINGS) as first:
         user = first.api.new_user("someone")
-        dataset = user.upload(*bars(300))
+        dataset = user.upload(*bars(2000))
         done = user.train("pretrain", dataset=dataset, hidden=[4], epochs=1)
         running = user.submit("pretrain", dataset=dataset, hidden=[30, 20], **OPTIONS)
         jobs = [done, running, user.submit("wake-sleep", dataset=dataset, model=running["model"], epochs=1)]

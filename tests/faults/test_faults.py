@@ -31,7 +31,7 @@ class Tenant:
     def __init__(self, server, name, ports):
         self.api = server.api.new_user(name)
         self._apis = itertools.cycle([Api(f"http://127.0.0.1:{port}", self.api.key) for port in ports])
-        self.dataset, self.jobs = self.api.upload(*bars(300)), []
+        self.dataset, self.jobs = self.api.upload(*bars(2000)), []
 
     def submit_pipeline(self, seed):
         """Returns the seconds that the slower of the two submissions took."""

@@ -13,7 +13,7 @@ REQUEST = {"hidden": [30, 20], "epochs": 20, "batch_size": 1, "sampler": "pcd", 
 
 
 def submit(api):
-    return api.submit("pretrain", dataset=api.upload(*bars(300)), **REQUEST)
+    return api.submit("pretrain", dataset=api.upload(*bars(2000)), **REQUEST)
 
 
 def progress_is_saved(api, job):
@@ -92,7 +92,7 @@ def test_a_frozen_training_process_does_not_hold_up_its_worker(up, undisturbed):
     assert not alive(frozen)
 
 
-def test_sigterm_makes_a_worker_hand_its_job_back(stack, undisturbed):
+def test_a_job_comes_back_from_the_only_worker_on_sigterm_and_on_its_death(stack, undisturbed):
     job = submit(stack.api)
     progress_is_saved(stack.api, job)
     stack.roots[1].terminate()
@@ -101,3 +101,9 @@ def test_sigterm_makes_a_worker_hand_its_job_back(stack, undisturbed):
     stack.run(["worker"])
     assert stack.api.outcome(job) == undisturbed
     assert stack.api.reasons(job) == []
+
+    orphan = submit(stack.api)  # with the last worker dead, the API takes its job back
+    progress_is_saved(stack.api, orphan)
+    for process in stack.processes("worker"):
+        process.kill()
+    assert stack.api.reaches(orphan, "queued")["waiting"]["code"] == "no_worker"
