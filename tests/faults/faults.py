@@ -61,8 +61,8 @@ class EmbeddedFaults:
 
     @contextmanager
     def fault_freeze_worker(self):
-        with self._frozen(self._busy_worker()):
-            time.sleep(LEASE_SECONDS + 1)
+        with self._frozen(processes := self._busy_worker()):
+            self._outlast_lease(processes[0])
         yield
 
     @contextmanager
@@ -72,7 +72,7 @@ class EmbeddedFaults:
             assert time.monotonic() < deadline, "no transaction was caught"
             with self._frozen(processes := self._busy_worker()):
                 if caught := self._holds_a_job_lock(processes[0]):
-                    time.sleep(LEASE_SECONDS + 1)
+                    self._outlast_lease(processes[0])
             time.sleep(self.random.uniform(0, 0.02))
         yield
 
@@ -91,14 +91,20 @@ class EmbeddedFaults:
 
         def busy():
             self.need_work()
-            query = """SELECT pid FROM workers JOIN jobs ON worker_id = workers.id
-                       WHERE status = 'running' AND stop IS NULL AND jobs.id IN (SELECT job_id FROM checkpoints)"""
-            with self.engine.connect() as connection:
-                pids = connection.scalars(text(query)).all()
+            pids = self._workers_running("stop IS NULL AND jobs.id IN (SELECT job_id FROM checkpoints)")
             return [worker for worker in self.server.processes("--device") if worker.pid in pids]
 
         worker = self.random.choice(wait_for(busy))
         return [worker, *(child for child in worker.children() if alive(child) and TRAINER in child.cmdline())]
+
+    def _workers_running(self, which_jobs="true"):
+        query = f"SELECT pid FROM workers JOIN jobs ON worker_id = workers.id WHERE status = 'running' AND {which_jobs}"
+        with self.engine.connect() as connection:
+            return connection.scalars(text(query)).all()
+
+    def _outlast_lease(self, worker):
+        """SQLite has one lock, so a worker that froze with it keeps its job."""
+        time.sleep(LEASE_SECONDS + 1)
 
     @contextmanager
     def _frozen(self, processes):
@@ -164,3 +170,8 @@ class ProductionFaults(EmbeddedFaults):
         finally:
             self.postgres.start()
         yield
+
+    def _outlast_lease(self, worker):
+        """Until its job has been taken from it, so that it wakes with a claim that is void."""
+        super()._outlast_lease(worker)
+        wait_for(lambda: worker.pid not in self._workers_running())
