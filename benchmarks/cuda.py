@@ -16,7 +16,7 @@ from hypnic.engine.backend import Precision, kernels_for
 from hypnic.engine.dbn import DBN
 from hypnic.engine.recipe import Recipe, Schedule
 from hypnic.engine.rows import Rows
-from hypnic.engine.stages import pretraining, wake_sleep
+from hypnic.engine.stages.dbn import pretraining, up_down
 from hypnic.engine.training import Training
 
 ROWS, COLUMNS = 60_000, 784  # random ones: on a GPU the time does not depend on the values
@@ -36,7 +36,7 @@ def hypnic(
     """With its training metrics."""
     schedules = (Schedule({1: value}) for value in (plain_torch.RATE, plain_torch.MOMENTUM, plain_torch.DECAY, steps))
     recipe = Recipe(1000, batch, *schedules, persistent=persistent, centering=False, seed=0)
-    stages, classes = (wake_sleep, 10) if len(hidden) > 1 else (pretraining, 0)
+    stages, classes = (up_down, 10) if len(hidden) > 1 else (pretraining, 0)
     network = DBN.random(COLUMNS, hidden, classes, 0, data.device)
     training = Training(stages(network, kernels_for(data.device, precision)), recipe, Rows.of(data, labels))
 

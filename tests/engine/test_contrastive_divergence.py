@@ -5,7 +5,7 @@ import torch
 from hypnic.engine.contrastive_divergence import ContrastiveDivergence
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.recipe import Schedule
-from hypnic.engine.stages import pretraining
+from hypnic.engine.stages.dbn import pretraining
 from hypnic.engine.units import CENTRE_RATE, Centres
 from tests.engine.rig import (
     Backend,

@@ -6,7 +6,7 @@ import torch
 
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.recipe import Schedule
-from hypnic.engine.stages import Greedy
+from hypnic.engine.stages.dbn import Greedy
 from tests.engine.rig import Backend, assert_close, finish
 
 

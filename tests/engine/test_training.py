@@ -7,11 +7,11 @@ from safetensors.torch import load, save
 
 from hypnic.engine.dbn import DBN
 from hypnic.engine.recipe import Schedule
-from hypnic.engine.stages import pretraining, wake_sleep
+from hypnic.engine.stages.dbn import pretraining, up_down
 from hypnic.errors import Diverged
 from tests.engine.rig import arrays, assert_close, assert_identical, exact, examples, finish
 
-any_stages = pytest.mark.parametrize("stages", [pretraining, wake_sleep])
+any_stages = pytest.mark.parametrize("stages", [pretraining, up_down])
 any_rule = pytest.mark.parametrize("rule", [{}, {"persistent": True, "centering": True}], ids=["cd", "centred pcd"])
 
 
@@ -185,7 +185,7 @@ def test_a_small_dbn_learns_to_classify_and_reconstruct_noisy_patterns(any_backe
     network = DBN.random(32, [24, 24], 4, 0, any_backend.device)
     settings = rule | {"epochs": 16, "batch_size": 30, "momentum": Schedule({1: 0.5})}
 
-    for stages, rate in (pretraining, 0.2), (wake_sleep, 0.02):
+    for stages, rate in (pretraining, 0.2), (up_down, 0.02):
         falling = Schedule({1: rate, 17: 0}, ramp=True)
         fit = finish(any_backend.training(stages, network, *data, learning_rate=falling, **settings))[-1].validation
         assert fit.label_error <= 0.02

@@ -3,7 +3,7 @@ import pytest
 
 from hypnic.engine.delta_rule import DeltaRule
 from hypnic.engine.recipe import Schedule
-from hypnic.engine.stages import wake_sleep
+from hypnic.engine.stages.dbn import up_down
 from tests.engine.rig import (
     RECIPE,
     arrays,
@@ -22,7 +22,7 @@ ROWS = 4
 
 def experiment(backend, sizes, classes, steps, copies):
     """A function that samples one update from a batch of repeated rows, and the exact moments of a row's term."""
-    (stage,) = wake_sleep(backend.network(sizes, classes, untied=True), backend.kernels)
+    (stage,) = up_down(backend.network(sizes, classes, untied=True), backend.kernels)
     values, labels = examples(ROWS, sizes[0], classes)
     rows, pace, noise = backend.rows(values, labels), backend.pace(gibbs_steps=steps), backend.noise()
     batch, expected = rows.batch(rows.members.repeat(copies)), exact(stage.network).up_down(values, labels, steps)
@@ -70,7 +70,7 @@ def test_fine_tuning_starts_from_every_weight_and_bias_it_is_given(backend, unti
     for layer in exact(network).directed:
         expected[layer.name + "generative_weight"] = layer.generative_weight
     rows = backend.rows(*examples(6, 5, 3))
-    training = backend.training(wake_sleep, network, rows, learning_rate=Schedule({1: 0}), centering=True)
+    training = backend.training(up_down, network, rows, learning_rate=Schedule({1: 0}), centering=True)
 
     finish(training)
 

@@ -11,7 +11,7 @@ from hypnic.engine.dbn import DBN
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.recipe import Recipe, Schedule
 from hypnic.engine.rows import Rows
-from hypnic.engine.stages import wake_sleep
+from hypnic.engine.stages.dbn import up_down
 from hypnic.engine.training import Training
 
 Precision = Literal["auto", "float32"]
@@ -79,7 +79,7 @@ def _trial(kernels: Kernels, device: torch.device) -> dict[str, Tensor]:
         layer.weight.mul_(10)
     rate, steps = Schedule({1: 0.1, 2: 0.3}), Schedule({1: 2})
     recipe = Recipe(2, 32, rate, rate, rate, steps, persistent=True, centering=True, seed=0)
-    training = Training(wake_sleep(network, kernels), recipe, rows)
+    training = Training(up_down(network, kernels), recipe, rows)
     while not training.finished:
         training.step()
     return {name: training.network.tensors()[name] - start for name, start in network.untied().tensors().items()}

@@ -9,7 +9,7 @@ from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.layer import Layer
 from hypnic.engine.noise import Noise
 from hypnic.engine.rbm import gibbs
-from hypnic.engine.units import Centres, Firing, Pace, Parameter, Statistics
+from hypnic.engine.units import Centres, Firing, Pace, Parameter, Statistics, one_hot
 
 
 class Phases(NamedTuple):
@@ -36,7 +36,7 @@ class ContrastiveDivergence:
         v, h, shares, chains = self._phases_for(rows)
         v[:rows, : rbm.features].copy_(features)
         if rbm.classes:
-            rbm.one_hot(labels, into=v[:rows, rbm.features :])
+            one_hot(labels, v[:rows, rbm.features :])
         kernels.fire(v[:rows], rbm.up, noise if self.chains is None else None, Firing(h[:rows], chains))
         gibbs(kernels, rbm, Firing(v[rows:], v[rows:]), Firing(h[rows:], chains), pace.gibbs_steps, noise)
 

@@ -1,6 +1,6 @@
 """A deep belief net: directed layers under an RBM. With no directed layers it is just the RBM."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Self
@@ -10,15 +10,14 @@ from torch import Tensor
 
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.layer import Layer
-from hypnic.engine.noise import Noise
+from hypnic.engine.network import Network
 from hypnic.engine.rbm import Posterior
 from hypnic.engine.rows import Rows
+from hypnic.engine.units import one_hot
 
 
 @dataclass(frozen=True)
-class DBN:
-    layers: tuple[Layer, ...]
-
+class DBN(Network):
     @classmethod
     def random(cls, columns: int, hidden: Sequence[int], classes: int, seed: int, device: torch.device) -> Self:
         generator = torch.Generator().manual_seed(seed)  # on the CPU, so that every device starts alike
@@ -29,29 +28,6 @@ class DBN:
             layers.append(Layer(weight, weight.new_zeros(below + group), weight.new_zeros(above), classes=group))
         return cls(tuple(layers))
 
-    @classmethod
-    def from_tensors(cls, tensors: Mapping[str, Tensor], classes: int) -> Self:
-        depth = sum(name.endswith(".hidden_bias") for name in tensors)
-        return cls(
-            tuple(
-                Layer(
-                    tensors[f"layers.{index}.weight"],
-                    tensors[f"layers.{index}.visible_bias"],
-                    tensors[f"layers.{index}.hidden_bias"],
-                    tensors.get(f"layers.{index}.generative_weight"),
-                    classes if index == depth - 1 else 0,
-                )
-                for index in range(depth)
-            )
-        )
-
-    def tensors(self) -> dict[str, Tensor]:
-        return {
-            f"layers.{index}.{name}": tensor
-            for index, layer in enumerate(self.layers)
-            for name, tensor in layer.tensors().items()
-        }
-
     @property
     def directed(self) -> tuple[Layer, ...]:
         return self.layers[:-1]
@@ -60,49 +36,34 @@ class DBN:
     def top(self) -> Layer:
         return self.layers[-1]
 
-    @property
-    def width(self) -> int:
-        """The size of the widest layer of units."""
-        return max(size for layer in self.layers for size in layer.weight.shape)
-
     def copy_to(self, device: torch.device) -> Self:
-        tensors = {name: tensor.to(device, copy=True) for name, tensor in self.tensors().items()}
-        return self.from_tensors(tensors, self.top.classes)
+        return type(self)(tuple(layer.copy_to(device) for layer in self.layers))
 
     def untied(self) -> "DBN":
         """A copy whose directed layers have generative weights of their own."""
-        return DBN((*(layer.untied() for layer in self.directed), self.top)).copy_to(self.top.weight.device)
+        return DBN((*(layer.untied() for layer in self.directed), self.top)).copy_to(self.device)
 
-    def recognise(self, kernels: Kernels, rows: Tensor, noise: Noise | None = None) -> list[Tensor]:
-        """Up the recognition weights: the rows, then each layer as far as the top RBM's features.
-
-        Layers are sampled given noise, and are probabilities without.
-        """
-        layers = [rows]
-        for layer in self.directed:
-            layers.append(kernels.fire(layers[-1], layer.up, noise).states)
-        return layers
-
-    def generate(self, kernels: Kernels, features: Tensor, noise: Noise | None = None) -> list[Tensor]:
-        """Down the generative weights, in the same order as `recognise`. The rows always stay probabilities."""
-        layers = [features]
-        for layer in reversed(self.directed):
-            layers.append(kernels.fire(layers[-1], layer.down, None if layer is self.layers[0] else noise).states)
-        return layers[::-1]
+    def under(self, other: "DBN") -> "DBN":
+        """This net, less its label group, as the lower layers of the other."""
+        return DBN((*self.directed, self.top.without_label(), *other.layers))
 
     def class_sums(self, kernels: Kernels, rows: Rows) -> tuple[Tensor, Tensor]:
-        """Each class's sum of the top RBM's features, and its count. With no label group there is one class."""
+        """Each class's sum of the features, and its count. With no label group there is one class."""
         top = self.top
         sums, counts = top.weight.new_zeros(top.classes or 1, top.features), top.weight.new_zeros(top.classes or 1)
         for chunk in rows.chunks(self.width):
-            members = top.one_hot(chunk.labels) if top.classes else torch.ones_like(chunk.rows[:, :1])
+            members = sums.new_ones(len(chunk.rows), len(counts))
+            if top.classes:
+                one_hot(chunk.labels, members)
             sums += members.T @ self.recognise(kernels.exact, chunk.rows)[-1]
             counts += members.sum(0)
         return sums, counts
+
+    def feature_scores(self, kernels: Kernels, features: Tensor) -> Tensor:
+        return -Posterior(kernels, self.top, features).free_energy()
 
     def posterior(self, kernels: Kernels, rows: Tensor) -> Posterior:
         return Posterior(kernels.exact, self.top, self.recognise(kernels.exact, rows)[-1])
 
     def decode(self, kernels: Kernels, hidden: Tensor) -> Tensor:
-        """From the top RBM's hidden layer to rows, with probabilities all the way."""
         return self.generate(kernels, kernels.fire(hidden, self.top.down).probabilities[:, : self.top.features])[0]

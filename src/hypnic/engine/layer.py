@@ -1,7 +1,7 @@
 """One layer of weights. While its two directions are tied, it is a restricted Boltzmann machine."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -35,17 +35,17 @@ class Layer:
         # A copy: `.T` is a view, and so is `.T.contiguous()` where the layer has one unit on either side.
         return replace(self, generative_weight=self.down.weight.clone(memory_format=torch.contiguous_format))
 
-    def one_hot(self, labels: Tensor | None, into: Tensor | None = None) -> Tensor:
-        """The states of the label group [rows, classes]."""
-        if labels is None:
-            raise ValueError("A layer with a label group needs labelled rows.")
-        states = self.weight.new_empty(len(labels), self.classes) if into is None else into
-        return states.zero_().scatter_(1, labels[:, None], 1.0)
+    def copy_to(self, device: torch.device) -> Self:
+        copies: dict[str, Any] = {name: tensor.to(device, copy=True) for name, tensor in self.tensors().items()}
+        return replace(self, **copies)
+
+    def without_label(self) -> Self:
+        first = self.features
+        return replace(self, weight=self.weight[:first], visible_bias=self.visible_bias[:first], classes=0)
 
     def given_label(self, label: int) -> "Layer":
         """The RBM over the features alone that clamping the label leaves."""
-        first = self.features
-        return Layer(self.weight[:first], self.visible_bias[:first], self.hidden_bias + self.weight[first + label])
+        return replace(self.without_label(), hidden_bias=self.hidden_bias + self.weight[self.features + label])
 
     def tensors(self) -> dict[str, Tensor]:
         return {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}

@@ -31,3 +31,5 @@ class Recipe:
     persistent: bool
     centering: bool
     seed: int
+    keep_best: bool = False  # each stage delivers its best epoch on the validation rows, not its last,
+    patience: int | None = None  # and ends once so many have passed without a better one

@@ -7,10 +7,13 @@ from torch import Tensor
 
 from hypnic.engine.dbn import DBN
 from hypnic.engine.kernels.plain import Kernels
+from hypnic.engine.layer import Layer
 from hypnic.engine.noise import Noise
 from hypnic.engine.rbm import gibbs
 from hypnic.engine.rows import Rows
 from hypnic.engine.units import Firing
+
+RAREST = 1e-4
 
 
 class Starts(NamedTuple):
@@ -18,6 +21,16 @@ class Starts(NamedTuple):
 
     means: Tensor  # [classes, features]: each class's mean over the training rows; one row if there are no labels
     shares: Tensor  # [classes]: each class's share of those rows
+
+    @classmethod
+    def from_biases(cls, top: Layer) -> "Starts":
+        """For an RBM that comes with no record of its training rows."""
+        shares = top.visible_bias[top.features :].softmax(0) if top.classes else top.weight.new_ones(1)
+        return cls(top.visible_bias[: top.features].sigmoid().repeat(len(shares), 1), shares)
+
+    def base_rates(self, top: Layer) -> Tensor:
+        """The mean of each visible unit, kept away from 0 and 1."""
+        return torch.cat([self.shares @ self.means, self.shares[: top.classes]]).clamp(RAREST, 1 - RAREST)
 
 
 def find_starts(kernels: Kernels, network: DBN, rows: Rows) -> Starts:

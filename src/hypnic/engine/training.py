@@ -9,12 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hypnic.engine.dbn import DBN
-from hypnic.engine.metrics import Fit, measure
+from hypnic.engine.best import Best
+from hypnic.engine.network import Network
+from hypnic.engine.metrics import Fit
 from hypnic.engine.noise import Noise
 from hypnic.engine.recipe import Recipe
 from hypnic.engine.rows import Batch, Rows
-from hypnic.engine.stages import Stage
+from hypnic.engine.stages.stage import Stage
 from hypnic.engine.units import Pace
 from hypnic.errors import Diverged
 
@@ -24,8 +25,10 @@ WEIGHT_LIMIT = 100  # one such weight fixes a unit's state whatever its other in
 
 @dataclass(frozen=True)
 class Epoch:
+    id: int  # counted over all stages, with those that early stopping skipped
     stage: str
     number: int
+    ends_stage: bool
     training: Fit
     validation: Fit | None
     rows_per_second: float
@@ -36,19 +39,20 @@ class Training:
         self.stages, self.recipe, self.rows, self.validation = stages, recipe, rows, validation
         self.epochs_done = 0  # over all stages
         self.rows_done = 0  # in this epoch
+        self.epoch_kept = 0  # the id of the one whose weights the latest stage has
         self._noise = Noise(recipe.seed, rows.values.device)
-        self._rates = self.network.top.weight.new_zeros(3)
-        self._probe = rows.at_most(int(np.clip(len(rows) // 10, *PROBE_ROWS)))
+        self._rates = self.network.layers[0].weight.new_zeros(3)
+        self.probe = rows.at_most(int(np.clip(len(rows) // 10, *PROBE_ROWS)))
         self._shuffled = replace(rows, members=rows.members.clone())
         self._cursor = rows.members.new_zeros(1)  # `rows_done`, for the device
         self._steps: dict[tuple[int, int], Callable[[], None]] = {}
-        self._begun: Stage | None = None
+        self._best: Best | None = None
         self._pace: Pace | None = None  # until the epoch has begun
         work = (stage.work(self._gibbs_steps(epoch + 1)) for stage in stages for epoch in range(recipe.epochs))
         self._work_before = [0, *accumulate(work)]
 
     @property
-    def network(self) -> DBN:
+    def network(self) -> Network:
         return self.stages[-1].network
 
     @property
@@ -59,6 +63,11 @@ class Training:
     def stage(self) -> Stage:
         """The stage of the next step, or the last stage once there is none."""
         return self.stages[self.epochs_done // self.recipe.epochs - self.finished]
+
+    @property
+    def latest_stage(self) -> Stage:
+        """The stage of the last step, or the first stage until there is one."""
+        return self.stages[max(self.epochs_done - self._between_stages, 0) // self.recipe.epochs]
 
     @property
     def epoch(self) -> int:
@@ -85,26 +94,37 @@ class Training:
         return self._end_epoch() if self.rows_done == rows else None
 
     def state(self) -> dict[str, Tensor]:
-        """All that the rest of the run depends on. The tensors are live: save them before the next step."""
-        self._begin_stage()
-        position = torch.tensor([self.epochs_done, self.rows_done])
-        return {"position": position, "noise": self._noise.counter} | self.network.tensors() | self.stage.state()
+        """All that the rest of the run depends on, but for the untouched layers of later stages.
+
+        The tensors are live: save them before the next step.
+        """
+        position = torch.tensor([self.epochs_done, self.rows_done, self.epoch_kept])
+        state = {"position": position, "noise": self._noise.counter} | self.latest_stage.tensors()
+        if self._between_stages:
+            return state
+        return state | self.stage.state() | (self._best.state() if self._best else {})
 
     def restore(self, saved: Mapping[str, Tensor]) -> None:
-        """Only before the first step: kernels may keep rounded copies of the weights that they have used."""
-        self.epochs_done, self.rows_done = saved["position"].tolist()
-        self._pace = self._begun = None
+        self.epochs_done, self.rows_done, self.epoch_kept = saved["position"].tolist()
+        self._pace = None
+        if not self._between_stages:
+            self._begin_stage()
         for name, tensor in self.state().items():
             tensor.copy_(saved[name])
 
+    @property
+    def _between_stages(self) -> bool:
+        return self.rows_done == self.epochs_done % self.recipe.epochs == 0
+
     def _begin_stage(self) -> None:
-        if self._begun is not self.stage:
-            self._begun = self.stage
-            self._steps.clear()
-            self.stage.begin(self.rows, self.recipe)
+        self._steps.clear()
+        self.stage.kernels.forget()
+        self.stage.begin(self.rows, self.recipe)
+        self._best = Best(self.stage.tensors()) if self.recipe.keep_best and self.validation else None
 
     def _begin_epoch(self) -> Pace:
-        self._begin_stage()
+        if self._between_stages:
+            self._begin_stage()
         self._clock_started, self._clock_rows = time.perf_counter(), len(self.rows) - self.rows_done
         schedules = self.recipe.learning_rate, self.recipe.momentum, self.recipe.weight_decay
         self._rates.copy_(torch.tensor([schedule.at(self.epoch) for schedule in schedules], dtype=torch.float64))
@@ -124,7 +144,7 @@ class Training:
         def learn() -> None:
             batch = pace.rates.new_empty(size, rows.values.shape[1])
             stage.kernels.gather(rows, cursor, batch)
-            labels = rows.labels_of(rows.following(cursor, size)) if stage.network.top.classes else None
+            labels = rows.labels_of(rows.following(cursor, size)) if stage.labelled else None
             stage.step(Batch(batch, labels), pace, noise)
             cursor.add_(size)
             noise.advance()
@@ -136,14 +156,19 @@ class Training:
     def _end_epoch(self) -> Epoch:
         self._check_weights()  # also waits for the device, so that the clock is right
         speed = self._clock_rows / (time.perf_counter() - self._clock_started)
-        kernels, network = self.stage.kernels, self.stage.network
-        validation = measure(kernels, network, self.validation) if self.validation else None
-        epoch = Epoch(self.stage.name, self.epoch, measure(kernels, network, self._probe), validation, speed)
-        self.epochs_done, self.rows_done, self._pace = self.epochs_done + 1, 0, None
-        return epoch
+        stage, number, id, last = self.stage, self.epoch, self.epochs_done + 1, self.epoch == self.recipe.epochs
+        training, validation = stage.measure(self.probe), stage.measure(self.validation) if self.validation else None
+        self.epoch_kept = id
+        if self._best and validation:
+            last |= self._best.judge(validation.loss, id) == self.recipe.patience
+            if last:
+                self._best.put_back()
+                self.epoch_kept = self._best.epoch
+        self.epochs_done, self.rows_done, self._pace = id + (self.recipe.epochs - number) * last, 0, None
+        return Epoch(id, stage.name, number, last, training, validation, speed)
 
     def _check_weights(self) -> None:
-        for name, tensor in self.stage.network.tensors().items():
+        for name, tensor in self.stage.tensors().items():
             largest = float(tensor.abs().max())
             if not largest < (WEIGHT_LIMIT if tensor.ndim == 2 else float("inf")):
                 rate, momentum, decay = self._rates.tolist()

@@ -15,6 +15,22 @@ class Connection(NamedTuple):
     bias: Tensor  # [units]
     softmax: int = 0
 
+    @classmethod
+    def of_bias(cls, bias: Tensor) -> Self:
+        """Units with no inputs. Fire them from `nothing`."""
+        return cls(bias.new_zeros(1, len(bias)), bias)
+
+
+def nothing(rows: int, like: Tensor) -> Tensor:
+    return like.new_zeros(rows, 1)
+
+
+def one_hot(labels: Tensor | None, into: Tensor) -> Tensor:
+    """The states of a label group [rows, classes]."""
+    if labels is None:
+        raise ValueError("A layer with a label group needs labelled rows.")
+    return into.zero_().scatter_(1, labels[:, None], 1.0)
+
 
 class Firing(NamedTuple):
     probabilities: Tensor  # [rows, units]

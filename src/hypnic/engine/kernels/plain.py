@@ -75,6 +75,12 @@ class Kernels:
     def totals(self, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         return torch.addmm(bias, inputs, weight)
 
+    def compare(self, totals: Tensor, targets: Tensor) -> Tensor:
+        """Each row's log-probability of the targets. The totals become the errors, targets − σ(totals)."""
+        log_probabilities = (targets * totals - softplus(totals)).sum(1)
+        totals.sigmoid_().neg_().add_(targets)
+        return log_probabilities
+
     # These two take one shift at a time, so that memory does not grow with rows × shifts × units.
 
     def softplus_sums(self, totals: Tensor, shifts: Tensor) -> Tensor:
@@ -91,6 +97,9 @@ class Kernels:
     def for_reuse(self, weight: Tensor) -> Tensor:
         """The same weights, laid out for several products in a row."""
         return weight
+
+    def forget(self) -> None:
+        """Drop any copies of weights. Due after weights have changed other than by `learn`."""
 
     def repeatable(self, step: Callable[[], None]) -> Callable[[], None]:
         """Prepare a step that will run many times. It must do the same to the same tensors, and read none in Python."""

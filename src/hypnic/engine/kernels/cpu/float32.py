@@ -78,6 +78,11 @@ class Float32Kernels(Kernels):
         self._fire_logistic(inputs, weight, (by_rows(bias), 0, NO_COUNTER, 0, totals, totals))
         return totals
 
+    def compare(self, totals: Tensor, targets: Tensor) -> Tensor:
+        log_probabilities = torch.empty(len(totals))
+        self._tape.play(unit_loops.compare(parts_for(totals.numel()), totals, by_rows(targets), log_probabilities))
+        return log_probabilities
+
     def softplus_sums(self, totals: Tensor, shifts: Tensor) -> Tensor:
         sums, parts = torch.empty(len(totals), len(shifts)), parts_for(totals.numel() * len(shifts))
         self._tape.play(unit_loops.softplus_sums(parts, by_rows(totals), by_rows(shifts), sums))

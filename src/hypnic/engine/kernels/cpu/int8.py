@@ -33,7 +33,7 @@ _NO_TILES = Tiles.room_for(0, 0)
 
 
 class Int8Kernels(Float32Kernels):
-    """Inputs must lie in [0, 1]. Once these kernels have fired a weight, only their `learn` may change it."""
+    """Inputs must lie in [0, 1]."""
 
     name = "cpu-int8"
 
@@ -66,6 +66,9 @@ class Int8Kernels(Float32Kernels):
 
     def for_reuse(self, weight: Tensor) -> Tensor:
         return weight
+
+    def forget(self) -> None:
+        self._copies.clear()
 
     def _fire_logistic(self, inputs: Tensor, weight: Tensor, units: tuple[Tensor | int, ...]) -> None:
         rows, width = inputs.shape

@@ -28,6 +28,7 @@ DRAW = WHOLES, numba.int64  # the counter, which is empty if nothing is drawn, a
 FIRING = VECTOR, numba.int64, *DRAW, MATRIX, MATRIX  # bias, first unit of the softmax group, draw, the two results
 
 ROUNDER = 1.5 * 2**23  # adding it to a float32 leaves the nearest whole number in the lowest bits
+LOG_2 = float(np.log(2))
 ROWS_AHEAD = 4  # shuffled rows come from main memory
 
 _scramble = inlined(scramble)
@@ -64,6 +65,8 @@ def activate(totals: Vector, row: int, start: int, first: int, key: int, probabi
     """Fire some of a row's units. Those from `first` on keep their totals, for `choose`."""
     if start + LANES > first and first < probabilities.shape[1]:
         store_part(totals, probabilities, row, start)
+    if start >= first:
+        return
     probability = _sigmoid(totals)
     store_part(probability, probabilities[:, :first], row, start)
     if key >= 0:
@@ -133,18 +136,40 @@ def correct_shares(part: int, parts: int, arguments: Arguments) -> None:
         corrected[row] = shares[row] * (1 - lane_sum(along))
 
 
+# softplus(x) = max(x, 0) + log(1 + exp(−|x|)), and the logarithms are summed as one of a product.
+
+
+@inlined
+def _add_softplus(x: Vector, small: Vector, room: int, total: Vector, product: Vector) -> tuple[Vector, Vector]:
+    """`small` is exp(−|x|). Each lane's product is kept under 2, so that all of them together fit a float32."""
+    product = product * (1 + (to_floats(lane_numbers()) < room) * small)
+    halved = 2 < product  # noqa: SIM300 (vectors have no `>`)
+    return total + (max(x, 0) + halved * LOG_2), product * (1 - halved * 0.5)
+
+
 @loop(MATRIX, MATRIX, MATRIX)
 def softplus_sums(part: int, parts: int, arguments: Arguments) -> None:
-    """softplus(x) = max(x, 0) + log(1 + exp(−|x|)), and the logarithms are summed as one of a product."""
     totals, shifts, sums = arguments[0]
     for row in share_of(len(totals), part, parts):
         for shift in range(len(shifts)):
-            total = 0.0
+            total, product = zeros(), zeros() + 1
             for start in range(0, totals.shape[1], LANES):
                 x = load_part(totals, row, start) + load_part(shifts, shift, start)
-                present = to_floats(lane_numbers()) < totals.shape[1] - start
-                total += lane_sum(max(x, 0)) + np.log(lane_product(1 + present * _exp(0 - magnitude(x))))
-            sums[row, shift] = total
+                total, product = _add_softplus(x, _exp(0 - magnitude(x)), totals.shape[1] - start, total, product)
+            sums[row, shift] = lane_sum(total) + np.log(lane_product(product))
+
+
+@loop(MATRIX, MATRIX, VECTOR)
+def compare(part: int, parts: int, arguments: Arguments) -> None:
+    totals, targets, log_probabilities = arguments[0]
+    for row in share_of(len(totals), part, parts):
+        total, product = zeros(), zeros() + 1
+        for start in range(0, totals.shape[1], LANES):
+            x, target = load_part(totals, row, start), load_part(targets, row, start)
+            small = _exp(0 - magnitude(x))
+            total, product = _add_softplus(x, small, totals.shape[1] - start, total - target * x, product)
+            store_part(target - max(small, 1 - (x < 0)) / (1 + small), totals, row, start)
+        log_probabilities[row] = -lane_sum(total) - np.log(lane_product(product))
 
 
 @loop(MATRIX, MATRIX, MATRIX, MATRIX)

@@ -1,61 +1,33 @@
 """The stages of training a DBN: greedy pretraining of one layer, and up-down over all of them."""
 
-from abc import ABC, abstractmethod
-
 import torch
 from torch import Tensor
 
 from hypnic.engine.contrastive_divergence import ContrastiveDivergence
 from hypnic.engine.dbn import DBN
-from hypnic.engine.delta_rule import DeltaRule
+from hypnic.engine.delta_rule import DeltaRule, states_of
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.noise import Noise
 from hypnic.engine.recipe import Recipe
 from hypnic.engine.rows import Batch, Rows
+from hypnic.engine.stages.stage import MEAN_ROWS, Stage
 from hypnic.engine.units import Centres, Pace
-
-MEAN_ROWS = 10_000  # enough to estimate where biases and centres start
-
-
-class Stage(ABC):
-    """A way to learn a network from batches. It holds no memory of its own until `begin`."""
-
-    def __init__(self, name: str, network: DBN, kernels: Kernels) -> None:
-        self.name, self.network, self.kernels = name, network, kernels
-
-    @abstractmethod
-    def begin(self, rows: Rows, recipe: Recipe) -> None: ...
-
-    @abstractmethod
-    def step(self, batch: Batch, pace: Pace, noise: Noise) -> None: ...
-
-    @abstractmethod
-    def state(self) -> dict[str, Tensor]:
-        """The live tensors, besides the network's, that the next step depends on."""
-
-    @abstractmethod
-    def work(self, gibbs_steps: int) -> int:
-        """Roughly, the multiplications spent on one row."""
-
-    def _top_mean(self, rows: Rows) -> Tensor:
-        """The mean of the top RBM's visible units, smoothed: some are always off."""
-        rows = rows.at_most(MEAN_ROWS)
-        sums, counts = self.network.class_sums(self.kernels, rows)
-        return (torch.cat([sums.sum(0), counts[: self.network.top.classes]]) + 1) / (len(rows) + 2)
-
-    def _top_rule(self, mean: Tensor, recipe: Recipe) -> ContrastiveDivergence:
-        top = self.network.top
-        centres = Centres(mean, (mean @ top.weight + top.hidden_bias).sigmoid()) if recipe.centering else None
-        return ContrastiveDivergence(self.kernels, top, chains=recipe.batch_size * recipe.persistent, centres=centres)
 
 
 class Greedy(Stage):
     """Train the top RBM on the probabilities that the fixed layers below give it."""
 
+    network: DBN
+
+    def __init__(self, network: DBN, kernels: Kernels, *, fresh: bool) -> None:
+        super().__init__(f"layer-{len(network.layers)}", network, kernels)
+        self._fresh = fresh
+
     def begin(self, rows: Rows, recipe: Recipe) -> None:
-        top, mean = self.network.top, self._top_mean(rows)
-        top.visible_bias.copy_(torch.cat([mean[: top.features].logit(), mean[top.features :].log()]))
-        self.top = self._top_rule(mean, recipe)
+        top, mean = self.network.top, _top_mean(self.kernels, self.network, rows)
+        if self._fresh:
+            top.visible_bias.copy_(torch.cat([mean[: top.features].logit(), mean[top.features :].log()]))
+        self.top = _top_rule(self.kernels, self.network, mean, recipe)
 
     def step(self, batch: Batch, pace: Pace, noise: Noise) -> None:
         features = self.network.recognise(self.kernels, batch.rows)[-1]
@@ -72,8 +44,10 @@ class Greedy(Stage):
 class UpDown(Stage):
     """Wake-sleep under a top RBM (Hinton, Osindero and Teh 2006). The network must be untied."""
 
+    network: DBN
+
     def begin(self, rows: Rows, recipe: Recipe) -> None:
-        self.top = self._top_rule(self._top_mean(rows), recipe)
+        self.top = _top_rule(self.kernels, self.network, _top_mean(self.kernels, self.network, rows), recipe)
         self.generative = [DeltaRule(self.kernels, layer.down) for layer in self.network.directed]
         self.recognition = [DeltaRule(self.kernels, layer.up) for layer in self.network.directed]
 
@@ -87,20 +61,32 @@ class UpDown(Stage):
             recognition.step(sleep[depth], sleep[depth + 1], pace, noise)
 
     def state(self) -> dict[str, Tensor]:
-        state = self.top.state()
-        for depth, (generative, recognition) in enumerate(zip(self.generative, self.recognition, strict=True)):
-            state |= generative.state(f"generative.{depth}") | recognition.state(f"recognition.{depth}")
-        return state
+        return self.top.state() | states_of(generative=self.generative, recognition=self.recognition)
 
     def work(self, gibbs_steps: int) -> int:
         *directed, top = (layer.weight.numel() for layer in self.network.layers)
         return 6 * sum(directed) + top * (2 * gibbs_steps + 3)
 
 
-def pretraining(network: DBN, kernels: Kernels) -> list[Stage]:
-    depths = range(1, len(network.layers) + 1)
-    return [Greedy(f"layer-{depth}", DBN(network.layers[:depth]), kernels) for depth in depths]
+def pretraining(network: DBN, kernels: Kernels, trained: int = 0) -> list[Stage]:
+    """Each layer above the `trained` ones in turn. If there is none, the top RBM trains on."""
+    depths = range(trained + 1, len(network.layers) + 1)
+    fresh: list[Stage] = [Greedy(DBN(network.layers[:depth]), kernels, fresh=True) for depth in depths]
+    return fresh or [Greedy(network, kernels, fresh=False)]
 
 
-def wake_sleep(network: DBN, kernels: Kernels) -> list[Stage]:
+def up_down(network: DBN, kernels: Kernels) -> list[Stage]:
     return [UpDown("up-down", network.untied(), kernels)]
+
+
+def _top_mean(kernels: Kernels, network: DBN, rows: Rows) -> Tensor:
+    """The mean of the top RBM's visible units, smoothed: some are always off."""
+    rows = rows.at_most(MEAN_ROWS)
+    sums, counts = network.class_sums(kernels, rows)
+    return (torch.cat([sums.sum(0), counts[: network.classes]]) + 1) / (len(rows) + 2)
+
+
+def _top_rule(kernels: Kernels, network: DBN, mean: Tensor, recipe: Recipe) -> ContrastiveDivergence:
+    top = network.top
+    centres = Centres(mean, (mean @ top.weight + top.hidden_bias).sigmoid()) if recipe.centering else None
+    return ContrastiveDivergence(kernels, top, chains=recipe.batch_size * recipe.persistent, centres=centres)

@@ -1,0 +1,40 @@
+"""Summing out the hidden layers of a small directed network exactly, from the top down."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor
+from torch.nn.functional import softplus
+
+from hypnic.engine.kernels.plain import Kernels
+from hypnic.engine.likelihood.partition import MOST_TERMS, binary_states
+from hypnic.engine.network import Network
+from hypnic.engine.rows import CHUNK_CELLS
+
+MOST_CELLS = 2**25  # in a table with a line for each state of a layer
+
+
+class Marginal:
+    def __init__(self, kernels: Kernels, network: Network) -> None:
+        """The network must have a directed layer."""
+        for layer in reversed(network.directed):
+            units = len(layer.hidden_bias)
+            states = binary_states(units, torch.arange(2**units, device=network.device))
+            if layer is network.directed[-1]:
+                scores = network.feature_scores(kernels, states).double()
+            else:
+                scores = torch.cat([self.scores(part) for part in states.split(max(1, CHUNK_CELLS // self.width))])
+            # Below each of these states, x has the log-probability x · totals − Σ softplus(totals).
+            self._totals = kernels.totals(states, layer.down.weight, layer.down.bias).double()
+            self._offsets = scores - softplus(self._totals, threshold=40).sum(1)
+            self.width: int = len(states)
+
+    @staticmethod
+    def is_feasible(network: Network, rows: int) -> bool:
+        counts = [2 ** len(layer.hidden_bias) for layer in network.directed]
+        pairs = max((below * above for below, above in pairwise(counts)), default=0)
+        return max(max(counts) * network.width, pairs) <= MOST_CELLS and rows * counts[0] <= MOST_TERMS
+
+    def scores(self, rows: Tensor) -> Tensor:
+        """log p(rows) + log Z."""
+        return torch.addmm(self._offsets, rows.double(), self._totals.T).logsumexp(1)
