@@ -1,6 +1,6 @@
 """How promptly and how fairly the queue acts, through HTTP, with one CPU worker.
 
-python -m benchmarks.queue_latency [--embedded] [--min-run 3] [--busy-seconds 60]
+python -m benchmarks.queue_latency [--embedded] [--min-run 3] [--busy-seconds 120]
 """
 
 import argparse
@@ -11,7 +11,7 @@ from collections import Counter
 from datetime import datetime
 
 from benchmarks.queue_rig import deployment
-from tests.deployments import bars
+from tests.deployments import TRAINER, bars
 from tests.servers import wait_for
 
 TINY = {"hidden": [8], "epochs": 1}
@@ -54,20 +54,33 @@ def tiny_jobs(server):
     print(f"50 tiny jobs back to back: {took / 50:.2f} s each")
 
 
-def controls(server):
-    user, seconds = new_user(server, "controls"), {"pause": [], "resume": [], "cancel": []}
+def overhead(server):
+    def cpu_seconds():
+        others = set(server.processes()) - set(server.processes(TRAINER))
+        return sum(sum(process.cpu_times()[:2]) for process in others)
+
+    user = new_user(server, "overhead")
+    user.reaches(user.start(**ENDLESS), "running")
+    before = cpu_seconds()
+    time.sleep(10)
+    print(f"While a job runs, the API and the worker take {(cpu_seconds() - before) / 10:.1%} of one core")
+    cancel_all(user)
+
+
+def controls(server, units, turns):
+    user, seconds = new_user(server, f"controls-{units}"), {"pause": [], "resume": [], "cancel": []}
 
     def control(job, action, status):
         user.ok("POST", f"/jobs/{job['id']}/{action}")
         user.reaches(job, status)
 
-    for turn in range(8):
-        user.reaches(job := user.start(**ENDLESS), "running")
+    for turn in range(turns):
+        user.reaches(job := user.start(**ENDLESS | {"hidden": [units, units]}), "running")
         for action, status in [("pause", "paused"), ("resume", "running"), ("cancel", "cancelled")]:
-            time.sleep(0.3 + turn / 16)  # at every phase of the heartbeat
+            time.sleep(1 + turn / turns / 2)  # at every phase of the heartbeat
             seconds[action].append(timed(control, job, action, status))
     for action, taken in seconds.items():
-        show(f"To {action} a job", taken)
+        show(f"To {action} a job of {units**2:,} weights", taken)
 
 
 def newcomers(server, min_run):
@@ -89,9 +102,12 @@ def newcomers(server, min_run):
 def fairness(server, seconds):
     """Timed from outside, by sampling the worker's listing: the server's own accounts are what is being checked."""
     long, short = new_user(server, "long"), new_user(server, "short")
+    path = f"/workers/{server.api.everything('/workers')[0]['id']}"
+    server.api.ok("POST", f"{path}/drain")  # or the first user would be ahead before the clock starts
     long.start(**ENDLESS)
     for _ in range(int(seconds * 2)):
-        short.start(**ENDLESS | {"epochs": 10})
+        short.start(**ENDLESS | {"epochs": 100})
+    server.api.ok("POST", f"{path}/resume")
     seen, deadline = Counter(), time.monotonic() + seconds
     while time.monotonic() < deadline:
         seen.update(job["user"] for worker in server.api.everything("/workers") for job in worker["jobs"])
@@ -113,12 +129,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--embedded", action="store_true", help="on SQLite, not PostgreSQL and Redis")
     parser.add_argument("--min-run", type=float, default=3)
-    parser.add_argument("--busy-seconds", type=float, default=60)
+    parser.add_argument("--busy-seconds", type=float, default=120)
     options = parser.parse_args()
     with deployment(options.embedded, HYPNIC_MIN_RUN_SECONDS=str(options.min_run)) as server, server:
         wait_for(lambda: server.api.everything("/workers"))
         tiny_jobs(server)
-        controls(server)
+        overhead(server)
+        controls(server, 2000, turns=6)
+        controls(server, 7000, turns=2)
         newcomers(server, options.min_run)
         fairness(server, options.busy_seconds)
         if not options.embedded:

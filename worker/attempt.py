@@ -14,7 +14,7 @@ from hypnic.engine.sampling import find_starts
 from hypnic.engine.training import Epoch, Training
 from hypnic.errors import Diverged, HypnicError
 from hypnic.model import Model
-from hypnic.schemas.jobs import Environment, Failure, Metric, Progress
+from hypnic.schemas.jobs import Environment, Failure, Metric, Progress, Stop
 from hypnic.settings import Settings
 from hypnic.store import blobs, history, jobs
 from hypnic.store.database import Database, patiently
@@ -89,8 +89,10 @@ class Attempt:
         checkpoint_due = started + min(FIRST_CHECKPOINT_SECONDS, self.settings.checkpoint_seconds)
         while not training.finished:
             ended = self._steps(training, until=min(time.monotonic() + PULSE_SECONDS, checkpoint_due))
-            stopping = self._heartbeat.should_stop
-            self._tell_worker(Pulse(stopping=stopping))
+            stop = self._heartbeat.stop
+            self._tell_worker(Pulse(stopping=stop is not None))
+            if stop == Stop.CANCEL:  # it never resumes, so a checkpoint would only delay it
+                return self._write(self._abandon)
 
             now, fraction = time.monotonic(), training.fraction_done
             stage, epoch = (ended.stage, ended.number) if ended else (training.stage.name, training.epoch)
@@ -98,10 +100,10 @@ class Attempt:
             self._heartbeat.progress = Progress(stage=stage, epoch=epoch, fraction=fraction, seconds_left=seconds_left)
 
             ends_stage = ended is not None and epoch == training.recipe.epochs
-            if ends_stage or stopping or now >= checkpoint_due:
+            if ends_stage or stop or now >= checkpoint_due:
                 self._checkpoint(training, stage, epoch, ends_stage)
                 checkpoint_due = time.monotonic() + self._checkpoint_gap(now - started, time.monotonic() - now)
-            if stopping:
+            if stop:
                 return self._write(jobs.release)
         return self._publish(training)
 
@@ -112,7 +114,7 @@ class Attempt:
                 self._unsaved.append(_metric(training.epochs_done, ended))
                 if ended.number == training.recipe.epochs:
                     return ended
-            if self._heartbeat.should_stop or time.monotonic() >= until:
+            if self._heartbeat.stop or time.monotonic() >= until:
                 return ended
 
     def _checkpoint_gap(self, age: float, cost: float) -> float:
@@ -131,6 +133,10 @@ class Attempt:
     def _publish(self, training: Training) -> None:
         starts = find_starts(training.stage.kernels, training.network, training.rows)
         self._write_blob(Model(training.network, starts, self._transform).to_bytes(), jobs.succeed)
+
+    def _abandon(self, session: Session, job: JobRow) -> None:
+        history.add_metrics(session, job, self._unsaved)
+        jobs.release(session, job)
 
     def _fail(self, error: HypnicError) -> None:
         def record(session: Session, job: JobRow) -> None:

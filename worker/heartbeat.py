@@ -4,7 +4,7 @@ import threading
 
 import structlog
 
-from hypnic.schemas.jobs import Progress
+from hypnic.schemas.jobs import Progress, Stop
 from hypnic.store import jobs
 from hypnic.store.database import OUTAGE, Database
 from hypnic.store.jobs import Claim, ClaimLost
@@ -19,7 +19,7 @@ class Heartbeat(threading.Thread):
         super().__init__(daemon=True)
         self._database, self._claim, self._lease_seconds = database, claim, lease_seconds
         self.progress: Progress | None = None
-        self.should_stop = False
+        self.stop: Stop | None = None
         self.over = threading.Event()
 
     def run(self) -> None:
@@ -27,7 +27,7 @@ class Heartbeat(threading.Thread):
             try:
                 self._beat()
             except ClaimLost:
-                self.should_stop = True
+                self.stop = Stop.CANCEL  # for this attempt, which can save nothing
                 return
             except OUTAGE as error:
                 log.warning("missed a heartbeat", job=self._claim.job_id, cause=str(error.orig))
@@ -36,4 +36,4 @@ class Heartbeat(threading.Thread):
         with self._database.write() as session:
             job = jobs.renew_lease(session, self._claim, self._lease_seconds)
             job.progress = self.progress or job.progress
-            self.should_stop |= job.stop is not None
+            self.stop = job.stop or self.stop

@@ -73,7 +73,7 @@ def get_job(id: str, caller: Caller, server: Server) -> Job:
 
 @router.post("/{id}/cancel", responses=documented(NotFound, Conflict))
 def cancel_job(id: str, caller: Caller, server: Server) -> Job:
-    """A running job shows `"stop": "cancel"` until it has saved its work and stopped."""
+    """A running job shows `"stop": "cancel"` until it has stopped."""
     return _change(server, caller.id, id, lambda session, job: jobs.stop(session, job, Stop.CANCEL))
 
 

@@ -7,6 +7,12 @@ from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
+def _redis_url(url: str) -> str:
+    if not url.startswith(("redis://", "rediss://", "redis+socket://")):  # Celery takes other text for a host's name
+        raise ValueError("it must be a redis://, rediss:// or redis+socket:// URL")
+    return url
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="HYPNIC_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
@@ -14,7 +20,7 @@ class Settings(BaseSettings):
 
     home: Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())] = Path("~/.hypnic")
     database_url: str | None = Field(default=None, repr=False)  # None: SQLite, in the home folder
-    broker_url: str | None = Field(default=None, repr=False)  # likewise
+    broker_url: Annotated[str, AfterValidator(_redis_url)] | None = Field(default=None, repr=False)  # likewise
     log_level: Literal["info", "warning", "error"] = "info"
     lease_seconds: float = Field(default=20, ge=2)
     checkpoint_seconds: PositiveFloat = 30

@@ -30,6 +30,10 @@ def test_a_backup_taken_while_a_pipeline_runs_finishes_it_on_another_server_with
         backups.save(Settings(home=first.home), file)  # the command would start too late
         expected = [user.outcome(job) for job in jobs]
 
+    (cut := tmp_path / "cut").write_bytes(file.read_bytes()[:-5000])
+    with pytest.raises(InvalidRequest, match="damaged"):
+        backups.restore(Settings(home=tmp_path), cut)
+
     second = production(tmp_path / "second", postgres, redis, **SETTINGS)
     assert hypnic(second.environment, "restore", file).returncode == 0
     with second:

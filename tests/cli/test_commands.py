@@ -24,9 +24,10 @@ def test_help_and_the_client_load_no_torch():
         ("api", {}, "Run `hypnic migrate`"),
         ("migrate", {"HYPNIC_LEASE_SECONDS": "soon"}, "HYPNIC_LEASE_SECONDS"),
         ("migrate", {"HYPNIC_DATABASE_URL": "mysql://me:hidden@127.0.0.1/db"}, "postgresql://"),
+        ("migrate", {"HYPNIC_BROKER_URL": ":hidden@127.0.0.1"}, "redis://"),
         ("migrate", {"HYPNIC_DATABASE_URL": f"postgresql://me:hidden@127.0.0.1:{free_port()}/db"}, "refused"),
     ],
-    ids=["no tables", "bad setting", "other database", "database down"],
+    ids=["no tables", "bad setting", "other database", "other broker", "database down"],
 )
 def test_a_server_that_cannot_start_says_why(tmp_path, command, environment, cause):
     result = hypnic(tmp_path, command, **environment)

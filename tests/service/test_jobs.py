@@ -49,10 +49,9 @@ def test_cancelling_stops_a_running_job_and_a_queued_one_never_starts(newcomer, 
         refusal(newcomer.delete(f"/v1/jobs/{running['id']}"), 409, "conflict")
         assert newcomer.ok("POST", f"/jobs/{queued['id']}/cancel")["status"] == "cancelled"
         assert newcomer.ok("POST", f"/jobs/{running['id']}/cancel")["stop"] == "cancel"
-    assert [(name, data.get("status")) for _, name, data in watched.result()[-2:]] == [
-        ("checkpoint", None),
-        ("status", "cancelled"),
-    ]
+    assert watched.result()[-1][1:] == ("status", {"status": "cancelled", "attempt": 1, "reason": None})
+    epochs_done = newcomer.job(running)["progress"]["epoch"] - 1
+    assert len(newcomer.everything(f"/jobs/{running['id']}/metrics")) >= epochs_done
     assert newcomer.job(queued)["attempt"] == 0
     newcomer.ok("DELETE", f"/jobs/{running['id']}")
     assert [job["id"] for job in newcomer.everything("/jobs")] == [queued["id"]]

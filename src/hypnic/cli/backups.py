@@ -1,6 +1,7 @@
 """What `hypnic backup` and `hypnic restore` do."""
 
-from contextlib import AbstractContextManager
+import sqlite3
+from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -30,15 +31,20 @@ def save(settings: Settings, file: Path) -> None:
 
 
 def restore(settings: Settings, file: Path) -> None:
-    with file.open("rb") as content:
-        if content.read(16) != b"SQLite format 3\0":
-            raise InvalidRequest(f"{file} is not a backup.")
+    if not _is_sound(file):
+        raise InvalidRequest(f"{file} is not a backup, or is damaged.")
     with _opened_file(settings, file) as source, servers.opened(settings) as target:
         if not schema.is_current(source):
             raise InvalidRequest(f"{file} is not a backup of this release. Restore it with the one that wrote it.")
         schema.upgrade(target)
         backup.copy(source, target)
     servers.migrate(settings)
+
+
+def _is_sound(file: Path) -> bool:
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(file)) as connection:
+        return bool(file.stat().st_size and connection.execute("PRAGMA quick_check").fetchone() == ("ok",))
+    return False
 
 
 def _opened_file(settings: Settings, file: Path) -> AbstractContextManager[Database]:
