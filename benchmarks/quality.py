@@ -35,8 +35,12 @@ def dbn_error(client: Client, folder: Path) -> Trial:
 
     def trial(**options: Any) -> float:
         job = client.submit("pretrain", dataset=dataset, hidden=[500, 500, 2000], epochs=8, gibbs_steps=1, **options)
-        job = client.wait(client.submit("wake-sleep", dataset=dataset, model=job.model, epochs=6, gibbs_steps=3, **options))
-        return 100 * np.mean(client.post(f"/models/{job.model}/classify", rows=test.values.tolist())["labels"] != test.labels)
+        job = client.wait(
+            client.submit("wake-sleep", dataset=dataset, model=job.model, epochs=6, gibbs_steps=3, **options)
+        )
+        return 100 * np.mean(
+            client.post(f"/models/{job.model}/classify", rows=test.values.tolist())["labels"] != test.labels
+        )
 
     return trial
 
@@ -53,7 +57,9 @@ def main() -> None:
         for title, prepare in trials.items():
             if options.only in title:
                 trial = prepare()
-                pairs = [[trial(seed=seed, precision=each) for each in ("auto", "float32")] for seed in range(options.seeds)]
+                pairs = [
+                    [trial(seed=seed, precision=each) for each in ("auto", "float32")] for seed in range(options.seeds)
+                ]
                 print(pairs)
 
 

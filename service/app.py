@@ -7,7 +7,18 @@ from fastapi_offline import FastAPIOffline
 
 from hypnic.service import problems
 from hypnic.service.context import Context
-from hypnic.service.routes import datasets, health, inference, job_history, jobs, keys, models, users, workers
+from hypnic.service.routes import (
+    datasets,
+    health,
+    inference,
+    job_history,
+    jobs,
+    keys,
+    models,
+    new_models,
+    users,
+    workers,
+)
 
 
 def create_app(context: Context) -> FastAPI:
@@ -23,9 +34,11 @@ def create_app(context: Context) -> FastAPI:
     )
     app.state.context = context
     problems.install(app)
-    app.include_router(datasets.router, max_body_size=context.settings.max_upload_bytes)
+    for uploads in (datasets.router, new_models.import_router):
+        app.include_router(uploads, max_body_size=context.settings.max_upload_bytes)
     for routes in (jobs, job_history, models, inference, workers, users, keys, health):
         app.include_router(routes.router)
+    app.include_router(new_models.snapshot_router)
     for routes in (workers, users, keys):
         app.include_router(routes.admin_router)
     return app

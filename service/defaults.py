@@ -2,28 +2,38 @@
 
 import math
 import secrets
-from typing import Any
+from typing import Any, NamedTuple
 
-from hypnic.schemas.options import ChosenOptions, Options
+from hypnic.errors import InvalidRequest
+from hypnic.schemas.models import Architecture
+from hypnic.schemas.options import ChosenEffort, ChosenOptions, EvaluateRequest, Options
 
 BATCH_SIZE = 100
 FEWEST_UPDATES = 3000  # a small data set gets more epochs to reach this,
 MOST_EPOCHS = 300  # up to this
+ROWS_TO_JUDGE_LABELS = 1000  # on fewer, the lowest label error is mostly luck
 
 
-def for_pretraining(asked: Options, rows: int, validation: float, *, labelled: bool) -> ChosenOptions:
-    epochs = _epochs(asked, rows, 30)
+class Split(NamedTuple):
+    rows: int
+    validation: float | str  # as a job's option
+    validation_rows: int
+
+
+def for_pretraining(asked: Options, split: Split, *, labelled: bool) -> ChosenOptions:
+    epochs = _epochs(asked, split, 30)
     # Centred PCD makes the better density model, but its top RBM classifies about half as well.
     rule: dict[str, Any]
     if labelled:
         rule = {"sampler": "cd", "learning_rate": _fading(0.05, epochs), "momentum": {"steps": {1: 0.5, 6: 0.9}}}
     else:
-        rule = {"sampler": "pcd", "learning_rate": {"ramp": {1: 0.1, epochs + 1: 0}}, "momentum": 0.5}
-    return _choose(asked, validation, rule | {"epochs": epochs, "gibbs_steps": 3, "centering": not labelled})
+        rule = {"sampler": "pcd", "learning_rate": _falling(0.1, epochs), "momentum": 0.5}
+    defaults = rule | {"epochs": epochs, "gibbs_steps": 3, "centering": not labelled}
+    return _choose(asked, split, defaults, best=labelled and split.validation_rows >= ROWS_TO_JUDGE_LABELS)
 
 
-def for_wake_sleep(asked: Options, rows: int, validation: float) -> ChosenOptions:
-    epochs = _epochs(asked, rows, 60)
+def for_up_down(asked: Options, split: Split, *, labelled: bool) -> ChosenOptions:
+    epochs = _epochs(asked, split, 60)
     defaults = {
         "epochs": epochs,
         "learning_rate": _fading(0.02, epochs),
@@ -33,19 +43,52 @@ def for_wake_sleep(asked: Options, rows: int, validation: float) -> ChosenOption
         "gibbs_steps": {"steps": {2 * epochs // 3 + 1: 10} | {epochs // 3 + 1: 6} | {1: 3}},
         "centering": False,
     }
-    return _choose(asked, validation, defaults)
+    return _choose(asked, split, defaults, best=labelled and split.validation_rows >= ROWS_TO_JUDGE_LABELS)
 
 
-def _choose(asked: Options, validation: float, defaults: dict[str, Any]) -> ChosenOptions:
-    shared = {"batch_size": BATCH_SIZE, "weight_decay": 2e-5, "precision": "auto"}
-    shared |= {"validation": validation, "seed": secrets.randbits(32)}
-    given = asked.model_dump(include=set(Options.model_fields), exclude_none=True)
+def for_helmholtz(asked: Options, split: Split) -> ChosenOptions:
+    epochs = _epochs(asked, split, 100)
+    defaults = {"epochs": epochs, "learning_rate": _falling(0.05, epochs), "momentum": 0.9}
+    return _choose(asked, split, defaults | {"centering": True, "samples": 1}, best=split.validation_rows > 0)
+
+
+def for_finetuning(asked: Options, split: Split) -> ChosenOptions:
+    epochs = _epochs(asked, split, 60)
+    defaults = {"epochs": epochs, "learning_rate": _falling(0.1, epochs), "momentum": 0.9}
+    defaults |= {"dropout": 0.3, "input_dropout": 0.2}
+    return _choose(asked, split, defaults, best=split.validation_rows >= ROWS_TO_JUDGE_LABELS)
+
+
+def for_evaluation(asked: EvaluateRequest, architecture: Architecture) -> ChosenEffort:
+    defaults = {"samples": 1000 if architecture == Architecture.HELMHOLTZ else 10, "seed": secrets.randbits(32)}
+    given = asked.model_dump(include=set(ChosenEffort.model_fields), exclude_none=True)
+    return ChosenEffort.model_validate(defaults | given)
+
+
+def _choose(asked: Options, split: Split, defaults: dict[str, Any], *, best: bool) -> ChosenOptions:
+    if asked.patience and asked.keep == "last":
+        raise InvalidRequest("keep: Early stopping keeps the best epoch, so `patience` rules out `last`.")
+    if (asked.patience or asked.keep == "best") and not split.validation_rows:
+        raise InvalidRequest("validation: The best epoch is judged on validation rows, and this job would have none.")
+    shared = {
+        "batch_size": BATCH_SIZE,
+        "weight_decay": float(f"{min(max(1 / split.rows, 2e-5), 2e-3):.1g}"),  # as a prior of N(0, 1) on each weight
+        "precision": "auto",
+        "validation": split.validation,
+        "keep": "best" if best or asked.patience else "last",
+        "seed": secrets.randbits(32),
+    }
+    given = asked.model_dump(include=set(ChosenOptions.model_fields), exclude_none=True)
     return ChosenOptions.model_validate(shared | defaults | given)
 
 
-def _epochs(asked: Options, rows: int, usual: int) -> int:
-    batches = math.ceil(rows / (asked.batch_size or BATCH_SIZE))
+def _epochs(asked: Options, split: Split, usual: int) -> int:
+    batches = math.ceil(split.rows / (asked.batch_size or BATCH_SIZE))
     return asked.epochs or max(usual, min(MOST_EPOCHS, FEWEST_UPDATES // batches))
+
+
+def _falling(rate: float, epochs: int) -> dict[str, Any]:
+    return {"ramp": {1: rate, epochs + 1: 0}}
 
 
 def _fading(rate: float, epochs: int) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Self
 
 from hypnic.errors import OverLimit
 from hypnic.schemas.jobs import Kind
+from hypnic.schemas.options import ChosenEffort
 from hypnic.store.tables import JobRow
 
 FLOAT_BYTES = 4
@@ -16,29 +17,32 @@ WORKSPACE_BYTES = 2**29  # a CUDA context and its libraries' scratch space, or a
 class Footprint:
     weights: int
     batch_states: int
-    directions: int  # wake-sleep keeps recognition and generative weights apart
+    copies: int  # of each weight, in the model: a way up and a way down, and a classifier
     stages: int
 
     @classmethod
     def of(cls, job: JobRow) -> Self:
-        sizes = [job.transform.columns, *job.hidden]
+        sizes, options = [job.transform.columns, *job.hidden], job.options
         weights = sum(below * above for below, above in pairwise(sizes)) + len(job.transform.classes) * sizes[-1]
-        directions, stages = (1, len(job.hidden)) if job.kind == Kind.PRETRAIN else (2, 1)
-        return cls(weights, job.options.batch_size * sum(sizes), directions, stages)
+        copies = (1 if job.kind == Kind.PRETRAIN and job.parent is None else 2) + job.finetuned
+        if isinstance(options, ChosenEffort):
+            return cls(weights, options.chains * sum(sizes), copies, stages=0)
+        rows = options.batch_size * (options.samples or 1)
+        return cls(weights, rows * sum(sizes), copies, len(job.hidden) if job.kind == Kind.PRETRAIN else 1)
 
     def check(self, limit: int) -> None:
         beyond = f"and the limit is {limit:,}"
         if self.weights > limit:
             raise OverLimit(f"The model would have {self.weights:,} weights, {beyond}. Make hidden smaller.")
         if self.batch_states > limit:
-            raise OverLimit(f"A batch would hold {self.batch_states:,} unit states, {beyond}. Lower batch_size.")
+            setting = "batch_size" if self.stages else "chains"
+            raise OverLimit(f"A batch would hold {self.batch_states:,} unit states, {beyond}. Lower {setting}.")
 
     def memory_bytes(self, data_bytes: int) -> int:
-        """A weight has a value, a velocity, a gradient and a copy; a state has a few forms in each of two phases."""
-        return WORKSPACE_BYTES + data_bytes + FLOAT_BYTES * (4 * self.directions * self.weights + 8 * self.batch_states)
+        """A weight has a value, a velocity, a gradient, a best and a copy; a state, a few forms in each phase."""
+        return WORKSPACE_BYTES + data_bytes + FLOAT_BYTES * (5 * self.copies * self.weights + 8 * self.batch_states)
 
     @property
     def storage_bytes(self) -> int:
-        """A checkpoint for each stage, with velocities and chains, and the model."""
-        model = self.directions * self.weights
-        return FLOAT_BYTES * (self.stages * (2 * model + self.batch_states) + model)
+        """A checkpoint for each stage's end, one with velocities, best weights and chains, and the model."""
+        return FLOAT_BYTES * (self.copies * self.weights * (self.stages + 3) * bool(self.stages) + self.batch_states)

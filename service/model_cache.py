@@ -20,4 +20,4 @@ class ModelCache:
 
 
 def _size(model: Model) -> int:
-    return sum(tensor.nbytes for tensor in model.network.tensors().values())
+    return sum(tensor.nbytes for tensor in model.parts.tensors().values())

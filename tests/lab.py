@@ -116,4 +116,4 @@ class Lab:
     def succeed(self, claim):
         self.checkpoint(claim)
         with blobs.publishing(self.database, claim.owner_id, b"model", reserved=True) as (session, blob_id):
-            jobs.succeed(session, jobs.claimed(session, claim), blob_id)
+            jobs.succeed(session, jobs.claimed(session, claim), metric(1), blob_id)

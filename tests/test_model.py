@@ -1,13 +1,17 @@
 """The model file. Format 1 is written out by hand here, and must open in every later release."""
 
 import json
+from contextlib import suppress
 
 import numpy as np
 import pytest
 import safetensors.numpy
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from hypnic.errors import InvalidData
+from hypnic.errors import InvalidData, Mismatch
 from hypnic.model import Model
+from hypnic.model_file import check_values, read, write
 
 TRANSFORM = {
     "columns": 1,
@@ -33,9 +37,24 @@ TENSORS = {
 }
 
 
-def model_file(format=1):
-    tensors = {name: np.array(values, np.float32) for name, values in TENSORS.items()}
-    return safetensors.numpy.save(tensors, {"hypnic": json.dumps({"format": format, "transform": TRANSFORM})})
+CLASSIFIER = {  # which disagrees with the label group
+    "classifier.0.weight": [[40]],
+    "classifier.0.bias": [-20],
+    "classifier.1.weight": [[40]],
+    "classifier.1.bias": [-20],
+    "classifier.2.weight": [[40, -40]],
+    "classifier.2.bias": [-20, 20],
+}
+HELMHOLTZ = {name: values for name, values in TENSORS.items() if name.startswith("layers.")}
+HELMHOLTZ |= {"layers.1.generative_weight": [[40]], "prior.bias": [30]}
+RBM = {"layers.0.weight": [[80], [80]], "layers.0.visible_bias": [-40, -40], "layers.0.hidden_bias": [-60]}
+
+
+def model_file(tensors=TENSORS, format=1, **transform):
+    arrays = {name: np.array(values, np.float32) for name, values in tensors.items() if values is not None}
+    return safetensors.numpy.save(
+        arrays, {"hypnic": json.dumps({"format": format, "transform": TRANSFORM | transform})}
+    )
 
 
 def test_format_1_answers_in_the_users_units_and_spelling():
@@ -45,11 +64,66 @@ def test_format_1_answers_in_the_users_units_and_spelling():
     assert model.sample(2, label="full", steps=5, seed=0).round().tolist() == [[255], [255]]
 
 
-def test_saving_loses_nothing():
-    saved = safetensors.numpy.load(Model.from_bytes(model_file()).to_bytes())
-    assert {name: tensor.tolist() for name, tensor in saved.items()} == TENSORS
+@pytest.mark.parametrize("tensors", [TENSORS, TENSORS | CLASSIFIER, HELMHOLTZ | CLASSIFIER])
+def test_saving_loses_nothing(tensors):
+    saved = safetensors.numpy.load(write(read(model_file(tensors))))
+    assert {name: tensor.tolist() for name, tensor in saved.items()} == tensors
 
 
 def test_a_later_format_is_refused():
     with pytest.raises(InvalidData, match="later Hypnic"):
         Model.from_bytes(model_file(format=2))
+
+
+def test_a_classifier_answers_classify_and_nothing_else():
+    model = Model.from_bytes(model_file(TENSORS | CLASSIFIER))
+    assert model.classify([[0], [255]])[0] == ["full", "blank"]
+    assert model.sample(1, label="full").round().tolist() == [[255]]
+
+
+def test_a_helmholtz_machine_with_a_classifier_draws_rows_but_not_by_label():
+    model = Model.from_bytes(model_file(HELMHOLTZ | CLASSIFIER))
+    assert model.sample(2).round().tolist() == [[255], [255]]
+    with pytest.raises(Mismatch, match="Only the model's classifier"):
+        model.sample(1, label="full")
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float64])
+def test_three_bare_tensors_are_an_rbm_of_0_to_1(tmp_path, dtype):
+    safetensors.numpy.save_file({name: np.array(values, dtype) for name, values in RBM.items()}, tmp_path / "rbm")
+    assert Model.load(tmp_path / "rbm").reconstruct([[1, 0], [0, 0]]).round().tolist() == [[1, 1], [0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "not a whole safetensors file"),
+        (model_file()[:-1], "not a whole safetensors file"),
+        (model_file({"W": [[1]]}), r"no tensor layers.0.weight. It has \['W'\]"),
+        (model_file(TENSORS | {"labels.bias": None}), "no tensor labels.bias"),
+        (model_file(TENSORS | {"layers.3.weight": [[1]]}), "belong to no model.*layers.3.weight"),
+        (model_file(RBM | {"layers.0.weight": [[1, 1]]}), r"visible_bias has the shape \[2\], where \[1\]"),
+        (model_file(RBM | {"layers.0.weight": [[], []]}), "weight has the shape"),
+        (model_file(TENSORS | {"layers.1.weight": [[np.nan]]}), "layers.1.weight holds nan"),
+        (model_file(TENSORS | {"starts.shares": [1, 1]}), "sum to 1"),
+        (model_file(RBM), "take 2 columns"),
+        (model_file(classes=["a", "a"]), "2 labels"),
+        (model_file(low=255), "`low` must be below"),
+        (model_file(low=None), "metadata is damaged. transform.low"),
+        (safetensors.numpy.save({name: np.array(values) for name, values in RBM.items()}), "floating-point"),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+def test_a_bad_file_is_refused_with_the_cause(content, cause):
+    with pytest.raises(InvalidData, match=cause):
+        check_values(read(content))
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(st.integers(0, len(model_file(TENSORS | CLASSIFIER)) - 1), st.sampled_from(b'\x00\xff019"-,[]{}eF'))
+def test_a_file_with_a_changed_byte_is_refused_or_gives_finite_answers(place, byte):
+    content = bytearray(model_file(TENSORS | CLASSIFIER))
+    content[place] = byte
+    with suppress(InvalidData):
+        check_values(parts := read(bytes(content)))
+        assert np.isfinite(Model(parts).sample(1, steps=1)).all()

@@ -1,30 +1,30 @@
-"""One attempt at a job: resume it, train, save checkpoints, and record how it ended."""
+"""One attempt at a job: resume it, work, save checkpoints, and record how it ended."""
 
 import time
 from collections.abc import Callable
 from contextlib import suppress
 
-import safetensors.torch
 import torch
 from sqlalchemy.orm import Session
 
-from hypnic.engine.backend import kernels_for
+from hypnic.engine.backend import Precision, kernels_for
 from hypnic.engine.kernels.plain import Kernels
-from hypnic.engine.sampling import find_starts
-from hypnic.engine.training import Epoch, Training
 from hypnic.errors import Diverged, HypnicError
-from hypnic.model import Model
 from hypnic.schemas.jobs import Environment, Failure, Metric, Progress, Stop
+from hypnic.schemas.options import ChosenEffort, ChosenOptions
 from hypnic.settings import Settings
 from hypnic.store import blobs, history, jobs
 from hypnic.store.database import Database, patiently
 from hypnic.store.jobs import Claim, ClaimLost
 from hypnic.store.tables import JobRow
-from hypnic.worker.assembly import assemble
 from hypnic.worker.dataset_cache import DatasetCache
 from hypnic.worker.devices import device_model
+from hypnic.worker.evaluation_run import EvaluationRun
 from hypnic.worker.heartbeat import Heartbeat
+from hypnic.worker.job_inputs import JobInputs
 from hypnic.worker.messages import Pulse
+from hypnic.worker.run import Place, Run
+from hypnic.worker.training_run import TrainingRun
 
 FIRST_CHECKPOINT_SECONDS = 2
 PULSE_SECONDS = 0.2
@@ -51,13 +51,13 @@ class Attempt:
         self._heartbeat.start()
         with suppress(ClaimLost):
             try:
-                self._train(patiently(self._resume))
+                self._work(patiently(self._resume))
             except HypnicError as error:
                 self._fail(error)
             finally:
                 self._heartbeat.over.set()
 
-    def _resume(self) -> Training:
+    def _resume(self) -> Run:
         with self.database.read() as session:
             job = session.get_one(JobRow, self.claim.job_id)
             checkpoint = history.last_checkpoint(session, job.id)
@@ -69,70 +69,77 @@ class Attempt:
             threads=torch.get_num_threads(),
         )
         self._write(lambda session, job: history.record_environment(session, job, here))
-        training = assemble(job, self.database, DatasetCache(self.settings, self.database), kernels, self.device)
+        inputs = JobInputs(job, self.database, DatasetCache(self.settings, self.database), self.device)
+        run: Run
+        if isinstance(job.options, ChosenEffort):
+            run = EvaluationRun(job, job.options, inputs, kernels)
+        else:
+            run = TrainingRun(job, job.options, inputs, kernels)
         if checkpoint:
-            training.restore(safetensors.torch.load(blobs.read(self.database, checkpoint.blob_id)))
-        self._transform = job.transform
-        return training
+            run.restore(blobs.read(self.database, checkpoint.blob_id))
+        return run
 
     def _kernels(self, job: JobRow) -> Kernels:
         """On its own kind of device a begun job keeps its back end and threads, since both decide how it rounds."""
-        threads, precision = max(self._threads // self.settings.slots, 1), job.options.precision
+        threads = max(self._threads // self.settings.slots, 1)
+        precision: Precision = job.options.precision if isinstance(job.options, ChosenOptions) else "float32"
         if (begun := job.environment) and begun.device == device_model(self.device):
             threads = min(begun.threads, self._threads)
             precision = "float32" if begun.backend.endswith("float32") else precision
         torch.set_num_threads(threads)
         return kernels_for(self.device, precision)
 
-    def _train(self, training: Training) -> None:
-        started, started_fraction = time.monotonic(), training.fraction_done
+    def _work(self, run: Run) -> None:
+        started, started_fraction = time.monotonic(), run.fraction_done
         checkpoint_due = started + min(FIRST_CHECKPOINT_SECONDS, self.settings.checkpoint_seconds)
-        while not training.finished:
-            ended = self._steps(training, until=min(time.monotonic() + PULSE_SECONDS, checkpoint_due))
+        while not run.finished:
+            place = self._steps(run, until=min(time.monotonic() + PULSE_SECONDS, checkpoint_due))
             stop = self._heartbeat.stop
             self._tell_worker(Pulse(stopping=stop is not None))
             if stop == Stop.CANCEL:  # it never resumes, so a checkpoint would only delay it
                 return self._write(self._abandon)
 
-            now, fraction = time.monotonic(), training.fraction_done
-            stage, epoch = (ended.stage, ended.number) if ended else (training.stage.name, training.epoch)
+            now, fraction = time.monotonic(), run.fraction_done
             seconds_left = (now - started) * (1 - fraction) / (fraction - started_fraction)
-            self._heartbeat.progress = Progress(stage=stage, epoch=epoch, fraction=fraction, seconds_left=seconds_left)
-
-            ends_stage = ended is not None and epoch == training.recipe.epochs
-            if ends_stage or stop or now >= checkpoint_due:
-                self._checkpoint(training, stage, epoch, ends_stage)
+            self._heartbeat.progress = Progress(
+                stage=place.stage, epoch=place.epoch, fraction=fraction, seconds_left=seconds_left
+            )
+            if place.ends_stage or stop or now >= checkpoint_due:
+                self._checkpoint(run, place)
                 checkpoint_due = time.monotonic() + self._checkpoint_gap(now - started, time.monotonic() - now)
             if stop:
                 return self._write(jobs.release)
-        return self._publish(training)
+        return self._publish(run)
 
-    def _steps(self, training: Training, until: float) -> Epoch | None:
-        """One or more, up to the end of a stage. Returns the epoch that the last one ended, if it did."""
+    def _steps(self, run: Run, until: float) -> Place:
+        """One or more, up to the end of a stage."""
         while True:
-            if ended := training.step(STEP_SECONDS):
-                self._unsaved.append(_metric(training.epochs_done, ended))
-                if ended.number == training.recipe.epochs:
-                    return ended
-            if self._heartbeat.stop or time.monotonic() >= until:
-                return ended
+            place = run.step(STEP_SECONDS, self._unsaved.append)
+            if place.ends_stage or run.finished or self._heartbeat.stop or time.monotonic() >= until:
+                return place
 
     def _checkpoint_gap(self, age: float, cost: float) -> float:
         """Short while the attempt is young, so that metrics appear early, but never so short that saving dominates."""
         return max(min(max(age / 10, FIRST_CHECKPOINT_SECONDS, 30 * cost), self.settings.checkpoint_seconds), cost)
 
-    def _checkpoint(self, training: Training, stage: str, epoch: int, ends_stage: bool) -> None:
+    def _checkpoint(self, run: Run, place: Place) -> None:
         def record(session: Session, job: JobRow, blob_id: str) -> None:
             history.add_metrics(session, job, self._unsaved)
-            history.add_checkpoint(session, job, blob_id, stage, epoch, ends_stage)
+            history.add_checkpoint(session, job, blob_id, *place)
             job.progress = self._heartbeat.progress or job.progress
 
-        self._write_blob(safetensors.torch.save(training.state()), record)
+        self._write_blob(run.checkpoint(), record)
         self._unsaved = []
 
-    def _publish(self, training: Training) -> None:
-        starts = find_starts(training.stage.kernels, training.network, training.rows)
-        self._write_blob(Model(training.network, starts, self._transform).to_bytes(), jobs.succeed)
+    def _publish(self, run: Run) -> None:
+        result, model = run.outcome()
+
+        def succeed(session: Session, job: JobRow, blob_id: str | None = None) -> None:
+            job.progress = self._heartbeat.progress or job.progress
+            final = history.metric(session, job.id, result) if isinstance(result, int) else result
+            jobs.succeed(session, job, final, blob_id)
+
+        return self._write(succeed) if model is None else self._write_blob(model, succeed)
 
     def _abandon(self, session: Session, job: JobRow) -> None:
         history.add_metrics(session, job, self._unsaved)
@@ -159,8 +166,3 @@ class Attempt:
                 change(session, jobs.claimed(session, self.claim), blob_id)
 
         patiently(transaction)
-
-
-def _metric(id: int, epoch: Epoch) -> Metric:
-    gap = epoch.validation and epoch.validation.free_energy - epoch.training.free_energy
-    return Metric.model_validate(vars(epoch) | {"id": id, "epoch": epoch.number, "free_energy_gap": gap})

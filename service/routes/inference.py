@@ -55,7 +55,7 @@ def classify(request: RowsRequest, model: Served) -> Response:
 
 @router.post("/{id}/score", response_model=Scores, responses=REFUSALS)
 def score(request: RowsRequest, model: Served) -> Response:
-    """Each row's free energy in the top RBM. The lower it is, the more familiar the row."""
+    """Each row's free energy. The lower it is, the more familiar the row."""
     return Arrays({"free_energy": model.free_energy(_rows(request, model))})
 
 

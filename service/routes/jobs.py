@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from hypnic.errors import Conflict, InvalidRequest, Mismatch, NotFound, OverLimit, OverQuota
 from hypnic.schemas.base import Page
 from hypnic.schemas.jobs import Job, Stop
-from hypnic.schemas.options import PretrainRequest, WakeSleepRequest
+from hypnic.schemas.options import AnyJobRequest, EvaluateRequest, FinetuneRequest, PretrainRequest, WakeSleepRequest
 from hypnic.service import submission
 from hypnic.service.auth import Caller, keyed_router
 from hypnic.service.context import Server
@@ -33,7 +33,7 @@ class _Queue:
     def __init__(self, caller: Caller, server: Server, later: BackgroundTasks, idempotency_key: IdempotencyKey = None):
         self.caller, self.server, self.later, self.key = caller, server, later, idempotency_key
 
-    def add(self, request: PretrainRequest | WakeSleepRequest) -> Job:
+    def add(self, request: AnyJobRequest) -> Job:
         # After the commit and after the reply: a broker that is down delays nothing but the job's start.
         self.later.add_task(self.server.broker.wake_a_worker)
         with self.server.database.write() as session:
@@ -54,7 +54,19 @@ def pretrain(request: PretrainRequest, queue: Queue) -> Job:
 
 @router.post("/wake-sleep", status_code=202, responses=REFUSALS)
 def wake_sleep(request: WakeSleepRequest, queue: Queue) -> Job:
-    """Fine-tune all the layers of a model together, by the up-down algorithm."""
+    """Train all the layers together: a DBN's by the up-down algorithm, or a Helmholtz machine's."""
+    return queue.add(request)
+
+
+@router.post("/finetune", status_code=202, responses=REFUSALS)
+def finetune(request: FinetuneRequest, queue: Queue) -> Job:
+    """Give a model a classifier: a copy of its way up, trained on the labels by backpropagation."""
+    return queue.add(request)
+
+
+@router.post("/evaluate", status_code=202, responses=REFUSALS)
+def evaluate(request: EvaluateRequest, queue: Queue) -> Job:
+    """Measure a model's likelihood and, with labels, its error rate and confusion matrix."""
     return queue.add(request)
 
 

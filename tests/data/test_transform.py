@@ -15,7 +15,7 @@ def described(values, **fields):
 
 
 def fitted(values, **fields):
-    return fit(described(values, **fields), use_labels=True)
+    return fit(described(values, **fields))
 
 
 @pytest.mark.parametrize(

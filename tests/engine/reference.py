@@ -165,3 +165,82 @@ class Network:
             update |= layer.delta_rule("weight", "hidden_bias", joint, below, above, layer.mean_up)
             at, above = joint.sum(2), below
         return update
+
+    def log_likelihoods(self, rows):
+        return np.log(self.distribution()[numbers(rows)])
+
+    def bounds(self, rows):
+        features = self.top.equilibrium().reshape(2**self.top.features, -1).sum(1)
+        return Codes.of(self.directed, features, rows).bounds()
+
+
+def numbers(rows):
+    """Where binary rows are among `states`."""
+    return (rows @ 2 ** np.arange(rows.shape[1])[::-1]).astype(int)
+
+
+class Codes(NamedTuple):
+    """Every joint state of a directed net's hidden layers."""
+
+    layers: list  # the states of each, [codes, units]
+    p: np.ndarray  # p(row, code) [rows, codes]
+    q: np.ndarray  # q(code | row) [rows, codes]
+
+    @classmethod
+    def of(cls, directed, prior, rows):
+        picks = np.array(list(product(*(range(len(layer.hidden)) for layer in directed)))).T
+        first = directed[0]
+        p = first.down(first.hidden)[picks[0]][:, numbers(rows)].T * prior[picks[-1]]
+        q = first.up(rows)[:, picks[0]]
+        for layer, below, above in zip(directed[1:], picks, picks[1:], strict=False):
+            p, q = p * layer.down(layer.hidden)[above, below], q * layer.up(layer.visible)[below, above]
+        return cls([layer.hidden[pick] for layer, pick in zip(directed, picks, strict=True)], p, q)
+
+    def bounds(self):
+        return (self.q * np.log(self.p / self.q)).sum(1)
+
+    def weights(self, samples):
+        """Each code's expected normalised weight, in all, among so many that are drawn from q."""
+        total = np.zeros_like(self.q)
+        for draw in map(list, product(range(self.q.shape[1]), repeat=samples)):
+            ratios = self.p[:, draw] / self.q[:, draw]
+            np.add.at(total.T, draw, (self.q[:, draw].prod(1, keepdims=True) * ratios / ratios.sum(1, keepdims=True)).T)
+        return total
+
+
+class Helmholtz:
+    def __init__(self, tensors):
+        depth = sum(name.endswith("hidden_bias") for name in tensors)
+        self.directed = [Layer(f"layers.{index}.", tensors, 0) for index in range(depth)]
+        self.prior = normalised(self.directed[-1].hidden @ tensors["prior.bias"])
+
+    def codes(self, rows):
+        return Codes.of(self.directed, self.prior, rows)
+
+    def distribution(self):
+        return self.codes(self.directed[0].visible).p.sum(1)
+
+    def log_likelihoods(self, rows):
+        return np.log(self.codes(rows).p.sum(1))
+
+    def bounds(self, rows):
+        return self.codes(rows).bounds()
+
+    def wake_sleep(self, rows, samples):
+        """The mean update of every parameter."""
+        wake, dreams = self.codes(rows).weights(samples) / len(rows), self.directed[0].visible
+        update, asleep = self._deltas(rows, wake, "down"), self._deltas(dreams, self.codes(dreams).p, "up")
+        awake = self._deltas(rows, wake, "up")  # which is 0 for one sample
+        return update | {name: asleep[name] + awake[name] for name in asleep}
+
+    def _deltas(self, rows, shares, way):
+        hidden, shares, update = self.codes(rows).layers, shares.ravel(), {}
+        layers = [rows.repeat(len(hidden[0]), 0), *(np.tile(each, (len(rows), 1)) for each in hidden)]
+        for layer, below, above in zip(self.directed, layers, layers[1:], strict=False):
+            if way == "down":
+                inputs, errors, names = above, below - layer.mean_down(above), ("generative_weight", "visible_bias")
+            else:
+                inputs, errors, names = below, above - layer.mean_up(below), ("weight", "hidden_bias")
+            update[layer.name + names[0]], update[layer.name + names[1]] = inputs.T * shares @ errors, shares @ errors
+        prior = {"prior.bias": shares @ layers[-1] - self.prior @ self.directed[-1].hidden}
+        return update | (prior if way == "down" else {})

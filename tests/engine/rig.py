@@ -6,11 +6,15 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from hypnic.engine.classifier import Classifier
 from hypnic.engine.dbn import DBN
+from hypnic.engine.helmholtz import Helmholtz
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.noise import Noise
 from hypnic.engine.recipe import Recipe, Schedule
 from hypnic.engine.rows import Rows
+from hypnic.engine.stages.backpropagation import Backpropagation
+from hypnic.engine.stages.wake_sleep import WakeSleep
 from hypnic.engine.training import Training
 from hypnic.engine.units import Pace
 from tests.engine import reference
@@ -48,15 +52,34 @@ class Backend(NamedTuple):
 
     def network(self, sizes, classes=0, *, untied=False, seed=0):
         """Weights and biases are all N(0, 1), so that a wrong rule is far wrong. Untied weights are unrelated."""
-        network, random = DBN.random(sizes[0], sizes[1:], classes, seed, self.device), np.random.default_rng(seed)
-        if untied:
-            network = network.untied()
+        network = DBN.random(sizes[0], sizes[1:], classes, seed, self.device)
+        return self._scattered(network.untied() if untied else network, seed)
+
+    def helmholtz(self, sizes, seed=0):
+        return self._scattered(Helmholtz.random(sizes[0], sizes[1:], seed, self.device), seed)
+
+    def _scattered(self, network, seed):
+        random = np.random.default_rng(seed)
         for tensor in network.tensors().values():
             tensor.copy_(self.tensor(random.normal(size=tensor.shape)))
         return network
 
     def training(self, stages, network, rows, validation=None, **settings):
         return Training(stages(network, self.kernels), replace(RECIPE, **settings), rows, validation)
+
+
+def wake_sleep(network, kernels, samples=1):
+    """Of a new Helmholtz machine that is shaped like the network."""
+    sizes = network.layers[0].features, [len(layer.hidden_bias) for layer in network.layers]
+    return [WakeSleep(Helmholtz.random(*sizes, 0, network.device), kernels, samples, fresh=True)]
+
+
+def reweighted(network, kernels):
+    return wake_sleep(network, kernels, samples=3)
+
+
+def finetuning(network, kernels):
+    return [Backpropagation(network, Classifier.on(network, network.classes), kernels, 0.2, 0.3)]
 
 
 def examples(count, columns, classes=0, seed=0):
@@ -102,7 +125,9 @@ def assert_estimates(estimate, mean, variance, count, name="the estimate"):
 
 def exact(network):
     """The reference's copy of the network as it now stands."""
-    return reference.Network(arrays(network.tensors()), network.top.classes)
+    if isinstance(network, Helmholtz):
+        return reference.Helmholtz(arrays(network.tensors()))
+    return reference.Network(arrays(network.tensors()), network.classes)
 
 
 def update_by(step, network):

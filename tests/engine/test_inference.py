@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 import torch
 
-from hypnic.engine.dbn import DBN
 from hypnic.engine.metrics import measure
 from hypnic.engine.rows import Rows, Scale
 from tests.engine.rig import assert_close, assert_identical, exact, examples
@@ -69,10 +68,3 @@ def test_raw_rows_are_scaled_a_batch_at_a_time_and_left_unchanged(backend):
         assert_close(units, [[0, 0.1], [0.5, 1], [0, 1]])
         assert_close(rows.scale.to_raw(units), raw.clamp(10, 110))
         assert_identical(values.float(), raw)
-
-
-def test_a_network_is_rebuilt_from_its_tensors(backend):
-    network = backend.network([5, 4, 3, 2], 3, untied=True)
-    rebuilt = DBN.from_tensors(network.copy_to(torch.device("cpu")).tensors(), 3).copy_to(backend.device)
-    assert_identical(rebuilt.tensors(), network.tensors())
-    assert [layer.classes for layer in rebuilt.layers] == [0, 0, 3]

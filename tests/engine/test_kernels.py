@@ -174,6 +174,19 @@ def test_recentre_matches_the_formula_in_float64(backend, shape):
 
 
 @any_shape
+def test_compare_gives_log_probabilities_and_leaves_errors(backend, shape):
+    random, (rows, _, units) = np.random.default_rng(shape), shape
+    totals, targets = random.normal(0, 30, (rows, units)), random.choice([0, 0.25, 1], (rows, units))
+    errors = backend.tensor(totals)
+
+    log_probabilities = backend.kernels.compare(errors, backend.tensor(targets))
+
+    on, off = -np.logaddexp(0, -totals), -np.logaddexp(0, totals)
+    assert_close(log_probabilities, (targets * on + (1 - targets) * off).sum(1))
+    assert_close(errors, targets - np.exp(on))
+
+
+@any_shape
 def test_sums_and_mixtures_over_shifts_match_float64(backend, shape):
     random, (rows, shifts, units) = np.random.default_rng(shape), np.minimum(shape, [70, 12, 2000])
     totals, shift = random.normal(0, 30, (rows, units)), random.normal(size=(shifts, units))

@@ -31,6 +31,16 @@ def test_long_chains_draw_from_the_exact_distribution(backend, sizes, classes, l
     assert_drawn_from(draw(backend, network, label), exact(network).distribution(label))
 
 
+def test_a_helmholtz_machine_draws_from_its_exact_distribution(backend):
+    network = backend.helmholtz([3, 4, 2])
+    assert_drawn_from(sample(backend.kernels, network, None, 10_000, None, 1, 0), exact(network).distribution())
+
+
+def test_an_rbm_with_no_record_of_its_rows_draws_from_its_exact_distribution(backend):
+    network = backend.network([3, 4])
+    assert_drawn_from(sample(backend.kernels, network, None, 10_000, None, 25, 0), exact(network).distribution())
+
+
 @any_depth
 def test_with_no_label_given_each_class_appears_as_often_as_in_the_training_rows(backend, sizes):
     network = backend.network(sizes, 3, untied=True)

@@ -27,7 +27,7 @@ def record(**settings):
     rows = backend.rows(np.arange(20)[:, None] / 32, np.arange(20)).subset(torch.arange(0, 20, 2))
 
     def recorders(network, kernels):
-        return [Recorder(name, network, kernels) for name in ("first", "second")]
+        return [Recorder(network, kernels, fresh=True) for _ in range(2)]
 
     training = backend.training(recorders, backend.network([1, 2], 20), rows, **settings)
     finish(training)

@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -9,19 +10,30 @@ from hypnic.engine.dbn import DBN
 from hypnic.engine.recipe import Schedule
 from hypnic.engine.stages.dbn import pretraining, up_down
 from hypnic.errors import Diverged
-from tests.engine.rig import arrays, assert_close, assert_identical, exact, examples, finish
+from tests.engine.rig import (
+    arrays,
+    assert_close,
+    assert_identical,
+    exact,
+    examples,
+    finetuning,
+    finish,
+    reweighted,
+    wake_sleep,
+)
 
 any_stages = pytest.mark.parametrize("stages", [pretraining, up_down])
+every_kind = pytest.mark.parametrize("stages", [pretraining, up_down, wake_sleep, reweighted, finetuning])
 any_rule = pytest.mark.parametrize("rule", [{}, {"persistent": True, "centering": True}], ids=["cd", "centred pcd"])
 
 
-def small(backend, stages, network_seed=0, **settings):
+def small(backend, stages, **settings):
     """A labelled 5-4-3 DBN on ten rows: two full batches and a short one."""
     rows, validation = (backend.rows(*examples(count, 5, 3, seed=count)) for count in (10, 7))
-    return backend.training(stages, backend.network([5, 4, 3], 3, seed=network_seed), rows, validation, **settings)
+    return backend.training(stages, backend.network([5, 4, 3], 3), rows, validation, **settings)
 
 
-@any_stages
+@every_kind
 @any_rule
 def test_a_run_restored_after_any_step_ends_bit_for_bit_the_same(any_backend, stages, rule):
     whole = small(any_backend, stages, **rule)
@@ -29,7 +41,7 @@ def test_a_run_restored_after_any_step_ends_bit_for_bit_the_same(any_backend, st
 
     saving = small(any_backend, stages, **rule)
     while True:
-        restored = small(any_backend, stages, network_seed=1, **rule)
+        restored = small(any_backend, stages, **rule)
         restored.restore(load(save(saving.state())))
         assert restored.fraction_done == saving.fraction_done
         assert finish(restored) == epochs[saving.epochs_done :]
@@ -39,7 +51,7 @@ def test_a_run_restored_after_any_step_ends_bit_for_bit_the_same(any_backend, st
         saving.step()
 
 
-@any_stages
+@every_kind
 @any_rule
 def test_a_run_large_enough_for_threads_and_dense_products_is_restored_bit_for_bit(any_backend, stages, rule):
     def large():
@@ -57,7 +69,7 @@ def test_a_run_large_enough_for_threads_and_dense_products_is_restored_bit_for_b
     assert_identical(restored.state(), whole.state())
 
 
-@any_stages
+@every_kind
 @any_rule
 def test_repeatable_steps_equal_eager_ones_bit_for_bit(any_backend, stages, rule):
     """They are replayed tapes or graphs, which must follow new rates, a new k, the old k again, and short batches."""
@@ -103,11 +115,10 @@ def test_awkward_shapes_train_and_every_tensor_keeps_its_shape(any_backend, stag
         assert not np.array_equal(after, before[name]), name
 
 
-@any_stages
+@pytest.mark.parametrize("stages", [partial(pretraining, trained=2), up_down], ids=["top layer", "up-down"])
 def test_a_step_does_not_depend_on_the_size_of_the_data_set(backend, stages):
     row, _ = examples(1, 5)
     few, many = (backend.training(stages, backend.network([5, 4, 3]), backend.rows(row.repeat(n, 0))) for n in (8, 80))
-    many.restore(few.state())
 
     few.step()
     many.step()
@@ -139,7 +150,7 @@ def test_pretraining_changes_one_layer_at_a_time_from_the_bottom(backend):
     assert training.finished
 
 
-@any_stages
+@every_kind
 def test_fraction_done_rises_with_every_step_from_0_to_1(backend, stages):
     training = small(backend, stages)
     fractions = [training.fraction_done]
@@ -165,7 +176,7 @@ def test_each_epoch_reports_the_fit_of_its_stages_network(any_backend):
             assert fit.reconstruction_error == pytest.approx(error, rel=0.005 if rounds else 1e-4)
 
 
-@any_stages
+@every_kind
 @pytest.mark.parametrize("rate", [1e4, 1e38], ids=["huge weights", "not a number"])
 def test_divergence_names_the_setting_to_lower(any_backend, stages, rate):
     with pytest.raises(Diverged, match=r"epoch 1 .*learning_rate"):

@@ -49,7 +49,7 @@ def test_another_users_key_opens_nothing_of_yours_or_the_admins(api, newcomer, d
     for kind, body in [
         ("pretrain", {"dataset": dataset, "hidden": [2]}),
         ("pretrain", {"dataset": own, "hidden": [2], "validation": dataset}),
-        ("wake-sleep", {"dataset": own, "model": trained["model"]}),
+        *((kind, {"dataset": own, "model": trained["model"]}) for kind in ("wake-sleep", "finetune", "evaluate")),
     ]:
         refusal(newcomer.post(f"/v1/jobs/{kind}", json=body), 404, "not_found")
 

@@ -17,9 +17,11 @@ def test_every_example_runs(api):
             example = {name: ids.get(str(value), value) for name, value in schema["examples"][0].items()}
             reply = api.ok("POST", path.removeprefix("/v1").format(id=ids["MODEL_ID"]), example)
             if "/jobs/" in path:
-                ids["MODEL_ID"] = api.finished(reply)["model"]
+                job = api.finished(reply)
+                assert job["status"] == "succeeded"
+                ids["MODEL_ID"] = job["model"] or ids["MODEL_ID"]
             ran += 1
-    assert ran == 9
+    assert ran == 11
 
 
 def test_the_docs_page_works_with_no_other_host(api):

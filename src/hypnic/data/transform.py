@@ -27,7 +27,7 @@ def profile(table: Table) -> Profile:
     )
 
 
-def fit(data: Profile, *, use_labels: bool) -> Transform:
+def fit(data: Profile) -> Transform:
     """All columns share one scale, so a pixel that is always dark in the training rows may still light up later."""
     low, high = min(data.minimum, 0), data.maximum
     if low == 0 and high <= 1:
@@ -38,8 +38,7 @@ def fit(data: Profile, *, use_labels: bool) -> Transform:
         high = 0
     if high - low > float(np.finfo(np.float32).max) / 3:
         raise InvalidData(f"The values run from {low:g} to {high:g}, too wide a range for float32. Scale them down.")
-    classes = data.classes if use_labels else []
-    return Transform(**data.model_dump(exclude={"classes"}), classes=classes, low=low, high=high)
+    return Transform(**data.model_dump(), low=low, high=high)
 
 
 def check_dataset(transform: Transform, data: Profile) -> None:

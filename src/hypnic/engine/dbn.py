@@ -45,7 +45,7 @@ class DBN(Network):
 
     def under(self, other: "DBN") -> "DBN":
         """This net, less its label group, as the lower layers of the other."""
-        return DBN((*self.directed, self.top.without_label(), *other.layers))
+        return DBN((*self.directed, self.top.without_label(), *other.layers)).copy_to(self.device)
 
     def class_sums(self, kernels: Kernels, rows: Rows) -> tuple[Tensor, Tensor]:
         """Each class's sum of the features, and its count. With no label group there is one class."""

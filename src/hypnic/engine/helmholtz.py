@@ -1,5 +1,6 @@
 """A Helmholtz machine: directed layers alone, under independent units that have only a bias."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -26,7 +27,7 @@ class Helmholtz(Network):
         generator = torch.Generator().manual_seed(seed)
 
         def weight(inputs: int, units: int) -> Tensor:
-            return torch.randn(inputs, units, generator=generator) * SPREAD / inputs**0.5
+            return torch.randn(inputs, units, generator=generator) * SPREAD / math.sqrt(inputs)
 
         layers = tuple(
             Layer(weight(below, above), torch.zeros(below), torch.zeros(above), weight(above, below))

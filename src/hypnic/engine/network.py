@@ -69,6 +69,13 @@ class Network(ABC):
             for name, tensor in layer.tensors().items()
         }
 
+    def labels(self, kernels: Kernels, rows: Tensor) -> Tensor:
+        return self.posterior(kernels, rows).labels()
+
+    def reconstruction_errors(self, kernels: Kernels, posterior: Answers, rows: Tensor) -> Tensor:
+        """Each row's mean squared one."""
+        return self.decode(kernels, posterior.hidden()).sub_(rows).square_().mean(1)
+
     def recognise(self, kernels: Kernels, rows: Tensor, noise: Noise | None = None) -> list[Tensor]:
         """Up the recognition weights: the rows, then each layer as far as the features.
 
@@ -93,7 +100,9 @@ class Network(ABC):
         """A pass up: its features, and log p(all below them | features) − log q(all above the rows | rows)."""
         layers, terms = self.recognise(kernels, rows, noise), rows.new_zeros(len(rows))
         for layer, (below, above) in zip(self.directed, pairwise(layers), strict=True):
-            terms += log_probability(kernels, above, layer.down, below) - log_probability(kernels, below, layer.up, above)
+            terms += log_probability(kernels, above, layer.down, below) - log_probability(
+                kernels, below, layer.up, above
+            )
         return layers[-1], terms
 
     def log_weights(self, kernels: Kernels, rows: Tensor, samples: int, noise: Noise) -> Tensor:

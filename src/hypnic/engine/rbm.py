@@ -23,7 +23,7 @@ class Posterior:
     """An RBM with its features clamped [rows, features] and its label, if it has one, left free."""
 
     def __init__(self, kernels: Kernels, rbm: Layer, features: Tensor) -> None:
-        self._kernels, self._rbm, self._features, first = kernels, rbm, features, rbm.features
+        self._kernels, first = kernels, rbm.features
         self._totals = kernels.totals(features, rbm.weight[:first], rbm.hidden_bias)  # [rows, hidden]
         # An RBM with no label is one with a single label that has no weights.
         self._label_weights = rbm.weight[first:] if rbm.classes else torch.zeros_like(rbm.weight[:1])
@@ -42,16 +42,3 @@ class Posterior:
     def hidden(self) -> Tensor:
         """p(h | v) [rows, hidden], with the label summed out."""
         return self._kernels.sigmoid_mixture(self._totals, self._label_weights, self.labels())
-
-    def pseudo_likelihood(self, cells: int, noise: Noise) -> Tensor:
-        """Σ log p(feature | the others), from a run of so many features of each row. The RBM must have no label."""
-        (rows, width), rbm, cells = self._features.shape, self._rbm, min(cells, self._rbm.features)
-        firsts, total = (noise.draw().uniform(rows, 1) * width).long(), torch.zeros_like(self._feature_score)
-        for offset in range(cells):
-            unit = (firsts + offset) % width
-            value, weights = self._features.gather(1, unit), rbm.weight.index_select(0, unit[:, 0])
-            totals = self._totals.addcmul(value, weights, value=-1)
-            off = self._kernels.softplus_sums(totals, self._label_weights)
-            on = self._kernels.softplus_sums(totals.add_(weights), self._label_weights)
-            total += self._kernels.compare(rbm.visible_bias[unit] + on - off, value)
-        return total * (width / cells)

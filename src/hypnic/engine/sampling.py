@@ -1,4 +1,4 @@
-"""Drawing rows from a DBN."""
+"""Drawing rows from a network."""
 
 from typing import NamedTuple
 
@@ -6,8 +6,10 @@ import torch
 from torch import Tensor
 
 from hypnic.engine.dbn import DBN
+from hypnic.engine.helmholtz import Helmholtz
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.layer import Layer
+from hypnic.engine.network import Network
 from hypnic.engine.noise import Noise
 from hypnic.engine.rbm import gibbs
 from hypnic.engine.rows import Rows
@@ -39,10 +41,14 @@ def find_starts(kernels: Kernels, network: DBN, rows: Rows) -> Starts:
 
 
 def sample(
-    kernels: Kernels, network: DBN, starts: Starts, count: int, label: int | None, steps: int, seed: int
+    kernels: Kernels, network: Network, starts: Starts | None, count: int, label: int | None, steps: int, seed: int
 ) -> Tensor:
     """[count, columns] probabilities. With no label given, each row draws one by the classes' shares."""
-    top, noise = network.top, Noise(seed, starts.means.device)
+    noise = Noise(seed, network.device)
+    if isinstance(network, Helmholtz):  # it needs no chain
+        return network.sample(kernels, count, noise)
+    top = network.layers[-1]
+    starts = starts or Starts.from_biases(top)
     uniform = noise.draw().uniform(count, 1 + top.features)
     labels = (starts.shares[:-1].cumsum(0) <= uniform[:, :1]).sum(1)
     if label is not None:

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 
 from hypnic.engine.best import Best
-from hypnic.engine.network import Network
 from hypnic.engine.metrics import Fit
+from hypnic.engine.network import Network
 from hypnic.engine.noise import Noise
 from hypnic.engine.recipe import Recipe
 from hypnic.engine.rows import Batch, Rows
@@ -120,7 +120,9 @@ class Training:
         self._steps.clear()
         self.stage.kernels.forget()
         self.stage.begin(self.rows, self.recipe)
-        self._best = Best(self.stage.tensors()) if self.recipe.keep_best and self.validation else None
+        # Under a labelled top the lower layers are there for their features, which no likelihood judges.
+        judged = self.recipe.keep_best and self.validation and self.stage.labelled == self.stages[-1].labelled
+        self._best = Best(self.stage.tensors()) if judged else None
 
     def _begin_epoch(self) -> Pace:
         if self._between_stages:
@@ -157,7 +159,9 @@ class Training:
         self._check_weights()  # also waits for the device, so that the clock is right
         speed = self._clock_rows / (time.perf_counter() - self._clock_started)
         stage, number, id, last = self.stage, self.epoch, self.epochs_done + 1, self.epoch == self.recipe.epochs
-        training, validation = stage.measure(self.probe), stage.measure(self.validation) if self.validation else None
+        parts = [self.probe, self.validation] if self.validation else [self.probe]
+        training, *others = stage.measure(parts, judged=self._best is not None)
+        validation = others[0] if others else None
         self.epoch_kept = id
         if self._best and validation:
             last |= self._best.judge(validation.loss, id) == self.recipe.patience

@@ -4,13 +4,15 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
-from hypnic.schemas.base import Reply
-from hypnic.schemas.options import ChosenOptions, DeviceKind
+from hypnic.schemas.base import Label, Reply
+from hypnic.schemas.options import ChosenEffort, ChosenOptions, DeviceKind
 
 
 class Kind(StrEnum):
     PRETRAIN = "pretrain"
     WAKE_SLEEP = "wake-sleep"
+    FINETUNE = "finetune"
+    EVALUATE = "evaluate"
 
 
 class Status(StrEnum):
@@ -60,10 +62,14 @@ class Environment(Reply):
 
 
 class Fit(Reply):
-    reconstruction_error: float
+    """What does not apply to the stage is null."""
+
+    reconstruction_error: float | None = None
     """Mean squared error of a cell, on the scale of 0 to 1."""
-    free_energy: float
-    label_error: float | None
+    free_energy: float | None = None
+    label_error: float | None = None
+    description_length: float | None = None
+    """Nats a row, with the bits back: a Helmholtz machine's, and roughly any other's that is judged by it."""
 
 
 class Metric(Reply):
@@ -78,10 +84,36 @@ class Metric(Reply):
     rows_per_second: float
 
 
+class Evaluation(Reply):
+    rows: int
+    log_likelihood: float | None = None
+    """In nats a row, with any label summed out."""
+    why_no_likelihood: str | None
+    method: Literal["enumeration", "ais", "variational_bound", "importance_sampling"] | None = None
+    nature: Literal["exact", "estimate", "bound"] | None = None
+    """A bound is a lower one."""
+    interval: tuple[float, float] | None = None
+    """95%, for the method's own randomness."""
+    standard_error: float | None = None
+    """For the choice of rows."""
+    effective_samples: float | None = None
+    """How many of the chains, or of a row's codes, carry the weight. With only a few, distrust the interval."""
+    bound: float | None = None
+    """The variational bound, where codes were drawn."""
+    log_partition: float | None = None
+    """log Z of the top RBM."""
+    error_rate: float | None
+    classes: list[Label]
+    confusion: list[list[int]] | None
+    """A line for each true label and a column for each chosen one, in the order of `classes`, if 200 or fewer."""
+    reconstruction_error: float | None
+    free_energy: float | None
+
+
 class Checkpoint(Reply):
     id: int
     stage: str
-    epoch: int
+    epoch: int | None
     ends_stage: bool
     created_at: datetime
 
@@ -105,14 +137,14 @@ class Job(Reply):
     priority: int
     dataset: str
     parent: str | None
-    """The model that training starts from."""
-    model: str
-    """The new model's id. It exists once the job has succeeded."""
+    """The model that the job starts from, or evaluates."""
+    model: str | None
+    """The new model's id, unless the job only evaluates. It exists once the job has succeeded."""
     hidden: list[int]
-    options: ChosenOptions
+    options: ChosenOptions | ChosenEffort
     environment: Environment | None
-    result: Metric | None
-    """The last epoch's metrics."""
+    result: Metric | Evaluation | None
+    """For training, the metrics of the epoch whose weights the model has."""
     error: Failure | None
     created_at: datetime
     started_at: datetime | None

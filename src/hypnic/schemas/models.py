@@ -1,7 +1,8 @@
 """Stored models, and the calls that they serve."""
 
 from datetime import datetime
-from typing import Annotated
+from enum import StrEnum
+from typing import Annotated, Self
 
 from pydantic import Field, SkipValidation, StrictBool, StrictInt
 
@@ -18,13 +19,28 @@ class Transform(Layout):
     """The value that turns a unit on."""
     whole_numbers: bool
 
+    def without_labels(self) -> Self:
+        return self.model_copy(update={"classes": []})
+
+
+class Architecture(StrEnum):
+    RBM = "rbm"
+    DBN = "dbn"
+    HELMHOLTZ = "helmholtz"
+
 
 class StoredModel(Reply):
     id: str
+    architecture: Architecture
     hidden: list[int]
+    label_group: bool
+    """Whether the top RBM has learned the labels, so that it can draw rows of one."""
+    finetuned: bool
+    """Whether a classifier trained by backpropagation answers `classify`."""
     transform: Transform
-    job: str
-    dataset: str
+    job: str | None
+    """Null if the model was imported."""
+    dataset: str | None
     parent: str | None
     """The model that this one was trained from."""
     shared: bool
@@ -52,7 +68,7 @@ class SampleRequest(Request):
     count: Annotated[StrictInt, Field(ge=1, le=10_000)]
     label: Label | None = None
     steps: Annotated[StrictInt, Field(ge=1, le=100_000)] = 100
-    """Gibbs steps in the top RBM."""
+    """Gibbs steps in the top RBM. A Helmholtz machine needs none."""
     seed: Seed | None = None
 
 

@@ -1,14 +1,15 @@
-"""What a training job can be told."""
+"""What a job can be told."""
 
 from enum import StrEnum
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, Discriminator, Field, StrictBool, StrictFloat, StrictInt, Tag
+from pydantic import AfterValidator, Discriminator, Field, StrictBool, StrictFloat, StrictInt, Tag, model_validator
 from typing_extensions import TypeAliasType
 
 from hypnic.schemas.base import Request, Seed, example
 
 MAX_EPOCHS = 100_000
+MAX_LAYERS = 100
 
 Value = TypeVar("Value")
 
@@ -47,9 +48,10 @@ Scheduled = TypeAliasType(
 # Named, for the sake of OpenAPI.
 Rate = TypeAliasType("Rate", Annotated[StrictFloat, Field(ge=0, le=1e30)])  # the engine is float32
 Fraction = TypeAliasType("Fraction", Annotated[StrictFloat, Field(ge=0, lt=1)])
+Dropout = TypeAliasType("Dropout", Annotated[StrictFloat, Field(ge=0, le=0.99)])
 GibbsSteps = TypeAliasType("GibbsSteps", Annotated[StrictInt, Field(ge=1, le=1000)])
 
-Hidden = Annotated[list[Annotated[StrictInt, Field(ge=1, le=100_000)]], Field(min_length=1, max_length=100)]
+Hidden = Annotated[list[Annotated[StrictInt, Field(ge=1, le=100_000)]], Field(min_length=1, max_length=MAX_LAYERS)]
 
 
 class Options(Request):
@@ -61,14 +63,21 @@ class Options(Request):
     learning_rate: Scheduled[Rate] | None = None
     momentum: Scheduled[Fraction] | None = None
     weight_decay: Scheduled[Rate] | None = None
-    sampler: Literal["cd", "pcd"] | None = None
-    gibbs_steps: Scheduled[GibbsSteps] | None = None
-    centering: StrictBool | None = None
     precision: Literal["auto", "float32"] | None = None
     """`auto` trains with 8-bit products where the processor makes them faster."""
     validation: Fraction | str | None = None
     """A data set's id, the fraction of rows to hold out, or 0 for none."""
+    keep: Literal["best", "last"] | None = None
+    """Which epoch's weights each stage ends with. The best is judged on the validation rows."""
+    patience: Annotated[StrictInt, Field(ge=1, le=MAX_EPOCHS)] | None = None
+    """End a stage once so many epochs have passed without a better one."""
     seed: Seed | None = None
+
+
+class GenerativeOptions(Options):
+    sampler: Literal["cd", "pcd"] | None = None
+    gibbs_steps: Scheduled[GibbsSteps] | None = None
+    centering: StrictBool | None = None
 
 
 class DeviceKind(StrEnum):
@@ -78,7 +87,7 @@ class DeviceKind(StrEnum):
 
 
 class JobRequest(Request):
-    """What every kind of job is told."""
+    """What every kind of job is told. A `model` stays as it is; if its job has not finished, this one waits for it."""
 
     dataset: str
     device: DeviceKind = DeviceKind.ANY
@@ -86,35 +95,95 @@ class JobRequest(Request):
     """Of your own jobs, the highest starts first."""
 
 
-class PretrainRequest(Options, JobRequest):
+class PretrainRequest(GenerativeOptions, JobRequest):
     model_config = example(dataset="DATASET_ID", hidden=[8, 8])
 
-    hidden: Hidden
-    """The size of each hidden layer. One layer makes an RBM."""
+    hidden: Hidden | None = None
+    """The size of each new hidden layer. One layer alone makes an RBM."""
+    model: str | None = None
+    """The new layers go on top of this model's. If there are none, its top RBM trains on."""
     use_labels: StrictBool = True
     """Whether the top RBM learns the data set's labels, if it has any."""
 
+    @model_validator(mode="after")
+    def _has_something_to_train(self) -> Self:
+        if self.hidden is None and self.model is None:
+            raise ValueError("give hidden for new layers, model to train on from, or both")
+        return self
 
-class WakeSleepRequest(Options, JobRequest):
+
+class WakeSleepRequest(GenerativeOptions, JobRequest):
+    model_config = example(dataset="DATASET_ID", model="MODEL_ID")
+
+    model: str | None = None
+    """A DBN to fine-tune by up-down, or a Helmholtz machine to train on."""
+    hidden: Hidden | None = None
+    """Or the size of each hidden layer of a new Helmholtz machine."""
+    samples: Annotated[StrictInt, Field(ge=1, le=1000)] | None = None
+    """A Helmholtz machine's codes for each row. More than one makes it reweighted wake-sleep."""
+
+    @model_validator(mode="after")
+    def _has_one_thing_to_train(self) -> Self:
+        if (self.hidden is None) == (self.model is None):
+            raise ValueError("give either model, to train on from it, or hidden, for a new Helmholtz machine")
+        return self
+
+
+class FinetuneRequest(Options, JobRequest):
     model_config = example(dataset="DATASET_ID", model="MODEL_ID")
 
     model: str
-    """The model to fine-tune, which stays as it is. If its job has not finished, this one waits for it."""
+    dropout: Dropout | None = None
+    """The chance that a hidden unit is left out of a step."""
+    input_dropout: Dropout | None = None
+
+
+class EvaluateRequest(JobRequest):
+    model_config = example(dataset="DATASET_ID", model="MODEL_ID")
+
+    model: str
+    enumerate: StrictBool = True
+    """Whether to sum over all states where that takes only seconds."""
+    chains: Annotated[StrictInt, Field(ge=2, le=10_000)] = 100
+    """Of annealed importance sampling."""
+    steps: Annotated[StrictInt, Field(ge=1, le=10_000_000)] = 20_000
+    """Of each of those chains."""
+    samples: Annotated[StrictInt, Field(ge=2, le=100_000)] | None = None
+    """Codes for each row: by default 1,000 in a Helmholtz machine and 10 in a DBN."""
+    seed: Seed | None = None
+
+
+AnyJobRequest = PretrainRequest | WakeSleepRequest | FinetuneRequest | EvaluateRequest
+
+
+class ChosenEffort(Request):
+    """An evaluate job's options, with every default filled in."""
+
+    enumerate: bool
+    chains: int
+    steps: int
+    samples: int
+    seed: int
 
 
 class ChosenOptions(Request):
-    """The options with every default filled in."""
+    """A training job's options, with every default filled in. Those that do not apply to it are null."""
 
     epochs: int
     batch_size: int
     learning_rate: Scheduled[float]
     momentum: Scheduled[float]
     weight_decay: Scheduled[float]
-    sampler: Literal["cd", "pcd"]
-    gibbs_steps: Scheduled[int]
-    centering: bool
+    sampler: Literal["cd", "pcd"] | None = None
+    gibbs_steps: Scheduled[int] | None = None
+    centering: bool | None = None
+    samples: int | None = None
+    dropout: float | None = None
+    input_dropout: float | None = None
     precision: Literal["auto", "float32"]
     validation: float | str
+    keep: Literal["best", "last"]
+    patience: int | None = None
     seed: int
 
     @property

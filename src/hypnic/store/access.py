@@ -1,6 +1,6 @@
 """Finding and listing rows. Every query for a user starts here, from what they own."""
 
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from sqlalchemy import Select, select
 from sqlalchemy.orm import QueryableAttribute, Session
@@ -56,7 +56,7 @@ def in_order(session: Session, table: type[JobPart], job_id: str, after: int, li
     )
 
 
-def _pick(session: Session, query: Select[Row], column: QueryableAttribute[str], id: str, lock: bool) -> Row | None:
+def _pick(session: Session, query: Select[Row], column: QueryableAttribute[Any], id: str, lock: bool) -> Row | None:
     query = query.where(column == id)
     # Other text is no id, and PostgreSQL would refuse some of it.
     return session.scalar(query.with_for_update() if lock else query) if id.isidentifier() else None

@@ -31,12 +31,13 @@ def add_metrics(session: Session, job: JobRow, metrics: Iterable[Metric]) -> Non
             add_event(session, job, "metric", metric.model_dump())
 
 
-def last_metric(session: Session, job_id: str) -> Metric:
-    query = select(MetricRow).where(MetricRow.job_id == job_id).order_by(MetricRow.id.desc()).limit(1)
-    return Metric.model_validate(session.scalars(query).one())
+def metric(session: Session, job_id: str, id: int) -> Metric:
+    return Metric.model_validate(session.get_one(MetricRow, (job_id, id)))
 
 
-def add_checkpoint(session: Session, job: JobRow, blob_id: str, stage: str, epoch: int, ends_stage: bool) -> None:
+def add_checkpoint(
+    session: Session, job: JobRow, blob_id: str, stage: str, epoch: int | None, ends_stage: bool
+) -> None:
     """It replaces the earlier ones, except those that end a stage."""
     remove_checkpoints(session, job.id, keep_stage_ends=True)
     place = {"id": job.last_event + 1, "stage": stage, "epoch": epoch, "ends_stage": ends_stage}

@@ -10,9 +10,8 @@ from hypnic.store.tables import UNFINISHED, DatasetRow, JobRow, ModelRow
 
 def hold(session: Session, job: JobRow) -> None:
     """Lock them until the job is there to protect them. If the model is still to be made, the job waits for it."""
-    for dataset in (job.dataset, job.options.validation):
-        if isinstance(dataset, str):
-            find(session, DatasetRow, job.owner_id, dataset, lock=True)
+    for dataset in job.datasets:
+        find(session, DatasetRow, job.owner_id, dataset, lock=True)
     parent = job.parent and find_model_or_job(session, job.owner_id, job.parent, lock=True)
     job.waits_for = parent.id if isinstance(parent, JobRow) else None
 

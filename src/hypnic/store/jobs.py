@@ -14,7 +14,7 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from hypnic.errors import Conflict, Diverged, NotFound
-from hypnic.schemas.jobs import Failure, Status, Stop
+from hypnic.schemas.jobs import Evaluation, Failure, Metric, Status, Stop
 from hypnic.store import blobs, clock, history, inputs, shares, users
 from hypnic.store.access import find
 from hypnic.store.clock import Now
@@ -152,15 +152,17 @@ def fail(session: Session, job: JobRow, error: Failure) -> None:
     return _move(session, job, Status.FAILED, error.detail)
 
 
-def succeed(session: Session, job: JobRow, blob_id: str) -> None:
+def succeed(session: Session, job: JobRow, result: Metric | Evaluation, model_blob_id: str | None = None) -> None:
     if job.stop == Stop.CANCEL:
-        blobs.remove(session, blob_id)
+        if model_blob_id:
+            blobs.remove(session, model_blob_id)
         return release(session, job)
-    lineage = {
-        name: getattr(job, name) for name in ("owner_id", "dataset", "parent", "hidden", "transform", "held_out")
-    }
-    session.add(ModelRow(id=job.model, job=job.id, blob_id=blob_id, **lineage))
-    job.result = history.last_metric(session, job.id)
+    if model_blob_id:
+        origin = {name: getattr(job, name) for name in ("owner_id", "dataset", "parent", "held_out")}
+        session.add(ModelRow(id=job.model, job=job.id, blob_id=model_blob_id, **origin, **job.shape()))
+    else:
+        history.remove_checkpoints(session, job.id)  # they hold no model
+    job.result = result
     return _move(session, job, Status.SUCCEEDED)
 
 

@@ -4,14 +4,14 @@ import secrets
 import time
 from typing import Any, ClassVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 from sqlalchemy import JSON, BigInteger, Dialect, Double, Enum, ForeignKey, Index, MetaData, TypeDecorator
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
-from hypnic.schemas.jobs import Environment, Failure, Fit, Kind, Metric, Progress, Status, Stop
+from hypnic.schemas.jobs import Environment, Evaluation, Failure, Fit, Kind, Metric, Progress, Status, Stop
 from hypnic.schemas.keys import Scope
-from hypnic.schemas.models import Transform
-from hypnic.schemas.options import ChosenOptions, DeviceKind
+from hypnic.schemas.models import Architecture, Transform
+from hypnic.schemas.options import ChosenEffort, ChosenOptions, DeviceKind
 from hypnic.store.clock import Now
 
 
@@ -21,20 +21,20 @@ def new_id(prefix: str) -> str:
 
 
 class Document(TypeDecorator[BaseModel]):
-    """A schema's instance, kept as JSON."""
+    """An instance of a schema, or of one of a union of schemas, kept as JSON."""
 
     impl = JSON(none_as_null=True)
     cache_ok = True
 
-    def __init__(self, schema: type[BaseModel]) -> None:
+    def __init__(self, schema: Any) -> None:
         super().__init__()
-        self.schema = schema
+        self.schema, self._adapter = schema, TypeAdapter[BaseModel](schema)
 
     def process_bind_param(self, value: BaseModel | None, dialect: Dialect) -> Any:
         return value and value.model_dump(mode="json")
 
     def process_result_value(self, value: Any, dialect: Dialect) -> BaseModel | None:
-        return None if value is None else self.schema.model_validate(value)
+        return None if value is None else self._adapter.validate_python(value)
 
 
 class Base(DeclarativeBase):
@@ -54,12 +54,9 @@ class Base(DeclarativeBase):
         list[int]: JSON,
         **{
             names: Enum(names, native_enum=False, length=16, values_callable=lambda names: list(map(str, names)))
-            for names in (DeviceKind, Kind, Scope, Status, Stop)
+            for names in (Architecture, DeviceKind, Kind, Scope, Status, Stop)
         },
-        **{
-            schema: Document(schema)
-            for schema in (ChosenOptions, Environment, Failure, Fit, Metric, Progress, Transform)
-        },
+        **{schema: Document(schema) for schema in (Environment, Failure, Fit, Progress, Transform)},
     }
 
 
@@ -179,10 +176,17 @@ class DatasetRow(Owned, HasBlob):
 class Lineage:
     """What a model is and where it comes from. The ids are history, not foreign keys: they outlive what they name."""
 
-    dataset: Mapped[str]
     parent: Mapped[str | None]
+    architecture: Mapped[Architecture]
     hidden: Mapped[list[int]]
+    label_group: Mapped[bool]
+    finetuned: Mapped[bool]
     transform: Mapped[Transform]
+
+    def shape(self) -> dict[str, Any]:
+        return {
+            name: getattr(self, name) for name in ("architecture", "hidden", "label_group", "finetuned", "transform")
+        }
 
 
 class ModelRow(Owned, HasBlob, Lineage):
@@ -190,7 +194,8 @@ class ModelRow(Owned, HasBlob, Lineage):
     __table_args__ = (Index(None, "owner_id", "id"), Index(None, "shared", "id"))
     noun = "model"
 
-    job: Mapped[str]
+    job: Mapped[str | None]
+    dataset: Mapped[str | None]
     held_out: Mapped[float]  # the fraction of the data set that it was not trained on
     shared: Mapped[bool] = mapped_column(default=False)
 
@@ -205,8 +210,9 @@ class JobRow(Owned, Lineage):
     noun = "job"
 
     kind: Mapped[Kind]
-    options: Mapped[ChosenOptions]
-    model: Mapped[str] = mapped_column(unique=True)
+    dataset: Mapped[str]
+    options: Mapped[ChosenOptions | ChosenEffort] = mapped_column(Document(ChosenOptions | ChosenEffort))
+    model: Mapped[str | None] = mapped_column(unique=True)
     idempotency_key: Mapped[str | None]
     request_digest: Mapped[str]
 
@@ -234,13 +240,19 @@ class JobRow(Owned, Lineage):
 
     progress: Mapped[Progress] = mapped_column(default=Progress())
     environment: Mapped[Environment | None]
-    result: Mapped[Metric | None]
+    result: Mapped[Metric | Evaluation | None] = mapped_column(Document(Metric | Evaluation))
     error: Mapped[Failure | None]
     last_event: Mapped[int] = mapped_column(default=0)
 
     @property
     def held_out(self) -> float:
-        return self.options.fraction_held_out
+        return self.options.fraction_held_out if isinstance(self.options, ChosenOptions) else 0
+
+    @property
+    def datasets(self) -> list[str]:
+        """With the one that it validates on, if that is another."""
+        validation = self.options.validation if isinstance(self.options, ChosenOptions) else None
+        return [self.dataset, validation] if isinstance(validation, str) else [self.dataset]
 
 
 Index("ix_jobs_in_turn", JobRow.owner_id, JobRow.status, JobRow.priority.desc(), JobRow.id)
@@ -279,6 +291,6 @@ class CheckpointRow(OfJob, HasBlob):
     __tablename__ = "checkpoints"
 
     stage: Mapped[str]
-    epoch: Mapped[int]
+    epoch: Mapped[int | None]
     ends_stage: Mapped[bool]
     created_at: Mapped[float] = mapped_column(default=Now())

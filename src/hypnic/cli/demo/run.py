@@ -31,7 +31,7 @@ def run(output: Path) -> None:
     np.savez(upload := io.BytesIO(), images=images[:-UNSEEN], labels=labels[:-UNSEEN])
 
     def train(client: Client, title: str, job: Job) -> str:
-        model = _follow(client, title, job).model
+        model = str(_follow(client, title, job).model)
         wrong = client.post(f"/models/{model}/classify", rows=unseen)["labels"] != unseen_labels
         console.print(f"  It misreads {wrong.mean():.1%} of {UNSEEN} digits that it has not seen.")
         return model

@@ -9,10 +9,10 @@ from hypnic.engine.dbn import DBN
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.likelihood.marginal import Marginal
 from hypnic.engine.likelihood.partition import Annealing, Enumeration, Estimate
-from hypnic.engine.task import RowByRow, Task
 from hypnic.engine.network import Network
 from hypnic.engine.noise import Noise
 from hypnic.engine.rows import CHUNK_CELLS, Batch, Rows
+from hypnic.engine.task import RowByRow, Task
 
 Method = Literal["enumeration", "ais", "variational_bound", "importance_sampling"]
 
@@ -43,16 +43,21 @@ class Result(NamedTuple):
 class Likelihood:
     """Of binary rows, with any label summed out. Run its tasks, and then ask for its result."""
 
-    def __init__(self, kernels: Kernels, network: Network, rows: Rows, base_rates: Tensor | None, effort: Effort):
+    def __init__(
+        self, kernels: Kernels, network: Network, rows: Rows, base_rates: Tensor | None, effort: Effort
+    ) -> None:
         """`base_rates` are the means of a DBN's top visible units, where AIS starts."""
-        kernels, self._partition = kernels.exact, None
+        kernels = kernels.exact
+        self._partition: Enumeration | Annealing | None = None
         if isinstance(network, DBN) and base_rates is not None:
             if effort.enumerate and Enumeration.is_feasible(network.top):
                 self._partition = Enumeration(kernels, network.top)
             else:
                 self._partition = Annealing(kernels, network.top, base_rates, effort.chains, effort.steps, effort.seed)
 
-        self._draws_codes = bool(network.directed) and not (effort.enumerate and Marginal.is_feasible(network, len(rows)))
+        self._draws_codes = bool(network.directed) and not (
+            effort.enumerate and Marginal.is_feasible(network, len(rows))
+        )
         if self._draws_codes:
             self._rows = _drawing_codes(kernels, network, rows, effort)
         elif network.directed:

@@ -1,5 +1,6 @@
 """An RBM's log Z: the sum over all of its states, or an estimate by annealed importance sampling (AIS)."""
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -7,11 +8,10 @@ from torch import Tensor
 
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.layer import Layer
-from hypnic.engine.task import Task
-from hypnic.engine.metrics import log_mean_exp
 from hypnic.engine.noise import Noise
 from hypnic.engine.rbm import Posterior
 from hypnic.engine.rows import CHUNK_CELLS
+from hypnic.engine.task import Task
 from hypnic.engine.units import Connection, Firing, nothing
 
 MOST_TERMS = 2**32  # states of one side × units of the other: some seconds of work
@@ -25,8 +25,10 @@ class Estimate(NamedTuple):
     @classmethod
     def from_log_weights(cls, log_weights: Tensor) -> "Estimate":
         """The log of the mean weight, along the first axis."""
-        concentration = log_weights.softmax(0).square().sum(0)
-        return cls(log_mean_exp(log_weights), (concentration - 1 / len(log_weights)).clamp(min=0), 1 / concentration)
+        count, concentration = len(log_weights), log_weights.softmax(0).square().sum(0)
+        return cls(
+            log_weights.logsumexp(0) - math.log(count), (concentration - 1 / count).clamp(min=0), 1 / concentration
+        )
 
 
 def binary_states(units: int, numbers: Tensor) -> Tensor:
@@ -107,7 +109,7 @@ class Annealing(Task):
         return {"visible": self._visible, "log_weights": self._log_weights, "noise": self._noise.counter}
 
     def estimate(self) -> Estimate:
-        hidden = len(self._rbm.hidden_bias) * torch.tensor(2, dtype=torch.float64).log()
+        hidden = len(self._rbm.hidden_bias) * math.log(2)
         start = hidden + _log_sum_over_visible(self._kernels, self._rbm, self._base[None])
         return Estimate.from_log_weights(self._log_weights + start)
 

@@ -1,5 +1,7 @@
 """Training a classifier on the labels' cross-entropy, with dropout. The network that it came from stays as it is."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
@@ -36,7 +38,9 @@ class Backpropagation(Stage):
     def step(self, batch: Batch, pace: Pace, noise: Noise) -> None:
         kernels, units, kept = self.kernels, batch.rows, []
         above_all = nothing(len(units), units)
-        for (weight, bias, softmax), mask, keep in zip(self.classifier.connections, self._masks, self._keeps, strict=True):
+        for (weight, bias, softmax), mask, keep in zip(
+            self.classifier.connections, self._masks, self._keeps, strict=True
+        ):
             kept.append(kernels.fire(above_all, mask, noise).states.mul_(units))
             # The totals are scaled up, not the inputs, which kernels need in [0, 1].
             totals = kernels.totals(kept[-1], weight, bias * keep).div_(keep)
@@ -58,5 +62,5 @@ class Backpropagation(Stage):
     def tensors(self) -> dict[str, Tensor]:
         return self.classifier.tensors()
 
-    def measure(self, rows: Rows) -> Fit:
-        return measure_classifier(self.kernels, self.classifier, rows)
+    def measure(self, parts: Sequence[Rows], *, judged: bool) -> list[Fit]:
+        return [measure_classifier(self.kernels, self.classifier, rows) for rows in parts]

@@ -1,5 +1,7 @@
 """The stages of training a DBN: greedy pretraining of one layer, and up-down over all of them."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
@@ -7,27 +9,55 @@ from hypnic.engine.contrastive_divergence import ContrastiveDivergence
 from hypnic.engine.dbn import DBN
 from hypnic.engine.delta_rule import DeltaRule, states_of
 from hypnic.engine.kernels.plain import Kernels
+from hypnic.engine.likelihood.partition import Annealing
+from hypnic.engine.metrics import Fit, measure
 from hypnic.engine.noise import Noise
 from hypnic.engine.recipe import Recipe
 from hypnic.engine.rows import Batch, Rows
 from hypnic.engine.stages.stage import MEAN_ROWS, Stage
 from hypnic.engine.units import Centres, Pace
 
+# A rough AIS, to judge epochs by. Cheaper proxies mislead: pseudo-likelihood chose an epoch 36 nats worse on MNIST.
+JUDGING_CHAINS, JUDGING_STEPS = 50, 1000
 
-class Greedy(Stage):
-    """Train the top RBM on the probabilities that the fixed layers below give it."""
 
+class UnderAnRbm(Stage):
     network: DBN
+
+    def measure(self, parts: Sequence[Rows], *, judged: bool) -> list[Fit]:
+        log_partition = None
+        if judged and not self.labelled:
+            base_rates = self._top_mean(parts[0])
+            annealing = Annealing(self.kernels.exact, self.network.top, base_rates, JUDGING_CHAINS, JUDGING_STEPS, 0)
+            for index in range(annealing.steps):
+                annealing.step(index)
+            log_partition = float(annealing.estimate().value)
+        return [measure(self.kernels, self.network, rows, log_partition) for rows in parts]
+
+    def _top_mean(self, rows: Rows) -> Tensor:
+        """The mean of the top RBM's visible units, smoothed: some are always off."""
+        rows = rows.at_most(MEAN_ROWS)
+        sums, counts = self.network.class_sums(self.kernels, rows)
+        return (torch.cat([sums.sum(0), counts[: self.network.classes]]) + 1) / (len(rows) + 2)
+
+    def _top_rule(self, mean: Tensor, recipe: Recipe) -> ContrastiveDivergence:
+        top = self.network.top
+        centres = Centres(mean, (mean @ top.weight + top.hidden_bias).sigmoid()) if recipe.centering else None
+        return ContrastiveDivergence(self.kernels, top, chains=recipe.batch_size * recipe.persistent, centres=centres)
+
+
+class Greedy(UnderAnRbm):
+    """Train the top RBM on the probabilities that the fixed layers below give it."""
 
     def __init__(self, network: DBN, kernels: Kernels, *, fresh: bool) -> None:
         super().__init__(f"layer-{len(network.layers)}", network, kernels)
         self._fresh = fresh
 
     def begin(self, rows: Rows, recipe: Recipe) -> None:
-        top, mean = self.network.top, _top_mean(self.kernels, self.network, rows)
+        top, mean = self.network.top, self._top_mean(rows)
         if self._fresh:
             top.visible_bias.copy_(torch.cat([mean[: top.features].logit(), mean[top.features :].log()]))
-        self.top = _top_rule(self.kernels, self.network, mean, recipe)
+        self.top = self._top_rule(mean, recipe)
 
     def step(self, batch: Batch, pace: Pace, noise: Noise) -> None:
         features = self.network.recognise(self.kernels, batch.rows)[-1]
@@ -41,13 +71,11 @@ class Greedy(Stage):
         return sum(directed) + top * (2 * gibbs_steps + 3)
 
 
-class UpDown(Stage):
+class UpDown(UnderAnRbm):
     """Wake-sleep under a top RBM (Hinton, Osindero and Teh 2006). The network must be untied."""
 
-    network: DBN
-
     def begin(self, rows: Rows, recipe: Recipe) -> None:
-        self.top = _top_rule(self.kernels, self.network, _top_mean(self.kernels, self.network, rows), recipe)
+        self.top = self._top_rule(self._top_mean(rows), recipe)
         self.generative = [DeltaRule(self.kernels, layer.down) for layer in self.network.directed]
         self.recognition = [DeltaRule(self.kernels, layer.up) for layer in self.network.directed]
 
@@ -77,16 +105,3 @@ def pretraining(network: DBN, kernels: Kernels, trained: int = 0) -> list[Stage]
 
 def up_down(network: DBN, kernels: Kernels) -> list[Stage]:
     return [UpDown("up-down", network.untied(), kernels)]
-
-
-def _top_mean(kernels: Kernels, network: DBN, rows: Rows) -> Tensor:
-    """The mean of the top RBM's visible units, smoothed: some are always off."""
-    rows = rows.at_most(MEAN_ROWS)
-    sums, counts = network.class_sums(kernels, rows)
-    return (torch.cat([sums.sum(0), counts[: network.classes]]) + 1) / (len(rows) + 2)
-
-
-def _top_rule(kernels: Kernels, network: DBN, mean: Tensor, recipe: Recipe) -> ContrastiveDivergence:
-    top = network.top
-    centres = Centres(mean, (mean @ top.weight + top.hidden_bias).sigmoid()) if recipe.centering else None
-    return ContrastiveDivergence(kernels, top, chains=recipe.batch_size * recipe.persistent, centres=centres)

@@ -1,11 +1,12 @@
 """What a training run needs of each of its stages."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 from torch import Tensor
 
 from hypnic.engine.kernels.plain import Kernels
-from hypnic.engine.metrics import Fit, measure
+from hypnic.engine.metrics import Fit
 from hypnic.engine.network import Network
 from hypnic.engine.noise import Noise
 from hypnic.engine.recipe import Recipe
@@ -39,8 +40,9 @@ class Stage(ABC):
         """The cost of a row, in proportion to its cost at other epochs and stages of the run."""
         return 1
 
-    def measure(self, rows: Rows) -> Fit:
-        return measure(self.kernels, self.network, rows)
+    @abstractmethod
+    def measure(self, parts: Sequence[Rows], *, judged: bool) -> list[Fit]:
+        """The first rows are training rows. If the epoch is to be judged, each fit must have a loss."""
 
     @property
     def labelled(self) -> bool:

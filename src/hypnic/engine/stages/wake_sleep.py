@@ -4,6 +4,7 @@ With one code for each row this is the wake-sleep of Hinton, Dayan, Frey and Nea
 wake-sleep of Bornschein and Bengio (2015).
 """
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import torch
@@ -50,8 +51,13 @@ class WakeSleep(Stage):
 
         # With one code, q would learn from its own samples: noise, with a mean of 0.
         taught = [torch.cat(both) for both in zip(wake, sleep, strict=True)] if samples > 1 else sleep
-        down = [rule.predict(above, below) for rule, (below, above) in zip(self.generative, pairwise([*wake, above_all]), strict=True)]
-        up = [rule.predict(below, above) for rule, (below, above) in zip(self.recognition, pairwise(taught), strict=True)]
+        down = [
+            rule.predict(above, below)
+            for rule, (below, above) in zip(self.generative, pairwise([*wake, above_all]), strict=True)
+        ]
+        up = [
+            rule.predict(below, above) for rule, (below, above) in zip(self.recognition, pairwise(taught), strict=True)
+        ]
         down_shares = up_shares = batch.rows.new_empty(rows).fill_(1 / rows)
         if samples > 1:
             log_p = torch.stack([each.log_probabilities for each in down]).sum(0)
@@ -66,5 +72,5 @@ class WakeSleep(Stage):
     def state(self) -> dict[str, Tensor]:
         return states_of(generative=self.generative, recognition=self.recognition)
 
-    def measure(self, rows: Rows) -> Fit:
-        return measure(self.kernels, self.network, rows, self._samples)
+    def measure(self, parts: Sequence[Rows], *, judged: bool) -> list[Fit]:
+        return [measure(self.kernels, self.network, rows, 0, self._samples) for rows in parts]

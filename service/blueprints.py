@@ -1,0 +1,108 @@
+"""What each kind of request would train or evaluate, and with which options. A job that cannot work is refused."""
+
+from typing import Any
+
+from sqlalchemy.orm import Session
+
+from hypnic.data import transform
+from hypnic.data.split import default_fraction
+from hypnic.errors import InvalidRequest, Mismatch, OverLimit
+from hypnic.schemas.datasets import Profile
+from hypnic.schemas.jobs import Kind
+from hypnic.schemas.models import Architecture, Transform
+from hypnic.schemas.options import (
+    MAX_LAYERS,
+    AnyJobRequest,
+    EvaluateRequest,
+    FinetuneRequest,
+    Options,
+    PretrainRequest,
+    WakeSleepRequest,
+)
+from hypnic.service import defaults
+from hypnic.service.defaults import Split
+from hypnic.store.access import find, find_model_or_job
+from hypnic.store.tables import DatasetRow, JobRow, ModelRow
+
+
+def draw_up(session: Session, request: AnyJobRequest, dataset: DatasetRow) -> JobRow:
+    data = Profile.model_validate(dataset)
+    parent = None if request.model is None else find_model_or_job(session, dataset.owner_id, request.model)
+    job = JobRow(dataset=dataset.id, parent=request.model, **parent.shape() if parent else _no_layers(data))
+    if isinstance(request, EvaluateRequest):
+        _evaluation(job, request, data)
+    elif isinstance(request, FinetuneRequest):
+        _finetuning(job, request, data, _split(session, request, dataset, parent))
+    else:
+        job.finetuned = False  # the classifier would no longer match the net
+        job.transform = job.transform if job.label_group else job.transform.without_labels()
+        if isinstance(request, PretrainRequest):
+            _pretraining(job, request, data, _split(session, request, dataset, parent))
+        else:
+            _wake_sleep(job, request, _split(session, request, dataset, parent))
+    return job
+
+
+def _no_layers(data: Profile) -> dict[str, Any]:
+    return {"hidden": [], "label_group": False, "transform": transform.fit(data)}
+
+
+def _split(session: Session, request: Options, dataset: DatasetRow, parent: ModelRow | JobRow | None) -> Split:
+    if request.validation == dataset.id:
+        raise InvalidRequest("validation: This is the training set. Give another data set, or a fraction.")
+    if isinstance(request.validation, str):
+        return Split(
+            dataset.rows, request.validation, find(session, DatasetRow, dataset.owner_id, request.validation).rows
+        )
+    # Holding out more than the parent did would validate on rows that it has learned.
+    usual = parent.held_out if parent and parent.dataset == dataset.id else default_fraction(dataset.rows)
+    fraction = usual if request.validation is None else request.validation
+    return Split(
+        dataset.rows, fraction, min(round(dataset.rows * fraction), dataset.rows - (len(dataset.classes) or 1))
+    )
+
+
+def _pretraining(job: JobRow, request: PretrainRequest, data: Profile, split: Split) -> None:
+    if job.architecture == Architecture.HELMHOLTZ:
+        raise InvalidRequest("model: A Helmholtz machine has no RBM to pretrain. Train it on with a wake-sleep job.")
+    if request.hidden:
+        job.hidden, job.label_group = job.hidden + request.hidden, request.use_labels and bool(data.classes)
+        job.transform = _with_labels(job.transform, data) if job.label_group else job.transform.without_labels()
+    elif job.label_group and not request.use_labels:
+        raise InvalidRequest("use_labels: The model's top RBM has labels, and cannot train on without them.")
+    if len(job.hidden) > MAX_LAYERS:
+        raise OverLimit(f"The model would have {len(job.hidden)} hidden layers, and the limit is {MAX_LAYERS}.")
+    job.kind, job.architecture = Kind.PRETRAIN, Architecture.DBN if len(job.hidden) > 1 else Architecture.RBM
+    job.options = defaults.for_pretraining(request, split, labelled=job.label_group)
+
+
+def _wake_sleep(job: JobRow, request: WakeSleepRequest, split: Split) -> None:
+    job.kind = Kind.WAKE_SLEEP
+    if request.hidden:
+        job.architecture, job.hidden = Architecture.HELMHOLTZ, request.hidden
+    if job.architecture == Architecture.HELMHOLTZ:
+        if request.sampler or request.gibbs_steps:
+            raise InvalidRequest("A Helmholtz machine has no Gibbs chain, so it takes no sampler or gibbs_steps.")
+        job.options = defaults.for_helmholtz(request, split)
+    else:
+        if request.samples:
+            raise InvalidRequest("samples: Only a Helmholtz machine can be trained by reweighted wake-sleep.")
+        job.options = defaults.for_up_down(request, split, labelled=job.label_group)
+
+
+def _finetuning(job: JobRow, request: FinetuneRequest, data: Profile, split: Split) -> None:
+    if not job.transform.classes:
+        if len(data.classes) < 2:
+            raise Mismatch("Finetuning needs two or more labels. Upload the data with `labels` or `label_column`.")
+        job.transform = _with_labels(job.transform, data)
+    job.kind, job.finetuned, job.options = Kind.FINETUNE, True, defaults.for_finetuning(request, split)
+
+
+def _evaluation(job: JobRow, request: EvaluateRequest, data: Profile) -> None:
+    if not data.classes:
+        job.transform = job.transform.without_labels()
+    job.kind, job.options = Kind.EVALUATE, defaults.for_evaluation(request, job.architecture)
+
+
+def _with_labels(fitted: Transform, data: Profile) -> Transform:
+    return fitted.model_copy(update={"classes": data.classes})

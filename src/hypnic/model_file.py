@@ -1,0 +1,176 @@
+"""A model's safetensors form, as docs/models.md describes it. Reading checks every name and shape."""
+
+import json
+import math
+from collections.abc import Mapping
+from itertools import count, takewhile
+from typing import NamedTuple
+
+import safetensors.torch
+import torch
+from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError
+from torch import Tensor
+
+from hypnic.engine.classifier import Classifier
+from hypnic.engine.dbn import DBN
+from hypnic.engine.helmholtz import Helmholtz
+from hypnic.engine.layer import Layer
+from hypnic.engine.network import Network
+from hypnic.engine.sampling import Starts
+from hypnic.engine.units import Connection
+from hypnic.errors import InvalidData
+from hypnic.schemas.models import Transform
+
+FORMAT = 1
+LARGEST = 1e6  # of a value. Sums of larger ones could overflow
+TRAINING = "training."  # a checkpoint is a model file that also has tensors named so
+
+
+class Parts(NamedTuple):
+    network: Network
+    transform: Transform
+    starts: Starts | None = None  # a trained DBN's
+    classifier: Classifier | None = None  # after a finetune job
+
+    def tensors(self) -> dict[str, Tensor]:
+        starts = {f"starts.{name}": tensor for name, tensor in self.starts._asdict().items()} if self.starts else {}
+        return self.network.tensors() | starts | (self.classifier.tensors() if self.classifier else {})
+
+    def copy_to(self, device: torch.device) -> "Parts":
+        starts = self.starts and Starts(*(tensor.to(device, copy=True) for tensor in self.starts))
+        classifier = self.classifier and self.classifier.copy_to(device)
+        return Parts(self.network.copy_to(device), self.transform, starts, classifier)
+
+
+class _Version(BaseModel):
+    format: int
+
+
+class _About(_Version):
+    transform: Transform
+
+
+def write(parts: Parts, training: Mapping[str, Tensor] | None = None) -> bytes:
+    tensors = parts.tensors()
+    tensors |= {TRAINING + name: tensor for name, tensor in (training or {}).items() if name not in tensors}
+    if classes := parts.network.classes:  # kept apart, so that each layer has its plain shape
+        top = f"layers.{len(parts.network.directed)}"
+        for whole, part in (f"{top}.weight", "labels.weight"), (f"{top}.visible_bias", "labels.bias"):
+            tensors[whole], tensors[part] = tensors[whole][:-classes], tensors[whole][-classes:].clone()
+    # One key: safetensors writes several in any order, and equal models should be equal files.
+    about = _About(format=FORMAT, transform=parts.transform)
+    return safetensors.torch.save(tensors, {"hypnic": json.dumps(about.model_dump())})
+
+
+def read(content: bytes) -> Parts:
+    return _read(content)[0]
+
+
+def read_checkpoint(content: bytes) -> dict[str, Tensor]:
+    parts, training = _read(content)
+    return parts.tensors() | training
+
+
+def check_values(parts: Parts) -> None:
+    for name, tensor in parts.tensors().items():
+        if not (largest := float(tensor.abs().max())) <= LARGEST:
+            raise InvalidData(f"{name} holds {largest:g}. Every value must be finite, and within ±{LARGEST:g}.")
+    if parts.starts:
+        means, shares = parts.starts
+        if min(means.min(), shares.min()) < 0 or means.max() > 1 or abs(shares.sum() - 1) > 1e-3:
+            raise InvalidData("starts.means must be probabilities, and starts.shares must be shares that sum to 1.")
+
+
+class _Tensors(dict[str, Tensor]):
+    """Those that have not yet found their place."""
+
+    def take(self, name: str, *shape: int | None) -> Tensor:
+        """None stands for any size."""
+        if name not in self:
+            raise InvalidData(f"The file has no tensor {name}. {self.listing()}")
+        tensor = self.pop(name)
+        sizes = zip(tensor.shape, shape, strict=False)
+        if tensor.ndim != len(shape) or not all(0 < size == (wanted or size) for size, wanted in sizes):
+            wanted = ", ".join(str(size or "any") for size in shape)
+            raise InvalidData(f"{name} has the shape {list(tensor.shape)}, where [{wanted}] would fit the others.")
+        if not tensor.is_floating_point():
+            raise InvalidData(f"{name} must hold floating-point numbers, not {tensor.dtype}.")
+        return tensor.float()
+
+    def listing(self) -> str:
+        return f"It has {sorted(self)!r:.300}." if self else ""
+
+
+def _read(content: bytes) -> tuple[Parts, dict[str, Tensor]]:
+    try:
+        loaded = safetensors.torch.load(content)
+    except (SafetensorError, KeyError, ValueError) as error:
+        raise InvalidData(f"This is not a whole safetensors file: {error!s:.200}.") from None
+    transform = _transform(content)
+    training = {name.removeprefix(TRAINING): loaded.pop(name) for name in list(loaded) if name.startswith(TRAINING)}
+    tensors = _Tensors(loaded)
+    network, starts, classifier = _network(tensors), None, None
+    if isinstance(network, DBN) and "starts.means" in tensors:
+        means = tensors.take("starts.means", network.classes or 1, network.top.features)
+        starts = Starts(means, tensors.take("starts.shares", len(means)))
+    if "classifier.0.weight" in tensors:
+        classifier = _classifier(tensors, network)
+    if tensors:
+        raise InvalidData(f"The file has tensors that belong to no model. {tensors.listing()}")
+
+    columns, classes = network.layers[0].features, (classifier or network).classes
+    layout = {"columns": columns, "row_shape": [columns], "column_names": None, "classes": list(range(classes))}
+    transform = transform or Transform.model_validate(layout | {"low": 0, "high": 1, "whole_numbers": False})
+    _check_transform(transform, columns, classes)
+    return Parts(network, transform, starts, classifier), training
+
+
+def _transform(content: bytes) -> Transform | None:
+    header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])  # safetensors' `load` drops it
+    if (about := (header.get("__metadata__") or {}).get("hypnic")) is None:
+        return None
+    try:
+        if (version := _Version.model_validate_json(about).format) > FORMAT:
+            raise InvalidData(f"The model has format {version}, which a later Hypnic wrote. Upgrade this one.")
+        return _About.model_validate_json(about).transform
+    except ValidationError as error:
+        place, message = ".".join(map(str, error.errors()[0]["loc"])), error.errors()[0]["msg"]
+        raise InvalidData(f"The file's `hypnic` metadata is damaged. {place}: {message}.") from None
+
+
+def _network(tensors: _Tensors) -> Network:
+    depth = max(1, len(list(takewhile(lambda index: f"layers.{index}.weight" in tensors, count()))))
+    helmholtz, layers, below = "prior.bias" in tensors, [], None
+    for index in range(depth):
+        name, is_rbm = f"layers.{index}.", index == depth - 1 and not helmholtz
+        weight = tensors.take(name + "weight", below, None)
+        (visible, below), generative, classes = weight.shape, None, 0
+        biases = [tensors.take(name + "visible_bias", visible), tensors.take(name + "hidden_bias", below)]
+        if helmholtz or (not is_rbm and name + "generative_weight" in tensors):
+            generative = tensors.take(name + "generative_weight", below, visible)
+        if is_rbm and "labels.weight" in tensors:
+            weight = torch.cat([weight, tensors.take("labels.weight", None, below)])
+            biases[0] = torch.cat([biases[0], tensors.take("labels.bias", classes := len(weight) - visible)])
+        layers.append(Layer(weight, biases[0], biases[1], generative, classes))
+    return Helmholtz(tuple(layers), tensors.take("prior.bias", below)) if helmholtz else DBN(tuple(layers))
+
+
+def _classifier(tensors: _Tensors, network: Network) -> Classifier:
+    connections, inputs = [], network.layers[0].features
+    for index, units in enumerate([*(len(layer.hidden_bias) for layer in network.layers), network.classes or None]):
+        weight = tensors.take(f"classifier.{index}.weight", inputs, units)
+        inputs, is_last = weight.shape[1], index == len(network.layers)
+        connections.append(Connection(weight, tensors.take(f"classifier.{index}.bias", inputs), inputs * is_last))
+    return Classifier(tuple(connections))
+
+
+def _check_transform(transform: Transform, columns: int, classes: int) -> None:
+    names, sides = transform.column_names, transform.row_shape
+    widths = {transform.columns, math.prod(sides[:64]), *([len(names), len(set(names))] if names else [])}
+    if widths != {columns} or min(sides, default=0) < 1 or len(sides) > 64:
+        raise InvalidData(f"The tensors take {columns} columns, and the metadata describes other rows.")
+    if not len(transform.classes) == len(set(map(str, transform.classes))) == classes:
+        raise InvalidData(f"The tensors have {classes} labels, and the metadata does not name as many different ones.")
+    if not 0 < transform.high - transform.low < torch.finfo().max or max(-transform.low, transform.high) > 1e38:
+        raise InvalidData("The metadata's `low` must be below its `high`, and both must fit a float32.")
