@@ -12,6 +12,8 @@ from tests.deployments import TRAINER, alive
 from tests.servers import listening, wait_for
 
 LEASE_SECONDS = 3
+HAS_WORK_TO_LOSE = "stop IS NULL AND jobs.id IN (SELECT job_id FROM checkpoints)"
+NEAR_CRASH_LIMIT = "SELECT id FROM jobs WHERE status = 'queued' AND crashes > 1 OR status = 'running' AND crashes > 0"
 FULL_DISK = {
     "postgresql": [
         """CREATE OR REPLACE FUNCTION full_disk() RETURNS trigger LANGUAGE plpgsql
@@ -87,11 +89,14 @@ class EmbeddedFaults:
         yield
 
     def _busy_worker(self):
-        """A worker whose job has work to lose, and then its training processes."""
+        """A worker whose job has work to lose, and then its training processes.
+
+        It waits while any job is near its limit of crashes with no checkpoint between them, which would rightly fail.
+        """
 
         def busy():
             self.need_work()
-            pids = self._workers_running("stop IS NULL AND jobs.id IN (SELECT job_id FROM checkpoints)")
+            pids = self._workers_running(f"{HAS_WORK_TO_LOSE} AND NOT EXISTS ({NEAR_CRASH_LIMIT})")
             return [worker for worker in self.server.processes("--device") if worker.pid in pids]
 
         worker = self.random.choice(wait_for(busy))

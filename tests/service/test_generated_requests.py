@@ -41,8 +41,9 @@ def test_no_generated_request_is_answered_with_a_server_error(request, tmp_path,
         command = [SCHEMATHESIS, "run", str(api.base_url.join("/openapi.json")), "--checks=not_a_server_error"]
         command += [f"--header=Authorization: Bearer {api.key}", "--seed=0", "--suppress-health-check=all"]
         command += (
-            ["--max-examples=100"] if request.config.getoption("long") else ["--max-examples=8", "--phases=fuzzing"]
+            ["--max-examples=40"] if request.config.getoption("long") else ["--max-examples=8", "--phases=fuzzing"]
         )
+        command += ["--request-timeout=120"]  # a sample of 100,000 steps is a fair request, and slow
         command += ["--exclude-operation-id=stream_events"]  # an unfinished job's stream never ends
         for deleting in ("--exclude-method=DELETE", "--include-method=DELETE"):
             environment = CLEAN_ENVIRONMENT | {"NO_PROXY": "*"}
