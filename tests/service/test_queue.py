@@ -47,7 +47,7 @@ def test_a_job_that_no_worker_can_run_says_so_and_holds_up_no_other(newcomer):
     request = {"dataset": newcomer.upload(*bars()), "hidden": [2], "epochs": 1}
     job = newcomer.submit("pretrain", **request, device="cuda", priority=1)
     newcomer.train("pretrain", **request, device="cpu")
-    assert newcomer.job(job)["waiting"]["detail"].startswith("No worker can run this: it needs a cuda device")
+    assert newcomer.job(job)["waiting"]["detail"].startswith("No worker can run this: none that takes jobs has a cuda")
     newcomer.ok("POST", f"/jobs/{job['id']}/cancel")
 
 

@@ -49,7 +49,7 @@ def _cause(job: JobRow, owner: UserRow, free_bytes: int | None) -> tuple[str, st
         return "dependency", f"It waits for the model of the job {job.waits_for}."
     if free_bytes is None:
         device = "a device" if job.device == DeviceKind.ANY else f"a {job.device} device"
-        return "no_worker", f"No worker can run this: it needs {device} with {memory} of memory, and none is taking jobs."
+        return "no_worker", f"No worker can run this: none that takes jobs has {device} with {memory} of memory."
     if not owner.may_run_more:
         return "running_limit", f"You are at your limit of running jobs, which is {owner.max_running}."
     if free_bytes < job.memory_bytes:
