@@ -25,6 +25,11 @@ def binarised_mnist(folder: Path, part: str) -> Bytes:
     return np.load(folder / "binarized-mnist" / f"{part}.npz")["rows"]
 
 
+def density_set(folder: Path, name: str, part: str) -> Bytes:
+    """`train`, `valid` or `test`."""
+    return np.loadtxt(folder / "density" / f"{name}.{part}.data", np.uint8, delimiter=",")
+
+
 def patterns(rows: int, columns: int, density: float, *, grey: bool = False, seed: int = 0) -> Bytes:
     """Noisy copies of 20 patterns, so that there is something to learn. The patterns do not depend on the seed."""
     odds = np.random.default_rng(0).beta(density / (1 - density) / 2, 1 / 2, (20, columns)).astype(np.float32)

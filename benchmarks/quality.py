@@ -16,6 +16,8 @@ from benchmarks import inputs
 from hypnic.cli.throwaway import throwaway_server
 from hypnic.client import Client
 
+PRECISIONS = "auto", "float32"
+
 Trial = Callable[..., float]  # of a seed and a precision
 
 
@@ -23,26 +25,37 @@ def log_likelihood(client: Client, train: NDArray, test: NDArray, **request: Any
     train_id, test_id = inputs.upload(client, train), inputs.upload(client, test)
 
     def trial(**options: Any) -> float:
-        job = client.submit("pretrain", dataset=train_id, keep="last", **request, **options)
+        job = client.submit("pretrain", dataset=train_id, **request, **options)
         return client.wait(client.submit("evaluate", dataset=test_id, model=job.model, seed=0)).result.log_likelihood
 
     return trial
 
 
 def dbn_error(client: Client, folder: Path) -> Trial:
-    train, test = inputs.mnist(folder, "train"), inputs.mnist(folder, "t10k")
-    dataset = inputs.upload(client, train.values, train.labels)
+    train, test = (inputs.mnist(folder, part) for part in ("train", "t10k"))
+    train_id, test_id = (inputs.upload(client, table.values, table.labels) for table in (train, test))
 
     def trial(**options: Any) -> float:
-        job = client.submit("pretrain", dataset=dataset, hidden=[500, 500, 2000], epochs=8, gibbs_steps=1, **options)
-        job = client.wait(
-            client.submit("wake-sleep", dataset=dataset, model=job.model, epochs=6, gibbs_steps=3, **options)
-        )
-        return 100 * np.mean(
-            client.post(f"/models/{job.model}/classify", rows=test.values.tolist())["labels"] != test.labels
-        )
+        options |= {"dataset": train_id, "keep": "last"}
+        job = client.submit("pretrain", hidden=[500, 500, 2000], epochs=8, gibbs_steps=1, **options)
+        job = client.submit("wake-sleep", model=job.model, epochs=6, gibbs_steps=3, **options)
+        return 100 * client.wait(client.submit("evaluate", dataset=test_id, model=job.model)).result.error_rate
 
     return trial
+
+
+def with_copied_columns(rows: NDArray) -> NDArray:
+    """Each column that has copies grows a few weights that are many times the size of the rest."""
+    return np.concatenate([rows, rows[:, :8], rows[:, :8]], 1)
+
+
+def report(title: str, pairs: list[list[float]]) -> None:
+    means, differences = np.mean(pairs, 0), [auto - exact for auto, exact in pairs]
+    error = statistics.stdev(differences) / len(pairs) ** 0.5
+    print(
+        f"{title}: auto {means[0]:.2f}, float32 {means[1]:.2f}, difference {means[0] - means[1]:+.2f} ± {error:.2f}",
+        flush=True,
+    )
 
 
 def main() -> None:
@@ -51,16 +64,25 @@ def main() -> None:
     parser.add_argument("--only", default="", help="the work whose title has this text")
     parser.add_argument("--seeds", type=int, default=5)
     options = parser.parse_args()
+    mnist = [inputs.binarised_mnist(options.folder, part) for part in ("train", "test")]
+    sparse = [inputs.patterns(rows, 2000, 0.002, seed=rows) for rows in (20_000, 5000)]
+    heavy = [with_copied_columns(inputs.density_set(options.folder, "dna", part)) for part in ("train", "test")]
 
     with throwaway_server() as client:
-        trials = {"DBN": partial(dbn_error, client, options.folder)}
+        trials = {
+            "RBM on MNIST, nats": partial(log_likelihood, client, *mnist, hidden=[500]),
+            "RBM on very sparse rows, nats": partial(log_likelihood, client, *sparse, hidden=[20]),
+            "RBM with heavy-tailed weights, nats": partial(
+                log_likelihood, client, *heavy, hidden=[20], epochs=1000, weight_decay=0
+            ),
+            "DBN on MNIST, % error": partial(dbn_error, client, options.folder),
+        }
         for title, prepare in trials.items():
             if options.only in title:
                 trial = prepare()
-                pairs = [
-                    [trial(seed=seed, precision=each) for each in ("auto", "float32")] for seed in range(options.seeds)
-                ]
-                print(pairs)
+                report(
+                    title, [[trial(seed=seed, precision=each) for each in PRECISIONS] for seed in range(options.seeds)]
+                )
 
 
 if __name__ == "__main__":

@@ -48,14 +48,15 @@ def for_up_down(asked: Options, split: Split, *, labelled: bool) -> ChosenOption
 
 def for_helmholtz(asked: Options, split: Split) -> ChosenOptions:
     epochs = _epochs(asked, split, 100)
-    defaults = {"epochs": epochs, "learning_rate": _falling(0.05, epochs), "momentum": 0.9}
-    return _choose(asked, split, defaults | {"centering": True, "samples": 1}, best=split.validation_rows > 0)
+    defaults = {"epochs": epochs, "learning_rate": _falling(0.1, epochs), "momentum": 0.9}
+    defaults |= {"weight_decay": _decay(split, 5), "centering": True, "samples": 1}
+    return _choose(asked, split, defaults, best=split.validation_rows > 0)
 
 
 def for_finetuning(asked: Options, split: Split) -> ChosenOptions:
     epochs = _epochs(asked, split, 60)
     defaults = {"epochs": epochs, "learning_rate": _falling(0.1, epochs), "momentum": 0.9}
-    defaults |= {"dropout": 0.3, "input_dropout": 0.2}
+    defaults |= {"weight_decay": _decay(split, 5), "dropout": 0.3, "input_dropout": 0.2}
     return _choose(asked, split, defaults, best=split.validation_rows >= ROWS_TO_JUDGE_LABELS)
 
 
@@ -72,7 +73,7 @@ def _choose(asked: Options, split: Split, defaults: dict[str, Any], *, best: boo
         raise InvalidRequest("validation: The best epoch is judged on validation rows, and this job would have none.")
     shared = {
         "batch_size": BATCH_SIZE,
-        "weight_decay": float(f"{min(max(1 / split.rows, 2e-5), 2e-3):.1g}"),  # as a prior of N(0, 1) on each weight
+        "weight_decay": _decay(split, 1),
         "precision": "auto",
         "validation": split.validation,
         "keep": "best" if best or asked.patience else "last",
@@ -85,6 +86,11 @@ def _choose(asked: Options, split: Split, defaults: dict[str, Any], *, best: boo
 def _epochs(asked: Options, split: Split, usual: int) -> int:
     batches = math.ceil(split.rows / (asked.batch_size or BATCH_SIZE))
     return asked.epochs or max(usual, min(MOST_EPOCHS, FEWEST_UPDATES // batches))
+
+
+def _decay(split: Split, variance: float) -> float:
+    """That of a normal prior on each weight, so that a small data set gets more of it."""
+    return float(f"{min(max(1 / split.rows, 2e-5), 2e-3) / variance:.1g}")
 
 
 def _falling(rate: float, epochs: int) -> dict[str, Any]:

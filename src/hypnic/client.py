@@ -30,6 +30,9 @@ class Client:
         files = {"file": file} | ({"labels": labels} if labels else {})
         return str(_checked(self.http.post("/datasets", files=files)).json()["id"])
 
+    def import_model(self, file: bytes) -> str:
+        return str(_checked(self.http.post("/models", files={"file": file})).json()["id"])
+
     def submit(self, kind: str, **request: Any) -> Job:
         return Job.model_validate(self.post(f"/jobs/{kind}", **request))
 

@@ -20,7 +20,7 @@ def described(api, job, *fields):
 
 @pytest.fixture(scope="module")
 def helmholtz(api, dataset):
-    return api.train("wake-sleep", dataset=dataset, hidden=[12, 6], samples=5, batch_size=20, learning_rate=0.1, seed=1)
+    return api.train("wake-sleep", dataset=dataset, hidden=[12, 6], samples=5, batch_size=20, learning_rate=0.3, seed=1)
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,86 @@
+"""The papers' results, again: each file in papers/ is a list of request bodies, which this sends over HTTP.
+
+python -m benchmarks.published DATA_FOLDER [NAME ...] [--picture samples.png]
+
+In a body, a `dataset` or `validation` names one of the public sets. A job starts from the last model made before it, if
+its `model` is "LAST". A step of the kind "import" uploads a file.
+"""
+
+import argparse
+import json
+import time
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks import inputs
+from hypnic.cli.demo.picture import draw
+from hypnic.cli.throwaway import throwaway_server
+from hypnic.client import Client
+from hypnic.schemas.jobs import Evaluation
+
+PAPERS = Path(__file__).parent / "papers"
+
+
+class Replay:
+    def __init__(self, client: Client, folder: Path) -> None:
+        self.client, self.folder, self.model, self.dataset = client, folder, None, cache(self._upload)
+
+    def run(self, kind: str, body: dict[str, Any]) -> None:
+        if kind == "import":
+            self.model = self.client.import_model((self.folder / body["file"]).read_bytes())
+            return
+        body |= {
+            name: self.dataset(body[name]) for name in ("dataset", "validation") if isinstance(body.get(name), str)
+        }
+        started = time.perf_counter()
+        job = self.client.wait(self.client.submit(kind, **body | ({"model": self.model} if "model" in body else {})))
+        self.model, result = job.model or self.model, job.result
+        if isinstance(result, Evaluation):
+            figures = result.model_dump(
+                include={"log_likelihood", "method", "interval", "bound", "error_rate", "effective_samples"},
+                exclude_none=True,
+            )
+        else:
+            figures = {
+                "epoch": result.epoch,
+                "validation": result.validation and result.validation.model_dump(exclude_none=True),
+            }
+        print(f"  {kind}, {time.perf_counter() - started:.0f} s: {figures}", flush=True)
+
+    def _upload(self, name: str) -> str:
+        source, part = name.split("/")
+        if source == "mnist":
+            table = inputs.mnist(self.folder, part)
+            return inputs.upload(self.client, table.values, table.labels)
+        if source == "binarized-mnist":
+            return inputs.upload(self.client, inputs.binarised_mnist(self.folder, part))
+        return inputs.upload(self.client, inputs.density_set(self.folder, source, part))
+
+
+def main() -> None:
+    names = sorted(path.stem for path in PAPERS.glob("*.json"))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("names", nargs="*", default=names, help=f"of {', '.join(names)}; all by default")
+    parser.add_argument("--picture", type=Path, help="where to draw each digit from the last model, which needs labels")
+    options = parser.parse_args()
+
+    with throwaway_server() as client:
+        replay = Replay(client, options.folder)
+        for name in options.names:
+            print(name)
+            for step in json.loads((PAPERS / f"{name}.json").read_text()):
+                replay.run(*step.popitem())
+        if options.picture:
+            samples = [
+                client.post(f"/models/{replay.model}/sample", count=14, label=digit, seed=digit)["rows"]
+                for digit in range(10)
+            ]
+            draw({"Samples, one line for each label": np.array(samples)}, options.picture)
+
+
+if __name__ == "__main__":
+    main()

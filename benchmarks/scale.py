@@ -1,0 +1,59 @@
+"""How a job's time and memory follow its size: a tiny job on an idle worker, MNIST, and MNIST ten times over.
+
+python -m benchmarks.scale DATA_FOLDER
+"""
+
+import argparse
+import statistics
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from benchmarks import inputs
+from benchmarks.rounds import race
+from hypnic.cli.throwaway import throwaway_server
+from hypnic.client import Client
+
+MIB = 2**20
+
+
+def peak_bytes() -> int:
+    """The most that the training process has had resident, mapped data included."""
+    (trainer,) = (
+        each for each in psutil.Process().children(recursive=True) if "hypnic.worker.trainer" in each.cmdline()
+    )
+    status = dict(line.split(":") for line in Path(f"/proc/{trainer.pid}/status").read_text().splitlines())
+    return 1024 * int(status["VmHWM"].split()[0])
+
+
+def train(client: Client, dataset: str, **options: object) -> list[dict]:
+    job = client.wait(client.submit("pretrain", dataset=dataset, gibbs_steps=1, **options))
+    return client.get(f"/jobs/{job.id}/metrics")["data"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    rows = inputs.binarised_mnist(parser.parse_args().folder, "train")
+
+    with throwaway_server() as client:
+        tiny = inputs.upload(client, inputs.patterns(100, 16, 0.3))
+        for pause in (2, 0):
+            _warm_up, *rounds = race({"tiny": lambda: train(client, tiny, hidden=[8], epochs=5)}, 8, pause)
+            print(f"A tiny job, {pause} s after the last: {statistics.median(each['tiny'] for each in rounds):.2f} s")
+        print(f"Its peak memory: {peak_bytes() / MIB:.0f} MiB")
+
+        for copies in (1, 10):
+            dataset, started = inputs.upload(client, np.tile(rows, (copies, 1))), time.perf_counter()
+            metrics = train(client, dataset, hidden=[500], epochs=5, validation=0)
+            took, speed = time.perf_counter() - started, statistics.median(each["rows_per_second"] for each in metrics)
+            print(
+                f"{copies * len(rows):,} rows, {copies * rows.nbytes / MIB:.0f} MiB: the job {took:.1f} s, "
+                f"an epoch {copies * len(rows) / speed:.2f} s, peak memory {peak_bytes() / MIB:.0f} MiB"
+            )
+
+
+if __name__ == "__main__":
+    main()
