@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint lock
+.PHONY: demo test lint cuda lock
 
 demo: .venv/installed
 	$(BIN)/hypnic demo
@@ -14,6 +14,11 @@ lint: .venv/installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# With the Python on the path, which needs only a CUDA build of torch, numpy, numba, safetensors and pytest.
+cuda:
+	PYTHONPATH=src $(PYTHON) -m pytest tests/engine
+	PYTHONPATH=src $(PYTHON) -m benchmarks.cuda
 
 # Needs uv. Pins that are there already stay: to move one, edit it and run this again.
 lock:

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.neighbors import KNeighborsClassifier
 
 from benchmarks import inputs
 from hypnic.cli.demo.picture import draw
@@ -50,6 +51,14 @@ class Replay:
             }
         print(f"  {kind}, {time.perf_counter() - started:.0f} s: {figures}", flush=True)
 
+    def draw_digits(self, picture: Path) -> None:
+        path, train = f"/models/{self.model}/sample", inputs.mnist(self.folder, "train")
+        samples = np.array([self.client.post(path, count=100, label=d, seed=d)["rows"] for d in range(10)], np.float32)
+        judge = KNeighborsClassifier(5).fit(train.values.astype(np.float32), train.labels)
+        as_asked = judge.predict(np.concatenate(samples)) == np.repeat(range(10), 100)
+        print(f"  {as_asked.mean():.1%} of samples are read as the digit asked for")
+        draw({"Samples, one line for each label": samples[:, :14]}, picture)
+
     def _upload(self, name: str) -> str:
         source, part = name.split("/")
         if source == "mnist":
@@ -75,11 +84,7 @@ def main() -> None:
             for step in json.loads((PAPERS / f"{name}.json").read_text()):
                 replay.run(*step.popitem())
         if options.picture:
-            samples = [
-                client.post(f"/models/{replay.model}/sample", count=14, label=digit, seed=digit)["rows"]
-                for digit in range(10)
-            ]
-            draw({"Samples, one line for each label": np.array(samples)}, options.picture)
+            replay.draw_digits(options.picture)
 
 
 if __name__ == "__main__":

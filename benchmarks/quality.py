@@ -4,6 +4,7 @@ python -m benchmarks.quality DATA_FOLDER [--only TEXT] [--seeds 5]
 """
 
 import argparse
+import statistics
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""How a job's time and memory follow its size: a tiny job on an idle worker, MNIST, and MNIST ten times over.
+"""How a job's time and memory follow its size: MNIST, and MNIST ten times over.
 
 python -m benchmarks.scale DATA_FOLDER
 """
@@ -12,7 +12,6 @@ import numpy as np
 import psutil
 
 from benchmarks import inputs
-from benchmarks.rounds import race
 from hypnic.cli.throwaway import throwaway_server
 from hypnic.client import Client
 
@@ -39,12 +38,8 @@ def main() -> None:
     rows = inputs.binarised_mnist(parser.parse_args().folder, "train")
 
     with throwaway_server() as client:
-        tiny = inputs.upload(client, inputs.patterns(100, 16, 0.3))
-        for pause in (2, 0):
-            _warm_up, *rounds = race({"tiny": lambda: train(client, tiny, hidden=[8], epochs=5)}, 8, pause)
-            print(f"A tiny job, {pause} s after the last: {statistics.median(each['tiny'] for each in rounds):.2f} s")
-        print(f"Its peak memory: {peak_bytes() / MIB:.0f} MiB")
-
+        train(client, inputs.upload(client, inputs.patterns(100, 16, 0.3)), hidden=[8], epochs=5)
+        print(f"A tiny job: peak memory {peak_bytes() / MIB:.0f} MiB")
         for copies in (1, 10):
             dataset, started = inputs.upload(client, np.tile(rows, (copies, 1))), time.perf_counter()
             metrics = train(client, dataset, hidden=[500], epochs=5, validation=0)
