@@ -87,7 +87,7 @@ def test_a_job_that_runs_out_of_memory_waits_if_others_hold_some_and_fails_if_no
         squeezed = wait_for(lambda: (row := lab.job(job)).attempt and row.status == Status.QUEUED and row)
         assert (squeezed.crashes, lab.waiting(job).code) == (0, "memory")
 
-        device["free"] = device["total"] = int(1.1 * GIB)  # hardly more than the job's estimate
+        device["free"] = device["total"] = int(1.25 * GIB)  # hardly more than the job's estimate
         assert reaches(lab, starved_job(), Status.FAILED).error.code == "out_of_memory"
         reaches(lab, lab.submit(), Status.SUCCEEDED)
         assert lab.job(job).attempt == 1
