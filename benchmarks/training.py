@@ -46,7 +46,7 @@ def pretraining_work(folder: Path) -> Iterator[Work]:
     yield Work("MNIST, centred PCD-1", binary, [500], 100, 20, {}, SCIKIT_LEARN)
     cd_10 = {"sampler": "cd", "gibbs_steps": 10, "centering": False}
     yield Work("MNIST, CD-10", binary, [500], 100, 4, cd_10, PLAIN_CD_10)
-    yield Work("Shape: 16 x 16, batch 10", made(20_000, 16, 0.3), [16], 10, 60)
+    yield Work("Shape: 16 x 16, batch 10", made(20_000, 16, 0.3), [16], 10, 30)
     yield Work("Shape: 16 x 4000, batch 100", made(10_000, 16, 0.3), [4000], 100, 5)
     yield Work("Shape: 20000 x 16, batch 100, sparse", made(5000, 20_000, 0.01), [16], 100, 6)
     yield Work("Shape: 20000 x 1000, batch 200", made(3000, 20_000, 0.1), [1000], 200, 2)

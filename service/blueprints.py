@@ -95,7 +95,8 @@ def _finetuning(job: JobRow, request: FinetuneRequest, data: Profile, split: Spl
         if len(data.classes) < 2:
             raise Mismatch("Finetuning needs two or more labels. Upload the data with `labels` or `label_column`.")
         job.transform = _with_labels(job.transform, data)
-    job.kind, job.finetuned, job.options = Kind.FINETUNE, True, defaults.for_finetuning(request, split)
+    job.kind, job.finetuned = Kind.FINETUNE, True
+    job.options = defaults.for_finetuning(request, split, data.columns, job.hidden)
 
 
 def _evaluation(job: JobRow, request: EvaluateRequest, data: Profile) -> None:

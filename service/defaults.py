@@ -12,6 +12,7 @@ BATCH_SIZE = 100
 FEWEST_UPDATES = 3000  # a small data set gets more epochs to reach this,
 MOST_EPOCHS = 300  # up to this
 ROWS_TO_JUDGE_LABELS = 1000  # on fewer, the lowest label error is mostly luck
+UNITS_TO_SPARE = 100  # a narrower layer gets no dropout
 
 
 class Split(NamedTuple):
@@ -48,15 +49,16 @@ def for_up_down(asked: Options, split: Split, *, labelled: bool) -> ChosenOption
 
 def for_helmholtz(asked: Options, split: Split) -> ChosenOptions:
     epochs = _epochs(asked, split, 100)
-    defaults = {"epochs": epochs, "learning_rate": _falling(0.1, epochs), "momentum": 0.9}
+    defaults = {"epochs": epochs, "learning_rate": _falling(0.2, epochs), "momentum": 0.9}
     defaults |= {"weight_decay": _decay(split, 5), "centering": True, "samples": 1}
     return _choose(asked, split, defaults, best=split.validation_rows > 0)
 
 
-def for_finetuning(asked: Options, split: Split) -> ChosenOptions:
+def for_finetuning(asked: Options, split: Split, columns: int, hidden: list[int]) -> ChosenOptions:
     epochs = _epochs(asked, split, 60)
-    defaults = {"epochs": epochs, "learning_rate": _falling(0.1, epochs), "momentum": 0.9}
-    defaults |= {"weight_decay": _decay(split, 5), "dropout": 0.3, "input_dropout": 0.2}
+    defaults = {"epochs": epochs, "learning_rate": _falling(0.4, epochs), "momentum": 0.9}
+    defaults |= {"weight_decay": _decay(split, 5)}
+    defaults |= {"dropout": 0.3 * (min(hidden) >= UNITS_TO_SPARE), "input_dropout": 0.2 * (columns >= UNITS_TO_SPARE)}
     return _choose(asked, split, defaults, best=split.validation_rows >= ROWS_TO_JUDGE_LABELS)
 
 

@@ -18,7 +18,8 @@ class Footprint:
     weights: int
     batch_states: int
     copies: int  # of each weight, in the model: a way up and a way down, and a classifier
-    stages: int
+    stages: int  # of training
+    batch_options: str  # those that set the number of batch states
 
     @classmethod
     def of(cls, job: JobRow) -> Self:
@@ -26,17 +27,19 @@ class Footprint:
         weights = sum(below * above for below, above in pairwise(sizes)) + len(job.transform.classes) * sizes[-1]
         copies = (1 if job.kind == Kind.PRETRAIN and job.parent is None else 2) + job.finetuned
         if isinstance(options, ChosenEffort):
-            return cls(weights, options.chains * sum(sizes), copies, stages=0)
+            return cls(weights, options.chains * sum(sizes), copies, 0, "chains")
         rows = options.batch_size * (options.samples or 1)
-        return cls(weights, rows * sum(sizes), copies, len(job.hidden) if job.kind == Kind.PRETRAIN else 1)
+        stages = len(job.hidden) if job.kind == Kind.PRETRAIN else 1
+        return cls(weights, rows * sum(sizes), copies, stages, "batch_size" + " or samples" * bool(options.samples))
 
     def check(self, limit: int) -> None:
         beyond = f"and the limit is {limit:,}"
         if self.weights > limit:
             raise OverLimit(f"The model would have {self.weights:,} weights, {beyond}. Make hidden smaller.")
         if self.batch_states > limit:
-            setting = "batch_size" if self.stages else "chains"
-            raise OverLimit(f"A batch would hold {self.batch_states:,} unit states, {beyond}. Lower {setting}.")
+            raise OverLimit(
+                f"A batch would hold {self.batch_states:,} unit states, {beyond}. Lower {self.batch_options}."
+            )
 
     def memory_bytes(self, data_bytes: int) -> int:
         """A weight has a value, a velocity, a gradient, a best and a copy; a state, a few forms in each phase."""

@@ -57,6 +57,10 @@ def model_file(tensors=TENSORS, format=1, **transform):
     )
 
 
+def header_only(header):
+    return len(text := json.dumps(header).encode()).to_bytes(8, "little") + text
+
+
 def test_format_1_answers_in_the_users_units_and_spelling():
     model = Model.from_bytes(model_file())
     assert model.classify([[0], [255]])[0] == ["blank", "full"]
@@ -103,7 +107,11 @@ def test_three_bare_tensors_are_an_rbm_of_0_to_1(tmp_path, dtype):
         (model_file(TENSORS | {"labels.bias": None}), "no tensor labels.bias"),
         (model_file(TENSORS | {"layers.3.weight": [[1]]}), "belong to no model.*layers.3.weight"),
         (model_file(RBM | {"layers.0.weight": [[1, 1]]}), r"visible_bias has the shape \[2\], where \[1\]"),
-        (model_file(RBM | {"layers.0.weight": [[], []]}), "weight has the shape"),
+        (model_file(RBM | {"layers.0.weight": [[], []]}), "matrix that is not empty"),
+        (model_file(classes=[2**70, 1]), "past 64 bits"),
+        (model_file(classes=[float("nan"), 1.5]), "not finite"),
+        (model_file(high=1e-50), "fit a float32"),
+        (header_only({"w": {"dtype": "F32", "shape": [0, 2**62, 2**62], "data_offsets": [0, 0]}}), "not a whole"),
         (model_file(TENSORS | {"layers.1.weight": [[np.nan]]}), "layers.1.weight holds nan"),
         (model_file(TENSORS | {"starts.shares": [1, 1]}), "sum to 1"),
         (model_file(RBM), "take 2 columns"),
@@ -127,3 +135,8 @@ def test_a_file_with_a_changed_byte_is_refused_or_gives_finite_answers(place, by
     with suppress(InvalidData):
         check_values(parts := read(bytes(content)))
         assert np.isfinite(Model(parts).sample(1, steps=1)).all()
+
+
+def test_a_classifiers_labels_count_toward_the_width_that_limits_a_call():
+    wide = {"classifier.2.weight": np.zeros((1, 50)), "classifier.2.bias": np.zeros(50)}
+    assert read(model_file(HELMHOLTZ | CLASSIFIER | wide, classes=list(range(50)))).width == 50

@@ -6,7 +6,6 @@ When its standard input closes the worker is dead, and it follows at once.
 import gc
 import json
 import os
-import re
 import signal
 import sys
 import threading
@@ -17,15 +16,13 @@ import structlog
 import torch
 
 from hypnic import logs
+from hypnic.engine.backend import is_out_of_memory
 from hypnic.settings import Settings
 from hypnic.store.database import Database
 from hypnic.store.jobs import Claim
 from hypnic.worker import devices
 from hypnic.worker.attempt import Attempt
 from hypnic.worker.messages import Ending, Message, Pulse, Ready
-
-# Only torch's own CUDA allocator has an exception for it. The driver, cuBLAS and the CPU's allocator just say so.
-OUT_OF_MEMORY = re.compile("out of memory|ALLOC_FAILED|can't allocate memory")
 
 log = structlog.get_logger()
 
@@ -51,9 +48,8 @@ def main(device_name: str) -> None:
             Attempt(settings, database, claim, device, threads, worker.tell).run()
         except Exception as error:
             log.exception("job crashed")
-            out_of_memory = isinstance(error, MemoryError) or bool(OUT_OF_MEMORY.search(str(error)))
             cause = f"{type(error).__name__}; the worker's log has the traceback."
-            worker.tell(Ending(cause=cause, out_of_memory=out_of_memory))
+            worker.tell(Ending(cause=cause, out_of_memory=is_out_of_memory(error)))
         else:
             gc.collect()
             torch.cuda.empty_cache()

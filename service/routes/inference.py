@@ -76,5 +76,5 @@ def _rows(request: RowsRequest, model: Model) -> list[list[float]]:
 
 
 def _check_size(rows: int, model: Model) -> None:
-    if rows > (most := MAX_STATES // model.network.width):
+    if rows > (most := MAX_STATES // model.parts.width):
         raise OverLimit(f"This model takes at most {most:,} rows in one call, not {rows:,}.")

@@ -8,9 +8,8 @@ from hypnic import model_file
 from hypnic.engine.dbn import DBN
 from hypnic.errors import BodyTooLarge, Conflict, InvalidData, NotFound, OverLimit, OverQuota
 from hypnic.schemas.base import Request
-from hypnic.schemas.jobs import Kind
 from hypnic.schemas.models import Architecture, StoredModel
-from hypnic.schemas.options import MAX_LAYERS
+from hypnic.schemas.options import MAX_LAYERS, ChosenOptions
 from hypnic.service.auth import Caller, keyed_router
 from hypnic.service.context import Context, Server
 from hypnic.service.problems import documented
@@ -50,6 +49,7 @@ def snapshot_job(
     caller: Caller,
     server: Server,
     checkpoint: Annotated[int | None, Query(ge=0, lt=2**63, description="Its id. By default, the latest.")] = None,
+    best: Annotated[bool, Query(description="Take the weights of the best epoch until then.")] = False,
 ) -> StoredModel:
     """Make a model of a checkpoint, to serve or to train on from. The job goes on undisturbed."""
     for reads_left in reversed(range(READS)):
@@ -60,12 +60,14 @@ def snapshot_job(
                 if checkpoint is None
                 else session.get(CheckpointRow, (id, checkpoint))
             )
-        if job.kind == Kind.EVALUATE:
+        if not isinstance(job.options, ChosenOptions):
             raise Conflict("An evaluate job trains no model.")
+        if best and job.options.keep != "best":
+            raise Conflict('The job keeps no best epoch. One submitted with `"keep": "best"` does.')
         if row is None:
             raise NotFound("The job has no such checkpoint. It keeps its latest one, and one for each stage's end.")
         try:
-            parts = model_file.read(blobs.read(server.database, row.blob_id))
+            parts = (model_file.read_best if best else model_file.read)(blobs.read(server.database, row.blob_id))
             break
         except NotFound:
             if not reads_left:

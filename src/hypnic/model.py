@@ -68,7 +68,7 @@ class Model:
         return self.network.posterior(self._kernels, units)
 
     def _answer(self, rows: ArrayLike, question: Callable[[Tensor], Tensor]) -> Floats:
-        chunks = Rows.of(torch.tensor(check_rows(self.transform, rows)), scale=self._scale).chunks(self.network.width)
+        chunks = Rows.of(torch.tensor(check_rows(self.transform, rows)), scale=self._scale).chunks(self.parts.width)
         return torch.cat([question(chunk.rows) for chunk in chunks]).numpy()
 
     @cached_property

@@ -33,6 +33,11 @@ class Parts(NamedTuple):
     starts: Starts | None = None  # a trained DBN's
     classifier: Classifier | None = None  # after a finetune job
 
+    @property
+    def width(self) -> int:
+        """The size of the widest layer of units."""
+        return max(self.network.width, len(self.transform.classes))
+
     def tensors(self) -> dict[str, Tensor]:
         starts = {f"starts.{name}": tensor for name, tensor in self.starts._asdict().items()} if self.starts else {}
         return self.network.tensors() | starts | (self.classifier.tensors() if self.classifier else {})
@@ -72,6 +77,14 @@ def read_checkpoint(content: bytes) -> dict[str, Tensor]:
     return parts.tensors() | training
 
 
+def read_best(checkpoint: bytes) -> Parts:
+    """With the weights of the stage's best epoch. A checkpoint that ends a stage has no others."""
+    parts, training = _read(checkpoint)
+    for name, tensor in parts.tensors().items():
+        tensor.copy_(training.get(f"best.{name}", tensor))
+    return parts
+
+
 def check_values(parts: Parts) -> None:
     for name, tensor in parts.tensors().items():
         if not (largest := float(tensor.abs().max())) <= LARGEST:
@@ -90,10 +103,15 @@ class _Tensors(dict[str, Tensor]):
         if name not in self:
             raise InvalidData(f"The file has no tensor {name}. {self.listing()}")
         tensor = self.pop(name)
-        sizes = zip(tensor.shape, shape, strict=False)
-        if tensor.ndim != len(shape) or not all(0 < size == (wanted or size) for size, wanted in sizes):
-            wanted = ", ".join(str(size or "any") for size in shape)
-            raise InvalidData(f"{name} has the shape {list(tensor.shape)}, where [{wanted}] would fit the others.")
+        found = f"{name} has the shape {list(tensor.shape)!r:.100}"
+        if tensor.ndim != len(shape) or not tensor.numel():
+            raise InvalidData(f"{found}, and must be a {'matrix' if len(shape) > 1 else 'vector'} that is not empty.")
+        if (fitting := [wanted or size for size, wanted in zip(tensor.shape, shape, strict=True)]) != list(
+            tensor.shape
+        ):
+            raise InvalidData(
+                f"{found}, where {fitting} would fit the others. A weight is [inputs, units]: is one transposed?"
+            )
         if not tensor.is_floating_point():
             raise InvalidData(f"{name} must hold floating-point numbers, not {tensor.dtype}.")
         return tensor.float()
@@ -105,7 +123,7 @@ class _Tensors(dict[str, Tensor]):
 def _read(content: bytes) -> tuple[Parts, dict[str, Tensor]]:
     try:
         loaded = safetensors.torch.load(content)
-    except (SafetensorError, KeyError, ValueError) as error:
+    except (SafetensorError, KeyError, RuntimeError, TypeError, ValueError) as error:
         raise InvalidData(f"This is not a whole safetensors file: {error!s:.200}.") from None
     transform = _transform(content)
     training = {name.removeprefix(TRAINING): loaded.pop(name) for name in list(loaded) if name.startswith(TRAINING)}
@@ -172,5 +190,10 @@ def _check_transform(transform: Transform, columns: int, classes: int) -> None:
         raise InvalidData(f"The tensors take {columns} columns, and the metadata describes other rows.")
     if not len(transform.classes) == len(set(map(str, transform.classes))) == classes:
         raise InvalidData(f"The tensors have {classes} labels, and the metadata does not name as many different ones.")
-    if not 0 < transform.high - transform.low < torch.finfo().max or max(-transform.low, transform.high) > 1e38:
+    if not all(isinstance(label, str) or abs(label) < 2**63 for label in transform.classes):
+        raise InvalidData("A label in the metadata is a number that is not finite, or is past 64 bits.")
+    if (
+        not torch.finfo().tiny < transform.high - transform.low < torch.finfo().max
+        or max(-transform.low, transform.high) > 1e38
+    ):
         raise InvalidData("The metadata's `low` must be below its `high`, and both must fit a float32.")

@@ -58,6 +58,15 @@ def test_faulty_kernels_are_passed_over_with_a_warning(monkeypatch, faulty):
         assert type(kernels_for(CPU, "auto")) is Float32Kernels
 
 
+def test_a_full_device_is_no_reason_to_settle_for_slow_kernels(monkeypatch):
+    def squeezed(_):
+        raise RuntimeError("Triton Error [CUDA]: out of memory")
+
+    monkeypatch.setattr(choice, "_rounding", squeezed)
+    with pytest.raises(RuntimeError, match="out of memory"):
+        kernels_for(CPU, "auto")
+
+
 def test_plain_torch_is_the_last_resort(monkeypatch):
     monkeypatch.setattr(choice, "_float32", lambda _: WrongProduct)
     with pytest.warns(RuntimeWarning, match="trains slowly"):

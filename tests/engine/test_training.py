@@ -183,6 +183,13 @@ def test_divergence_names_the_setting_to_lower(any_backend, stages, rate):
         finish(small(any_backend, stages, learning_rate=Schedule({1: rate})))
 
 
+@every_kind
+def test_a_huge_weight_that_the_run_began_with_is_no_divergence(backend, stages):
+    network = backend.network([5, 4, 3], 3)
+    network.layers[0].weight[0, 0] = 150
+    assert finish(backend.training(stages, network, backend.rows(*examples(10, 5, 3))))[-1].ends_stage
+
+
 def test_a_label_group_cannot_train_on_unlabelled_rows(backend):
     with pytest.raises(ValueError, match="needs labelled rows"):
         finish(backend.training(pretraining, backend.network([5, 4], 3), backend.rows(*examples(8, 5))))

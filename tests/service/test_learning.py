@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.deployments import bars
+from tests.servers import wait_for
 from tests.service.problems import refusal
 
 IMAGES, LABELS = bars(100, seed=1)
@@ -91,6 +92,23 @@ def test_a_stages_checkpoint_becomes_a_model_that_new_layers_go_on_top_of(api, d
     assert described(api, deeper, "architecture", "hidden", "label_group") == ["dbn", [24, 30], True]
     assert {each["stage"] for each in api.everything(f"/jobs/{deeper['id']}/metrics")} == {"layer-2"}
     assert ask(api, deeper, "classify")["labels"] == LABELS.tolist()
+
+
+def test_a_stopped_jobs_best_epoch_can_be_had(newcomer):
+    noise = newcomer.upload(np.random.default_rng(0).integers(0, 2, (60, 40)))
+    request = {"dataset": noise, "hidden": [60], "validation": 0.5, "learning_rate": 0.2, "batch_size": 5, "seed": 1}
+    path = f"/jobs/{(job := newcomer.submit('wake-sleep', **request, epochs=100_000))['id']}"
+    wait_for(lambda: len(newcomer.everything(f"{path}/metrics")) > 20)
+    newcomer.ok("POST", f"{path}/pause")
+    newcomer.reaches(job, "paused")
+    best = min(newcomer.everything(f"{path}/metrics"), key=lambda each: each["validation"]["description_length"])
+
+    models = (
+        newcomer.ok("POST", f"{path}/snapshot?best=true")["id"],
+        newcomer.train("wake-sleep", **request, epochs=best["epoch"], keep="last")["model"],
+    )
+
+    assert len({newcomer.get(f"/v1/models/{model}/weights").content for model in models}) == 1
 
 
 def test_a_running_jobs_checkpoint_can_be_served(newcomer, endless):

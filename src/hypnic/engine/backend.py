@@ -1,5 +1,6 @@
 """Choosing the kernels for a device."""
 
+import re
 import warnings
 from functools import cache
 from typing import Literal
@@ -26,6 +27,11 @@ def kernels_for(device: torch.device, precision: Precision = "float32") -> Kerne
     return _fastest(device, precision)()
 
 
+def is_out_of_memory(error: Exception) -> bool:
+    # Only torch's own CUDA allocator has an exception for it. The driver, cuBLAS and the CPU's allocator just say so.
+    return isinstance(error, MemoryError) or bool(re.search("out of memory|ALLOC_FAILED|can't allocate", str(error)))
+
+
 @cache
 def _fastest(device: torch.device, precision: Precision) -> type[Kernels]:
     expected = _trial(Kernels(), device)
@@ -34,9 +40,9 @@ def _fastest(device: torch.device, precision: Precision) -> type[Kernels]:
             if kind := candidate(device):
                 _compare(_trial(kind(), device), expected)
                 return kind
-        except (torch.OutOfMemoryError, torch.AcceleratorError):
-            raise  # which says nothing about the kernels
         except Exception as error:  # compilers fail in many ways: Triton most often for want of a C compiler
+            if isinstance(error, torch.AcceleratorError) or is_out_of_memory(error):
+                raise  # which says nothing about the kernels
             warnings.warn(f"Fast kernels fail on {device}, so it trains slowly: {error}", RuntimeWarning, stacklevel=3)
     return Kernels
 

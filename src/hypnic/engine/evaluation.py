@@ -33,7 +33,7 @@ class Evaluation(Agenda):
             labels = classifier.labels(kernels, chunk.rows) if classifier else posterior.labels()
             return torch.stack([error, posterior.free_energy(), labels.argmax(1).float()], 1)
 
-        self._answers = RowByRow("answers", rows, network.width, 3, answers)
+        self._answers = RowByRow("answers", rows, max(network.width, self._labeller.width), 3, answers)
         self.likelihood = None  # it has no meaning for rows with grey cells
         if not any(chunk.rows.frac().any() for chunk in rows.chunks(network.width)):
             base_rates = _base_rates(kernels, network, starts, rows) if isinstance(network, DBN) else None

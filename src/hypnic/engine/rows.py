@@ -10,6 +10,11 @@ from torch import Tensor
 CHUNK_CELLS = 2**20  # a pass over many rows holds about this many activations of a layer at once
 
 
+def smoothed_mean(sums: Tensor, count: Tensor | int) -> Tensor:
+    """Of binary units, as if each had also been seen once on and once off: some are always off."""
+    return (sums + 1) / (count + 2)
+
+
 class Scale(NamedTuple):
     """The raw values at which a unit is off and on."""
 

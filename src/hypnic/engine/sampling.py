@@ -12,7 +12,7 @@ from hypnic.engine.layer import Layer
 from hypnic.engine.network import Network
 from hypnic.engine.noise import Noise
 from hypnic.engine.rbm import gibbs
-from hypnic.engine.rows import Rows
+from hypnic.engine.rows import Rows, smoothed_mean
 from hypnic.engine.units import Firing
 
 RAREST = 1e-4
@@ -37,7 +37,7 @@ class Starts(NamedTuple):
 
 def find_starts(kernels: Kernels, network: DBN, rows: Rows) -> Starts:
     sums, counts = network.class_sums(kernels, rows)
-    return Starts((sums + 1) / (counts[:, None] + 2), counts / len(rows))
+    return Starts(smoothed_mean(sums, counts[:, None]), counts / len(rows))
 
 
 def sample(

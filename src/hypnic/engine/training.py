@@ -46,6 +46,8 @@ class Training:
         self._shuffled = replace(rows, members=rows.members.clone())
         self._cursor = rows.members.new_zeros(1)  # `rows_done`, for the device
         self._steps: dict[tuple[int, int], Callable[[], None]] = {}
+        weights = (each for stage in stages for each in stage.tensors().values() if each.ndim == 2)
+        self._weight_limit = max(WEIGHT_LIMIT, *(2 * float(each.abs().max()) for each in weights))  # as of an import
         self._best: Best | None = None
         self._pace: Pace | None = None  # until the epoch has begun
         work = (stage.work(self._gibbs_steps(epoch + 1)) for stage in stages for epoch in range(recipe.epochs))
@@ -168,13 +170,14 @@ class Training:
             if last:
                 self._best.put_back()
                 self.epoch_kept = self._best.epoch
-        self.epochs_done, self.rows_done, self._pace = id + (self.recipe.epochs - number) * last, 0, None
+        skipped = self.recipe.epochs - number if last else 0
+        self.epochs_done, self.rows_done, self._pace = id + skipped, 0, None
         return Epoch(id, stage.name, number, last, training, validation, speed)
 
     def _check_weights(self) -> None:
         for name, tensor in self.stage.tensors().items():
             largest = float(tensor.abs().max())
-            if not largest < (WEIGHT_LIMIT if tensor.ndim == 2 else float("inf")):
+            if not largest < (self._weight_limit if tensor.ndim == 2 else float("inf")):
                 rate, momentum, decay = self._rates.tolist()
                 raise Diverged(
                     f"Training diverged in epoch {self.epoch} of {self.stage.name}: {name} reached {largest:.3g}. "

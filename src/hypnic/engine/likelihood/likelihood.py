@@ -15,7 +15,14 @@ from hypnic.engine.rows import CHUNK_CELLS, Batch, Rows
 from hypnic.engine.task import RowByRow, Task
 
 Method = Literal["enumeration", "ais", "variational_bound", "importance_sampling"]
+Nature = Literal["exact", "estimate", "bound"]
 
+NATURES: dict[Method, Nature] = {
+    "enumeration": "exact",
+    "ais": "estimate",
+    "importance_sampling": "estimate",
+    "variational_bound": "bound",
+}
 INTERVAL = 1.96  # standard errors, for 95%
 
 
@@ -32,7 +39,7 @@ class Result(NamedTuple):
 
     log_likelihood: float
     method: Method
-    nature: Literal["exact", "estimate", "bound"]
+    nature: Nature
     interval: tuple[float, float] | None  # for the method's own randomness
     standard_error: float | None  # for the choice of rows
     bound: float | None
@@ -71,38 +78,57 @@ class Likelihood:
         self.tasks: list[Task] = [self._partition, self._rows] if self._partition else [self._rows]
 
     def result(self) -> Result:
-        method: Method = "enumeration"
-        log_partition, variance, effective_samples, bound = 0.0, 0.0, None, None
-        if isinstance(self._partition, Annealing):
-            method, (log_partition, variance, effective_samples) = "ais", map(float, self._partition.estimate())
-        elif self._partition:
-            log_partition = float(self._partition.log_partition)
-
-        scores = self._rows.results[:, 0]
+        log_z = self._log_partition()
+        scores, variance, effective_samples, bound = self._rows.results[:, 0], log_z.variance, log_z.effective, None
         if self._draws_codes:
-            estimates, variances, effective, bounds, bound_variances = self._rows.results.T
-            bound = float(bounds.mean()) - log_partition
-            if self._partition:
-                method, scores, variances = "variational_bound", bounds, bound_variances
+            codes = _Codes(*self._rows.results.T)
+            bound = float(codes.bound.mean()) - log_z.value
+            if self._method == "variational_bound":
+                scores, variance = codes.bound, variance + float(codes.bound_variance.mean()) / len(scores)
             else:
-                method, scores, effective_samples = "importance_sampling", estimates, float(effective.mean())
-            variance += float(variances.mean()) / len(scores)
+                variance, effective_samples = float(codes.variance.mean()) / len(scores), float(codes.effective.mean())
 
-        mean, margin = float(scores.mean()) - log_partition, INTERVAL * variance**0.5
+        mean, margin = float(scores.mean()) - log_z.value, INTERVAL * variance**0.5
         return Result(
             log_likelihood=mean,
-            method=method,
-            nature="exact" if method == "enumeration" else "bound" if method == "variational_bound" else "estimate",
-            interval=None if method == "enumeration" else (mean - margin, mean + margin),
+            method=self._method,
+            nature=NATURES[self._method],
+            interval=None if self._method == "enumeration" else (mean - margin, mean + margin),
             standard_error=float(scores.std()) / len(scores) ** 0.5 if len(scores) > 1 else None,
             bound=bound,
-            log_partition=log_partition if self._partition else None,
+            log_partition=log_z.value if self._partition else None,
             effective_samples=effective_samples,
         )
 
+    @property
+    def _method(self) -> Method:
+        if self._draws_codes:
+            return "variational_bound" if self._partition else "importance_sampling"
+        return "ais" if isinstance(self._partition, Annealing) else "enumeration"
+
+    def _log_partition(self) -> "_LogPartition":
+        if isinstance(self._partition, Annealing):
+            return _LogPartition(*map(float, self._partition.estimate()))
+        return _LogPartition(float(self._partition.log_partition) if self._partition else 0)
+
+
+class _LogPartition(NamedTuple):
+    value: float
+    variance: float = 0
+    effective: float | None = None
+
+
+class _Codes(NamedTuple):
+    """What the codes drawn for each row say of its log p(v) + log Z."""
+
+    estimate: Tensor
+    variance: Tensor
+    effective: Tensor
+    bound: Tensor
+    bound_variance: Tensor
+
 
 def _drawing_codes(kernels: Kernels, network: Network, rows: Rows, effort: Effort) -> RowByRow:
-    """For each row: an `Estimate` by importance sampling, and the variational bound with its variance."""
     at_once = max(1, CHUNK_CELLS // network.width)
 
     def numbers(chunk: Batch, noise: Noise) -> Tensor:
@@ -111,4 +137,4 @@ def _drawing_codes(kernels: Kernels, network: Network, rows: Rows, effort: Effor
         bound = log_weights.mean(0), log_weights.var(0) / effort.samples
         return torch.stack([*Estimate.from_log_weights(log_weights), *bound], 1)
 
-    return RowByRow("rows", rows, network.width * effort.samples, 5, numbers, effort.seed + 1)
+    return RowByRow("rows", rows, network.width * effort.samples, len(_Codes._fields), numbers, effort.seed + 1)

@@ -7,11 +7,12 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from hypnic.engine.kernels.plain import Kernels
-from hypnic.engine.likelihood.partition import MOST_TERMS, binary_states
+from hypnic.engine.likelihood.partition import binary_states
 from hypnic.engine.network import Network
 from hypnic.engine.rows import CHUNK_CELLS
 
-MOST_CELLS = 2**25  # in a table with a line for each state of a layer
+MOST_CELLS = 2**22  # in a table with a line for each state of a layer
+MOST_PRODUCTS = 2**36  # of those tables with the states or rows below them: some seconds of work
 
 
 class Marginal:
@@ -32,8 +33,9 @@ class Marginal:
     @staticmethod
     def is_feasible(network: Network, rows: int) -> bool:
         counts = [2 ** len(layer.hidden_bias) for layer in network.directed]
-        pairs = max((below * above for below, above in pairwise(counts)), default=0)
-        return max(max(counts) * network.width, pairs) <= MOST_CELLS and rows * counts[0] <= MOST_TERMS
+        pairs = sum(below * above for below, above in pairwise([rows, *counts]))
+        # The exponential of a pair costs about as much as 100 products.
+        return max(counts) * network.width <= MOST_CELLS and pairs * (network.width + 100) <= MOST_PRODUCTS
 
     def scores(self, rows: Tensor) -> Tensor:
         """log p(rows) + log Z."""

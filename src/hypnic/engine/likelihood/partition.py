@@ -85,6 +85,8 @@ class Annealing(Task):
         visible = self._visible = kernels.fire(nothing(chains, base), start, noise).states
         noise.advance()
         log_weights = self._log_weights = base.new_zeros(chains, dtype=torch.float64)
+        # Closer together near the end, where the chains mix most slowly.
+        self._schedule = (1 - torch.linspace(1, 0, steps + 1, dtype=torch.float64) ** 2).to(base)
         betas = self._betas = base.new_zeros(2)  # the last and the next
         down, gap, no_shift = kernels.for_reuse(rbm.weight.T), rbm.visible_bias - base, torch.zeros_like(rbm.weight[:1])
 
@@ -101,8 +103,7 @@ class Annealing(Task):
         self._anneal = kernels.repeatable(anneal)
 
     def step(self, index: int) -> None:
-        # Closer together near the end, where the chains mix most slowly.
-        self._betas.copy_(1 - (1 - torch.tensor([index, index + 1], dtype=torch.float64) / self.steps) ** 2)
+        self._betas.copy_(self._schedule[index : index + 2])
         self._anneal()
 
     def state(self) -> dict[str, Tensor]:

@@ -13,7 +13,7 @@ from hypnic.engine.likelihood.partition import Annealing
 from hypnic.engine.metrics import Fit, measure
 from hypnic.engine.noise import Noise
 from hypnic.engine.recipe import Recipe
-from hypnic.engine.rows import Batch, Rows
+from hypnic.engine.rows import Batch, Rows, smoothed_mean
 from hypnic.engine.stages.stage import MEAN_ROWS, Stage
 from hypnic.engine.units import Centres, Pace
 
@@ -35,10 +35,10 @@ class UnderAnRbm(Stage):
         return [measure(self.kernels, self.network, rows, log_partition) for rows in parts]
 
     def _top_mean(self, rows: Rows) -> Tensor:
-        """The mean of the top RBM's visible units, smoothed: some are always off."""
+        """Of the top RBM's visible units."""
         rows = rows.at_most(MEAN_ROWS)
         sums, counts = self.network.class_sums(self.kernels, rows)
-        return (torch.cat([sums.sum(0), counts[: self.network.classes]]) + 1) / (len(rows) + 2)
+        return smoothed_mean(torch.cat([sums.sum(0), counts[: self.network.classes]]), len(rows))
 
     def _top_rule(self, mean: Tensor, recipe: Recipe) -> ContrastiveDivergence:
         top = self.network.top

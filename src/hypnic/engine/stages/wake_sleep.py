@@ -16,7 +16,7 @@ from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.metrics import Fit, measure
 from hypnic.engine.noise import Noise
 from hypnic.engine.recipe import Recipe
-from hypnic.engine.rows import Batch, Rows
+from hypnic.engine.rows import Batch, Rows, smoothed_mean
 from hypnic.engine.stages.stage import MEAN_ROWS, Stage
 from hypnic.engine.units import Connection, Pace, nothing
 
@@ -31,7 +31,7 @@ class WakeSleep(Stage):
     def begin(self, rows: Rows, recipe: Recipe) -> None:
         kernels, layers, rows = self.kernels, self.network.layers, rows.at_most(MEAN_ROWS)
         sums = torch.stack([chunk.rows.sum(0) for chunk in rows.chunks(self.network.width)]).sum(0)
-        means = [each[0] for each in self.network.recognise(kernels.exact, (sums[None] + 1) / (len(rows) + 2))]
+        means = [each[0] for each in self.network.recognise(kernels.exact, smoothed_mean(sums[None], len(rows)))]
         if self._fresh:
             layers[0].visible_bias.copy_(means[0].logit())
 
