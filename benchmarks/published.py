@@ -23,6 +23,7 @@ from hypnic.client import Client
 from hypnic.schemas.jobs import Evaluation
 
 PAPERS = Path(__file__).parent / "papers"
+FIGURES = {"log_likelihood", "method", "interval", "effective_samples", "bound", "error_rate"}
 
 
 class Replay:
@@ -33,22 +34,16 @@ class Replay:
         if kind == "import":
             self.model = self.client.import_model((self.folder / body["file"]).read_bytes())
             return
-        body |= {
-            name: self.dataset(body[name]) for name in ("dataset", "validation") if isinstance(body.get(name), str)
-        }
+        for name in ("dataset", "validation"):
+            if isinstance(body.get(name), str):
+                body[name] = self.dataset(body[name])
         started = time.perf_counter()
         job = self.client.wait(self.client.submit(kind, **body | ({"model": self.model} if "model" in body else {})))
         self.model, result = job.model or self.model, job.result
         if isinstance(result, Evaluation):
-            figures = result.model_dump(
-                include={"log_likelihood", "method", "interval", "bound", "error_rate", "effective_samples"},
-                exclude_none=True,
-            )
+            figures = result.model_dump(include=FIGURES, exclude_none=True)
         else:
-            figures = {
-                "epoch": result.epoch,
-                "validation": result.validation and result.validation.model_dump(exclude_none=True),
-            }
+            figures = result.model_dump(include={"epoch", "validation"}, exclude_none=True)
         print(f"  {kind}, {time.perf_counter() - started:.0f} s: {figures}", flush=True)
 
     def draw_digits(self, picture: Path) -> None:

@@ -51,15 +51,13 @@ def _split(session: Session, request: Options, dataset: DatasetRow, parent: Mode
     if request.validation == dataset.id:
         raise InvalidRequest("validation: This is the training set. Give another data set, or a fraction.")
     if isinstance(request.validation, str):
-        return Split(
-            dataset.rows, request.validation, find(session, DatasetRow, dataset.owner_id, request.validation).rows
-        )
+        other = find(session, DatasetRow, dataset.owner_id, request.validation)
+        return Split(dataset.rows, other.id, other.rows)
     # Holding out more than the parent did would validate on rows that it has learned.
     usual = parent.held_out if parent and parent.dataset == dataset.id else default_fraction(dataset.rows)
     fraction = usual if request.validation is None else request.validation
-    return Split(
-        dataset.rows, fraction, min(round(dataset.rows * fraction), dataset.rows - (len(dataset.classes) or 1))
-    )
+    most = dataset.rows - (len(dataset.classes) or 1)  # every class keeps a row to train on
+    return Split(dataset.rows, fraction, min(round(dataset.rows * fraction), most))
 
 
 def _pretraining(job: JobRow, request: PretrainRequest, data: Profile, split: Split) -> None:

@@ -20,7 +20,7 @@ from hypnic.engine.units import Pace
 from hypnic.errors import Diverged
 
 PROBE_ROWS = 500, 2000  # training metrics are measured on a tenth of the rows, within these limits
-WEIGHT_LIMIT = 100  # one such weight fixes a unit's state whatever its other inputs say
+WEIGHT_LIMIT = 100  # one such weight fixes a unit's state whatever its other inputs say, though an import may have them
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,9 @@ class Training:
         self.probe = rows.at_most(int(np.clip(len(rows) // 10, *PROBE_ROWS)))
         self._shuffled = replace(rows, members=rows.members.clone())
         self._cursor = rows.members.new_zeros(1)  # `rows_done`, for the device
-        self._steps: dict[tuple[int, int], Callable[[], None]] = {}
+        self._steps: dict[tuple[int, int], Callable[[], None]] = {}  # by batch size and Gibbs steps
         weights = (each for stage in stages for each in stage.tensors().values() if each.ndim == 2)
-        self._weight_limit = max(WEIGHT_LIMIT, *(2 * float(each.abs().max()) for each in weights))  # as of an import
+        self._weight_limit = max(WEIGHT_LIMIT, *(2 * float(each.abs().max()) for each in weights))
         self._best: Best | None = None
         self._pace: Pace | None = None  # until the epoch has begun
         work = (stage.work(self._gibbs_steps(epoch + 1)) for stage in stages for epoch in range(recipe.epochs))
@@ -154,6 +154,8 @@ class Training:
             noise.advance()
 
         if (size, pace.gibbs_steps) not in self._steps:
+            # Each holds its own memory, and a ramp may go through a thousand.
+            self._steps = {key: step for key, step in self._steps.items() if key[1] == pace.gibbs_steps}
             self._steps[size, pace.gibbs_steps] = stage.kernels.repeatable(learn)
         return self._steps[size, pace.gibbs_steps]
 

@@ -36,25 +36,27 @@ class Backpropagation(Stage):
         ]
 
     def step(self, batch: Batch, pace: Pace, noise: Noise) -> None:
-        kernels, units, kept = self.kernels, batch.rows, []
-        above_all = nothing(len(units), units)
-        for (weight, bias, softmax), mask, keep in zip(
-            self.classifier.connections, self._masks, self._keeps, strict=True
-        ):
-            kept.append(kernels.fire(above_all, mask, noise).states.mul_(units))
-            # The totals are scaled up, not the inputs, which kernels need in [0, 1].
-            totals = kernels.totals(kept[-1], weight, bias * keep).div_(keep)
-            units = totals.softmax(1) if softmax else totals.sigmoid_()
+        kept, probabilities = self._forward(batch.rows, noise)
+        errors = one_hot(batch.labels, torch.empty_like(probabilities)).sub_(probabilities)
+        shares = errors.new_empty(len(errors)).fill_(1 / len(errors))
+        for depth in reversed(range(len(kept))):
+            rule, inputs, keep, above = self.rules[depth], kept[depth], self._keeps[depth], errors
+            if depth:  # σ′ = x − x², so a dropped input, which is 0, has no error
+                errors = (above @ rule.weight.value.T).mul_(inputs).div_(keep)
+                errors.addcmul_(errors, inputs, value=-1)
+            self.kernels.learn(rule.weight, Statistics(inputs, above, shares / keep), pace.rates, noise)
+            self.kernels.learn_bias(rule.bias, above, shares, None, pace.rates)
 
-        errors = one_hot(batch.labels, torch.empty_like(units)).sub_(units)
-        shares = units.new_empty(len(units)).fill_(1 / len(units))
-        for rule, inputs, keep in reversed(list(zip(self.rules, kept, self._keeps, strict=True))):
-            # A dropped input is 0, and so is its error.
-            below = errors if inputs is kept[0] else (errors @ rule.weight.value.T).mul_(inputs).div_(keep)
-            kernels.learn(rule.weight, Statistics(inputs, errors, shares / keep), pace.rates, noise)
-            kernels.learn_bias(rule.bias, errors, shares, None, pace.rates)
-            if inputs is not kept[0]:
-                errors = below.addcmul_(below, inputs, value=-1)
+    def _forward(self, units: Tensor, noise: Noise) -> tuple[list[Tensor], Tensor]:
+        """What dropout leaves of each connection's inputs, and the labels' probabilities."""
+        kept, no_inputs = [], nothing(len(units), units)
+        for rule, mask, keep in zip(self.rules, self._masks, self._keeps, strict=True):
+            weight, bias, softmax = rule.connection
+            kept.append(self.kernels.fire(no_inputs, mask, noise).states.mul_(units))
+            # The totals are scaled up, not the inputs, which kernels need in [0, 1].
+            totals = self.kernels.totals(kept[-1], weight, bias * keep).div_(keep)
+            units = totals.softmax(1) if softmax else totals.sigmoid_()
+        return kept, units
 
     def state(self) -> dict[str, Tensor]:
         return states_of(classifier=self.rules)

@@ -5,7 +5,6 @@ wake-sleep of Bornschein and Bengio (2015).
 """
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import torch
 from torch import Tensor
@@ -51,13 +50,8 @@ class WakeSleep(Stage):
 
         # With one code, q would learn from its own samples: noise, with a mean of 0.
         taught = [torch.cat(both) for both in zip(wake, sleep, strict=True)] if samples > 1 else sleep
-        down = [
-            rule.predict(above, below)
-            for rule, (below, above) in zip(self.generative, pairwise([*wake, above_all]), strict=True)
-        ]
-        up = [
-            rule.predict(below, above) for rule, (below, above) in zip(self.recognition, pairwise(taught), strict=True)
-        ]
+        down = list(map(DeltaRule.predict, self.generative, [*wake[1:], above_all], wake))
+        up = list(map(DeltaRule.predict, self.recognition, taught, taught[1:]))
         down_shares = up_shares = batch.rows.new_empty(rows).fill_(1 / rows)
         if samples > 1:
             log_p = torch.stack([each.log_probabilities for each in down]).sum(0)
