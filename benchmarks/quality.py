@@ -37,7 +37,7 @@ def dbn_error(client: Client, folder: Path) -> Trial:
     train_id, test_id = (inputs.upload(client, table.values, table.labels) for table in (train, test))
 
     def trial(**options: Any) -> float:
-        options |= {"dataset": train_id, "keep": "last"}
+        options |= {"dataset": train_id}
         job = client.submit("pretrain", hidden=[500, 500, 2000], epochs=8, gibbs_steps=1, **options)
         job = client.submit("wake-sleep", model=job.model, epochs=6, gibbs_steps=3, **options)
         return 100 * client.wait(client.submit("evaluate", dataset=test_id, model=job.model)).result.error_rate

@@ -42,8 +42,7 @@ class Work:
 
 def pretraining_work(folder: Path) -> Iterator[Work]:
     binary, made = partial(inputs.binarised_mnist, folder, "train"), partial(partial, inputs.patterns)
-    yield Work("MNIST, PCD-1", binary, [500], 100, 20, {"centering": False}, SCIKIT_LEARN)
-    yield Work("MNIST, centred PCD-1", binary, [500], 100, 20, {}, SCIKIT_LEARN)
+    yield Work("MNIST, PCD-1", binary, [500], 100, 20, {}, SCIKIT_LEARN)
     cd_10 = {"sampler": "cd", "gibbs_steps": 10, "centering": False}
     yield Work("MNIST, CD-10", binary, [500], 100, 4, cd_10, PLAIN_CD_10)
     yield Work("Shape: 16 x 16, batch 10", made(20_000, 16, 0.3), [16], 10, 30)

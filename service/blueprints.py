@@ -85,7 +85,7 @@ def _wake_sleep(job: JobRow, request: WakeSleepRequest, split: Split) -> None:
     else:
         if request.samples:
             raise InvalidRequest("samples: Only a Helmholtz machine can be trained by reweighted wake-sleep.")
-        job.options = defaults.for_up_down(request, split, labelled=job.label_group)
+        job.options = defaults.for_up_down(request, split)
 
 
 def _finetuning(job: JobRow, request: FinetuneRequest, data: Profile, split: Split) -> None:

@@ -30,10 +30,10 @@ def for_pretraining(asked: Options, split: Split, *, labelled: bool) -> ChosenOp
     else:
         rule = {"sampler": "pcd", "learning_rate": _falling(0.1, epochs), "momentum": 0.5}
     defaults = rule | {"epochs": epochs, "gibbs_steps": 3, "centering": not labelled}
-    return _choose(asked, split, defaults, best=labelled and split.validation_rows >= ROWS_TO_JUDGE_LABELS)
+    return _choose(asked, split, defaults)
 
 
-def for_up_down(asked: Options, split: Split, *, labelled: bool) -> ChosenOptions:
+def for_up_down(asked: Options, split: Split) -> ChosenOptions:
     epochs = _epochs(asked, split, 60)
     defaults = {
         "epochs": epochs,
@@ -44,7 +44,7 @@ def for_up_down(asked: Options, split: Split, *, labelled: bool) -> ChosenOption
         "gibbs_steps": {"steps": {2 * epochs // 3 + 1: 10} | {epochs // 3 + 1: 6} | {1: 3}},
         "centering": False,
     }
-    return _choose(asked, split, defaults, best=labelled and split.validation_rows >= ROWS_TO_JUDGE_LABELS)
+    return _choose(asked, split, defaults)
 
 
 def for_helmholtz(asked: Options, split: Split) -> ChosenOptions:
@@ -68,7 +68,7 @@ def for_evaluation(asked: EvaluateRequest, architecture: Architecture) -> Chosen
     return ChosenEffort.model_validate(defaults | given)
 
 
-def _choose(asked: Options, split: Split, defaults: dict[str, Any], *, best: bool) -> ChosenOptions:
+def _choose(asked: Options, split: Split, defaults: dict[str, Any], *, best: bool = False) -> ChosenOptions:
     if asked.patience and asked.keep == "last":
         raise InvalidRequest("keep: Early stopping keeps the best epoch, so `patience` rules out `last`.")
     if (asked.patience or asked.keep == "best") and not split.validation_rows:
