@@ -6,8 +6,10 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/hypnic demo
 
+# The engine's tests use every core themselves. The others mostly wait for servers, so two run at once.
 test: .venv/installed
-	$(BIN)/pytest
+	$(BIN)/pytest tests/engine
+	OMP_NUM_THREADS=1 $(BIN)/pytest --ignore tests/engine --numprocesses 2 --dist worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check

@@ -22,7 +22,7 @@ def test_a_users_jobs_start_by_priority_and_then_by_age(lab):
 
 def test_users_take_turns_whatever_their_priorities(lab):
     many = [lab.submit("many", priority=100) for _ in range(4)]
-    lab.run_for(claim := lab.claim(), 1)
+    lab.run_for(claim := lab.claim(), MIN_RUN / 2)
     lab.succeed(claim)
     few = [lab.submit("few"), lab.submit("few")]
     order = [few[0], many[1], few[1], many[2], many[3]]
