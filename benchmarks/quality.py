@@ -27,7 +27,9 @@ def log_likelihood(client: Client, train: NDArray, test: NDArray, **request: Any
 
     def trial(**options: Any) -> float:
         job = client.submit("pretrain", dataset=train_id, **request, **options)
-        return client.wait(client.submit("evaluate", dataset=test_id, model=job.model, seed=0)).result.log_likelihood
+        return client.wait(
+            client.submit("evaluate", dataset=test_id, model=job.model, steps=10_000, seed=0)
+        ).result.log_likelihood
 
     return trial
 
