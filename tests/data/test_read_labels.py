@@ -13,7 +13,7 @@ ONE_HOT = np.eye(3, dtype=int)[[2, 0, 2]]
 @pytest.mark.parametrize(
     ("labels", "expected"),
     [
-        (gzip.compress(idx(np.uint8([10, 9, 10]))), [10, 9, 10]),
+        (gzip.compress(idx(np.uint8([10, 9, 10])), mtime=0), [10, 9, 10]),
         (npy([[3.0], [-1.0], [3.0]]), [3, -1, 3]),
         (npy(np.float32([0.1, 2, 0.1])), [0.1, 2, 0.1]),
         (npy([2**60 + 1, 2**60, 0]), [2**60 + 1, 2**60, 0]),
