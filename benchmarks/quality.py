@@ -48,7 +48,7 @@ def dbn_error(client: Client, folder: Path) -> Trial:
 
 
 def with_copied_columns(rows: NDArray) -> NDArray:
-    """Each column that has copies grows a few weights that are many times the size of the rest."""
+    """With no decay, the weights that tie a column to its copies never stop growing."""
     return np.concatenate([rows, rows[:, :8], rows[:, :8]], 1)
 
 
