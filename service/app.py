@@ -8,6 +8,7 @@ from fastapi_offline import FastAPIOffline
 from hypnic.service import problems
 from hypnic.service.context import Context
 from hypnic.service.routes import (
+    dashboard,
     datasets,
     health,
     inference,
@@ -36,7 +37,7 @@ def create_app(context: Context) -> FastAPI:
     problems.install(app)
     for uploads in (datasets.router, new_models.import_router):
         app.include_router(uploads, max_body_size=context.settings.max_upload_bytes)
-    for routes in (jobs, job_history, models, inference, workers, users, keys, health):
+    for routes in (jobs, job_history, models, inference, workers, users, keys, health, dashboard):
         app.include_router(routes.router)
     app.include_router(new_models.snapshot_router)
     for routes in (workers, users, keys):

@@ -9,7 +9,7 @@ from hypnic.data.split import default_fraction
 from hypnic.errors import InvalidRequest, Mismatch, OverLimit
 from hypnic.schemas.datasets import Profile
 from hypnic.schemas.jobs import Kind
-from hypnic.schemas.models import Architecture, Transform
+from hypnic.schemas.models import Architecture
 from hypnic.schemas.options import (
     MAX_LAYERS,
     AnyJobRequest,
@@ -19,6 +19,7 @@ from hypnic.schemas.options import (
     PretrainRequest,
     WakeSleepRequest,
 )
+from hypnic.schemas.transform import Transform
 from hypnic.service import defaults
 from hypnic.service.defaults import Split
 from hypnic.store.access import find, find_model_or_job

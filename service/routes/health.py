@@ -3,7 +3,7 @@ import asyncio
 import structlog
 from fastapi import APIRouter, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import PlainTextResponse, RedirectResponse
+from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy import false, func, select, update
 from sqlalchemy.exc import DBAPIError
@@ -47,11 +47,6 @@ async def check_readiness(server: Server) -> Readiness:
 def scrape(server: Server) -> Response:
     """For Prometheus."""
     return Response(generate_latest(server.metrics.registry), media_type=CONTENT_TYPE_LATEST)
-
-
-@router.get("/", include_in_schema=False)
-async def show_docs() -> RedirectResponse:
-    return RedirectResponse("docs")
 
 
 def _ready_workers(database: Database) -> int | None:

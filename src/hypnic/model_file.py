@@ -20,7 +20,7 @@ from hypnic.engine.network import Network
 from hypnic.engine.sampling import Starts
 from hypnic.engine.units import Connection
 from hypnic.errors import InvalidData
-from hypnic.schemas.models import Transform
+from hypnic.schemas.transform import Transform
 
 FORMAT = 1
 LARGEST = 1e6  # of a value. Sums of larger ones could overflow

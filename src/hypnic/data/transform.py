@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from hypnic.data.table import Label, Table
 from hypnic.errors import InvalidData, Mismatch
 from hypnic.schemas.datasets import Profile
-from hypnic.schemas.models import Transform
+from hypnic.schemas.transform import Transform
 
 KNOWN_RANGES = {(0, 1), (-1, 1), (0, 255)}  # whose ends are limits, not just the extremes that happened to occur
 ROUNDING = 1e-6

@@ -2,25 +2,12 @@
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Annotated, Self
+from typing import Annotated
 
 from pydantic import Field, SkipValidation, StrictBool, StrictInt
 
 from hypnic.schemas.base import Label, Reply, Request, Seed, example
-from hypnic.schemas.datasets import Layout
-
-
-class Transform(Layout):
-    """How the user's rows map to a network's units. It is fitted on the training data and kept with the model."""
-
-    low: float
-    """The value that turns a unit off."""
-    high: float
-    """The value that turns a unit on."""
-    whole_numbers: bool
-
-    def without_labels(self) -> Self:
-        return self.model_copy(update={"classes": []})
+from hypnic.schemas.transform import Transform
 
 
 class Architecture(StrEnum):

@@ -10,8 +10,9 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from hypnic.schemas.jobs import Environment, Evaluation, Failure, Fit, Kind, Metric, Progress, Status, Stop
 from hypnic.schemas.keys import Scope
-from hypnic.schemas.models import Architecture, Transform
+from hypnic.schemas.models import Architecture
 from hypnic.schemas.options import ChosenEffort, ChosenOptions, DeviceKind
+from hypnic.schemas.transform import Transform
 from hypnic.store.clock import Now
 
 
