@@ -24,7 +24,9 @@ NOT_BINARY = (
 class EvaluationRun(Run):
     def __init__(self, job: JobRow, effort: ChosenEffort, inputs: JobInputs, kernels: Kernels) -> None:
         (network, _, starts, classifier), (rows, _) = inputs.parent(), inputs.rows(job.dataset)
-        self._work = evaluation.Evaluation(kernels, network, starts, classifier, rows, Effort(**dict(effort)))
+        self._work = evaluation.Evaluation(
+            kernels, network, starts, classifier, rows, Effort(**effort.model_dump(include=set(Effort._fields)))
+        )
         self._transform, self._rows = job.transform, len(rows)
 
     @property

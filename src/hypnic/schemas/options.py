@@ -163,7 +163,15 @@ class ChosenEffort(Request):
     chains: int
     steps: int
     samples: int
+    draws: int = 0
+    training: str | None = None
+    training_held_out: float = 0
+    """The fraction of `training` that the model did not learn from."""
     seed: int
+
+    @property
+    def other_dataset(self) -> str | None:
+        return self.training
 
 
 class ChosenOptions(Request):
@@ -185,6 +193,10 @@ class ChosenOptions(Request):
     keep: Literal["best", "last"]
     patience: int | None = None
     seed: int
+
+    @property
+    def other_dataset(self) -> str | None:
+        return self.validation if isinstance(self.validation, str) else None
 
     @property
     def fraction_held_out(self) -> float:
