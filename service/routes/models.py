@@ -6,6 +6,7 @@ from sqlalchemy import select, true
 from sqlalchemy.orm import Session
 
 from hypnic.errors import Conflict, Forbidden, NotFound
+from hypnic.model import Model
 from hypnic.schemas.base import Page
 from hypnic.schemas.models import Sharing, StoredModel
 from hypnic.service.auth import Caller, keyed_router
@@ -27,6 +28,13 @@ def _visible_model(id: str, caller: Caller, server: Server) -> ModelRow:
 
 
 VisibleModel = Annotated[ModelRow, Depends(_visible_model)]
+
+
+def _loaded_model(row: VisibleModel, server: Server) -> Model:
+    return server.models.load(row.blob_id)
+
+
+LoadedModel = Annotated[Model, Depends(_loaded_model)]
 
 
 class Safetensors(StreamingResponse):

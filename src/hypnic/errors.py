@@ -28,6 +28,18 @@ class NotFound(HypnicError):
     status, code = 404, "not_found"
 
 
+class NotAcceptable(HypnicError):
+    """The reply has none of the forms that `Accept` asks for."""
+
+    status, code = 406, "not_acceptable"
+
+
+class RequestTimeout(HypnicError):
+    """The request's body stopped arriving."""
+
+    status, code = 408, "request_timeout"
+
+
 class Conflict(HypnicError):
     """The present state of the resource rules this call out."""
 
@@ -70,6 +82,12 @@ class OverQuota(HypnicError):
     status, code = 429, "over_quota"
 
 
+class TooManyRequests(HypnicError):
+    """Your calls in progress have taken your share of this server. Try again after `Retry-After` seconds."""
+
+    status, code = 429, "too_many_requests"
+
+
 class Diverged(HypnicError):
     """Training blew up."""
 
@@ -80,3 +98,9 @@ class Unavailable(HypnicError):
     """Something that the server needs is out of reach."""
 
     status, code = 503, "unavailable"
+
+
+class Overloaded(HypnicError):
+    """This server has no room for the call now. Try again after `Retry-After` seconds."""
+
+    status, code = 503, "overloaded"

@@ -31,6 +31,8 @@ class Settings(BaseSettings):
     keep_jobs_days: PositiveFloat | None = None  # None: until their owners delete them
     max_upload_bytes: PositiveInt = 2**30
     max_parameters: PositiveInt = 50_000_000
+    api_device: str = Field(default="cpu", pattern=r"^(cpu|cuda:\d+)$")
+    serving_bytes: PositiveInt = 2**31
     model_cache_bytes: PositiveInt = 2**30
     dataset_cache_bytes: PositiveInt = 2**33
 
