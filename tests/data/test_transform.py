@@ -4,8 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
+from hypnic.data.coding import to_units
 from hypnic.data.table import Table
-from hypnic.data.transform import check_dataset, check_rows, fit, label_position, profile
+from hypnic.data.transform import check_dataset, fit, label_position, profile
 from hypnic.errors import Mismatch
 
 
@@ -18,12 +19,16 @@ def fitted(values, **fields):
     return fit(described(values, **fields))
 
 
+def on_one_scale(values):
+    return fitted(values, kinds={0: "intensity", 1: "intensity"})
+
+
 @pytest.mark.parametrize(
     ("values", "scale"),
     [([0, 0], (0, 1)), ([0.2, 0.7], (0, 1)), ([0, 253], (0, 255)), ([3, 16], (0, 16)), ([-1, 1], (-1, 1))],
 )
-def test_all_columns_share_one_scale(values, scale):
-    assert (fitted(values).low, fitted(values).high) == scale
+def test_intensities_share_one_scale(values, scale):
+    assert (on_one_scale(values).low, on_one_scale(values).high) == scale
 
 
 @pytest.mark.parametrize(
@@ -31,7 +36,8 @@ def test_all_columns_share_one_scale(values, scale):
     [([0, 253], [255, 0]), ([0, 255], [0, 0]), ([0, 255], [0, 1]), ([0, 0.7], [1, 0.5]), ([0, 100], [103, 0])],
 )
 def test_good_rows_are_not_refused(training, new):
-    assert check_rows(fitted(training), [new]).tolist() == [new]
+    transform = on_one_scale(training)
+    np.testing.assert_allclose(to_units(transform, [new]), np.minimum(np.array([new]) / transform.high, 1))
 
 
 @pytest.mark.parametrize(
@@ -40,23 +46,22 @@ def test_good_rows_are_not_refused(training, new):
 )
 def test_rows_on_another_scale_are_refused(training, new):
     with pytest.raises(Mismatch, match="training data's units"):
-        check_rows(fitted(training), [new])
+        to_units(on_one_scale(training), [new])
 
 
 @settings(derandomize=True, deadline=None)
 @given(arrays(np.float32, array_shapes(min_dims=2, max_dims=2), elements=st.floats(-1e6, 1e6, width=32)))
 def test_a_model_accepts_each_row_that_it_was_trained_on(values):
     transform = fitted(values)
-    assert transform.low < transform.high
     check_dataset(transform, described(values))
     for row in values:
-        np.testing.assert_array_equal(check_rows(transform, [row]), [row])
+        assert np.isfinite(to_units(transform, [row])).all()
 
 
 def test_a_data_set_of_0_and_1_does_not_fit_a_model_of_0_to_255():
     for training in ([0, 255], [0.5, 254.5]):
         with pytest.raises(Mismatch, match="fractions of 1"):
-            check_dataset(fitted(training), described([0, 1]))
+            check_dataset(on_one_scale(training), described([0, 1]))
 
 
 def test_a_missing_column_is_named():

@@ -1,23 +1,62 @@
 """A data set as the user gave it: raw values, and labels in their own spelling."""
 
-from dataclasses import dataclass
-from typing import Any
+import json
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors.numpy import save
+
+from hypnic.schemas.columns import Kind
 
 Label = int | float | str
+BLOCK_CELLS = 2**21  # how much of a table is in memory at once
+_STORED_TYPES = {"uint8": "U8", "int32": "I32", "float32": "F32"}
+
+
+class Array(Protocol):
+    """A NumPy array, or one on disk."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+    def __getitem__(self, rows: slice, /) -> NDArray[Any]: ...
+
+
+def blocks(array: Array) -> Iterator[NDArray[Any]]:
+    step = max(1, BLOCK_CELLS // max(1, math.prod(array.shape[1:])))
+    return (array[start : start + step] for start in range(0, array.shape[0], step))
 
 
 @dataclass(frozen=True)
 class Table:
-    values: NDArray[Any]  # [rows, columns], C order, finite; uint8 where that is lossless, else float32
+    values: Array  # [rows, columns]; uint8 where that is lossless, else float32 with NaN for a missing cell
     row_shape: tuple[int, ...]  # (28, 28) for images, (columns,) for flat rows
     column_names: tuple[str, ...] | None = None
-    labels: NDArray[np.int32] | None = None  # [rows], positions in `classes`
+    labels: Array | None = None  # [rows], int32 positions in `classes`
     classes: tuple[Label, ...] = ()  # sorted; all numbers or all text
+    weights: Array | None = None  # [rows], float32
+    words: Mapping[int, tuple[str, ...]] = field(default_factory=dict)  # a text column holds positions in its words
+    kinds: Mapping[int, Kind] = field(default_factory=dict)  # those that the user or the format chose
+    other_columns: tuple[str | int, ...] = ()
+
+    def stored(self) -> Iterator[bytes]:
+        """As safetensors, whose own writer needs everything in memory. The rest is in the data set's profile."""
+        # Bytes come last, so that wider numbers stay aligned.
+        named = {"weights": self.weights, "labels": self.labels, "values": self.values}
+        arrays = {name: array for name, array in named.items() if array is not None}
+        entries, end = {}, 0
+        for name, array in arrays.items():
+            span = [end, end := end + math.prod(array.shape) * array.dtype.itemsize]
+            entries[name] = {"dtype": _STORED_TYPES[array.dtype.name], "shape": array.shape, "data_offsets": span}
+        header = json.dumps(entries).encode()
+        header += b" " * (-len(header) % 8)
+        yield len(header).to_bytes(8, "little") + header
+        for array in arrays.values():
+            yield from (block.tobytes() for block in blocks(array))
 
     def to_bytes(self) -> bytes:
-        """The stored form: safetensors. The rest is in the data set's profile."""
-        return save({"values": self.values} | ({} if self.labels is None else {"labels": self.labels}))
+        return b"".join(self.stored())

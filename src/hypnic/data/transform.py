@@ -1,60 +1,93 @@
-"""Fitting a transform to training data, and holding other data against it."""
-
-from typing import Any
+"""Fitting a transform to training data, and holding other data sets against it."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from hypnic.data import kinds, scales
+from hypnic.data.cells import is_text, to_cells, unknown_value
+from hypnic.data.spelling import find, listed
+from hypnic.data.statistics import Extent
 from hypnic.data.table import Label, Table
 from hypnic.errors import InvalidData, Mismatch
+from hypnic.schemas.columns import Binary, Categorical, Gaussian, Run
 from hypnic.schemas.datasets import Profile
 from hypnic.schemas.transform import Transform
 
-KNOWN_RANGES = {(0, 1), (-1, 1), (0, 255)}  # whose ends are limits, not just the extremes that happened to occur
-ROUNDING = 1e-6
-
 
 def profile(table: Table) -> Profile:
+    extent = Extent.of(table.values)
+    if np.isnan(extent.minimum).all():
+        raise InvalidData("Every cell is missing. Send at least one value.")
     return Profile(
-        rows=len(table.values),
+        rows=table.values.shape[0],
         columns=table.values.shape[1],
         row_shape=list(table.row_shape),
         column_names=list(table.column_names) if table.column_names else None,
+        kinds=kinds.choose(table, extent),
+        other_columns=list(table.other_columns),
         classes=list(table.classes),
-        minimum=float(table.values.min()),
-        maximum=float(table.values.max()),
-        whole_numbers=_are_whole(table.values),
+        minimum=float(np.nanmin(extent.minimum)),
+        maximum=float(np.nanmax(extent.maximum)),
+        whole_numbers=bool(extent.whole.all()),
+        missing=int(extent.missing.sum()),
+        weighted=table.weights is not None,
     )
 
 
 def fit(data: Profile) -> Transform:
-    """All columns share one scale, so a pixel that is always dark in the training rows may still light up later."""
-    low, high = min(data.minimum, 0), data.maximum
-    if low == 0 and high <= 1:
-        high = 1
-    elif low == 0 and 128 <= high <= 255:
-        high = 255
-    elif high <= 0:
-        high = 0
-    if high - low > float(np.finfo(np.float32).max) / 3:
-        raise InvalidData(f"The values run from {low:g} to {high:g}, too wide a range for float32. Scale them down.")
-    return Transform(**data.model_dump(), low=low, high=high)
+    return Transform.model_validate(dict(data))
+
+
+def bare(columns: int, classes: int) -> Transform:
+    """For a model file with no metadata: binary columns, and labels that count from 0."""
+    return Transform(
+        columns=columns,
+        row_shape=[columns],
+        column_names=None,
+        kinds=[Binary(count=columns)],
+        classes=list(range(classes)),
+        whole_numbers=False,
+    )
 
 
 def check_dataset(transform: Transform, data: Profile) -> None:
-    """Raise unless a model with this transform can learn from the data set."""
-    _check_width(transform, data.columns, "The data set")
-    column_order(transform, data)
-    _check_scale(transform, data.minimum, data.maximum, seems_unscaled=0 < data.maximum <= 1)
+    """Raise if the profile shows that a model with this transform cannot learn from the data set."""
+    order, given = column_order(transform, data) or range(data.columns), data.each_kind()
+    pairs = zip(transform.each_kind(), (given[position] for position in order), strict=True)
+    for column, (wanted, found) in {(id(a), id(b)): (column, (a, b)) for column, (a, b) in enumerate(pairs)}.values():
+        # An entry for many columns does not say which of them holds what. The job will look at the cells.
+        if found.count == 1 or len(transform.kinds) == 1:
+            _check_column(transform, column, wanted, found, data)
+    if transform.scale and 0 < data.maximum <= 1:
+        scales.refuse_fractions(*transform.scale)
     if transform.classes and not data.classes:
         raise Mismatch("The model has labels, and the data set has none. Upload it with `labels` or `label_column`.")
     label_positions(transform, data)
+
+
+def _check_column(transform: Transform, column: int, wanted: Run, found: Run, data: Profile) -> None:
+    if is_text(found) and not is_text(wanted):
+        raise Mismatch(f"The data set has text in {transform.name_of(column)}, where the model takes numbers.")
+    if isinstance(wanted, Categorical) or is_text(wanted):
+        # A column of nothing but 0 is listed with a 1 too.
+        exact = isinstance(found, Categorical) or is_text(found)
+        for value in found.values if exact else ():  # type: ignore[union-attr]
+            if find(value, wanted.values) is None:  # type: ignore[union-attr]
+                raise unknown_value(transform, column, value, "The data set")
+    elif not isinstance(wanted, Gaussian):
+        if isinstance(found, Categorical):
+            ends = float(found.values[0]), float(found.values[-1])
+        else:
+            ends = (found.minimum, found.maximum) if isinstance(found, Gaussian) else (found.low, found.high)
+        if len(transform.kinds) == 1 or not isinstance(found, Binary):
+            scales.check_range(transform, column, max(ends[0], data.minimum), min(ends[1], data.maximum), wanted)
 
 
 def column_order(transform: Transform, data: Profile) -> list[int] | None:
     """Where each of the model's columns is in the data set; None if they are in place."""
     wanted, given = transform.column_names, data.column_names
     if not wanted or not given or wanted == given:
+        if data.columns != transform.columns:
+            raise Mismatch(f"The data set has {data.columns} columns, and the model takes {transform.columns}.")
         return None
     positions = {name: position for position, name in enumerate(given)}
     for name in wanted:
@@ -71,52 +104,10 @@ def label_positions(transform: Transform, data: Profile) -> list[int]:
 def label_position(transform: Transform, label: Label) -> int:
     if not transform.classes:
         raise Mismatch("The model was trained without labels.")
-    if label in transform.classes:
-        return transform.classes.index(label)
-    spellings = [str(known) for known in transform.classes]
-    if str(label) in spellings:
-        return spellings.index(str(label))
-    known = ", ".join(map(repr, transform.classes[:20])) + (", ..." if len(spellings) > 20 else "")
-    raise Mismatch(f"The model does not know the label {label!r:.100}. Its labels are {known}.")
+    if (position := find(label, transform.classes)) is None:
+        known = listed(transform.classes, 20)
+        raise Mismatch(f"The model does not know the label {label!r:.100}. Its labels are {known}.")
+    return position
 
 
-def check_rows(transform: Transform, rows: Any) -> NDArray[np.float64]:
-    """A request's rows as an array [rows, columns], if they fit the model."""
-    for number, row in enumerate(rows):
-        if not isinstance(row, list | tuple | np.ndarray):
-            raise InvalidData(f"rows[{number}] is not a list. Send a list of rows, even for one row.")
-        _check_width(transform, len(row), f"rows[{number}]")
-    try:
-        values = np.asarray(rows, np.float64)
-    except (ValueError, TypeError, OverflowError) as error:
-        raise InvalidData(f"Every cell must be a number: {str(error).split('. ')[0]:.200}.") from None
-    if values.ndim != 2:
-        raise InvalidData("Send one or more rows, each a flat list of numbers.")
-    if not (finite := np.isfinite(values)).all():
-        row, column = np.unravel_index(finite.argmin(), finite.shape)
-        raise InvalidData(f"rows[{row}][{column}] is NaN, null or infinite. Every cell must be a finite number.")
-    # Unlike a whole data set, a few rows may well be nearly blank.
-    fractions = transform.whole_numbers and 0.5 < values.max() <= 1 and not _are_whole(values)
-    _check_scale(transform, values.min(), values.max(), seems_unscaled=fractions)
-    return values
-
-
-def _check_width(transform: Transform, columns: int, subject: str) -> None:
-    if columns != transform.columns:
-        raise Mismatch(f"{subject} has {columns} columns, and the model takes {transform.columns}.")
-
-
-def _check_scale(transform: Transform, minimum: float, maximum: float, *, seems_unscaled: bool) -> None:
-    low, high = transform.low, transform.high
-    # New data may well pass the extremes of the old; such values count as the extreme.
-    margin = (high - low) * (ROUNDING if (low, high) in KNOWN_RANGES else 1)
-    floor, ceiling = low - (margin if low else ROUNDING), high + (margin if high else ROUNDING)
-    trained = f"the model was trained on values from {low:g} to {high:g}. Send data in the training data's units."
-    if minimum < floor or maximum > ceiling:
-        raise Mismatch(f"The value {minimum if minimum < floor else maximum:g} is out of range: {trained}")
-    if seems_unscaled and high >= 16:
-        raise Mismatch(f"The values are all fractions of 1, but {trained}")
-
-
-def _are_whole(values: NDArray[Any]) -> bool:
-    return values.dtype.kind != "f" or bool((values == np.rint(values)).all())
+check_rows = to_cells

@@ -4,10 +4,12 @@ import secrets
 import time
 from typing import Any, ClassVar
 
-from pydantic import BaseModel, TypeAdapter
-from sqlalchemy import JSON, BigInteger, Dialect, Double, Enum, ForeignKey, Index, MetaData, TypeDecorator
+from pydantic import TypeAdapter
+from pydantic_core import to_jsonable_python
+from sqlalchemy import JSON, BigInteger, Dialect, Double, Enum, ForeignKey, Index, MetaData, TypeDecorator, false
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
+from hypnic.schemas.columns import Run
 from hypnic.schemas.jobs import Environment, Evaluation, Failure, Fit, Kind, Metric, Progress, Status, Stop
 from hypnic.schemas.keys import Scope
 from hypnic.schemas.models import Architecture
@@ -21,20 +23,20 @@ def new_id(prefix: str) -> str:
     return f"{prefix}_{time.time_ns() // 1000:014x}{secrets.token_hex(6)}"
 
 
-class Document(TypeDecorator[BaseModel]):
-    """An instance of a schema, or of one of a union of schemas, kept as JSON."""
+class Document(TypeDecorator[Any]):
+    """An instance of a schema, or a union or list of schemas, kept as JSON."""
 
     impl = JSON(none_as_null=True)
     cache_ok = True
 
     def __init__(self, schema: Any) -> None:
         super().__init__()
-        self.schema, self._adapter = schema, TypeAdapter[BaseModel](schema)
+        self.schema, self._adapter = schema, TypeAdapter[Any](schema)
 
-    def process_bind_param(self, value: BaseModel | None, dialect: Dialect) -> Any:
-        return value and value.model_dump(mode="json")
+    def process_bind_param(self, value: Any, dialect: Dialect) -> Any:
+        return to_jsonable_python(value)
 
-    def process_result_value(self, value: Any, dialect: Dialect) -> BaseModel | None:
+    def process_result_value(self, value: Any, dialect: Dialect) -> Any:
         return None if value is None else self._adapter.validate_python(value)
 
 
@@ -172,6 +174,11 @@ class DatasetRow(Owned, HasBlob):
     minimum: Mapped[float]
     maximum: Mapped[float]
     whole_numbers: Mapped[bool]
+    kinds: Mapped[list[Run]] = mapped_column(Document(list[Run]), nullable=True)
+    other_columns: Mapped[list[Any]] = mapped_column(nullable=True)
+    missing: Mapped[int] = mapped_column(server_default="0")
+    weighted: Mapped[bool] = mapped_column(server_default=false())
+    reading: Mapped[dict[str, Any] | None]
 
 
 class Lineage:
@@ -251,9 +258,8 @@ class JobRow(Owned, Lineage):
 
     @property
     def datasets(self) -> list[str]:
-        """With the one that it validates on, if that is another."""
-        validation = self.options.validation if isinstance(self.options, ChosenOptions) else None
-        return [self.dataset, validation] if isinstance(validation, str) else [self.dataset]
+        """All that it reads."""
+        return [self.dataset, *filter(None, [self.options.other_dataset])]
 
 
 Index("ix_jobs_in_turn", JobRow.owner_id, JobRow.status, JobRow.priority.desc(), JobRow.id)

@@ -3,7 +3,7 @@
 from hypnic.errors import OverLimit
 
 MAX_COLUMNS = 100_000
-MAX_CLASSES = 1_000
+MAX_CLASSES = MAX_CATEGORIES = 1_000
 
 
 def check_bytes(size: int, max_bytes: int) -> None:

@@ -1,0 +1,144 @@
+"""Rows in the user's spelling, and as cells: numbers, with text as positions and NaN for what is missing."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hypnic.data.spelling import MISSING, find, is_number, listed, shown
+from hypnic.errors import InvalidData, Mismatch
+from hypnic.schemas.columns import Binary, Categorical, Gaussian, Intensity, Run
+from hypnic.schemas.datasets import Layout
+
+
+def is_text(run: Run) -> bool:
+    return isinstance(run, Binary | Categorical) and run.is_text
+
+
+def spans(layout: Layout) -> Iterator[tuple[slice, Run]]:
+    end = 0
+    for run in layout.kinds:
+        yield slice(end, end := end + run.count), run
+
+
+def to_cells(layout: Layout, rows: Any) -> NDArray[Any]:
+    """[rows, columns], from an array, lists of cells, records keyed by name, or sequences of letters."""
+    grid = _from_array(layout, rows) if isinstance(rows, np.ndarray) and rows.ndim > 1 else _from_lists(layout, rows)
+    if not len(grid):
+        raise InvalidData("Send one or more rows.")
+    texts = [(span, run) for span, run in spans(layout) if isinstance(run, Binary | Categorical) and run.is_text]
+    if texts:
+        grid = _objects(grid, layout.columns)
+        for span, run in texts:
+            grid[:, span] = _positions(layout, grid, span, run)
+    cells = _numbers(layout, grid)
+    if cells.dtype.kind == "f" and (infinite := np.isinf(cells)).any():
+        row, column = np.argwhere(infinite)[0]
+        raise InvalidData(f"rows[{row}][{column}] is infinite. A number must be finite.")
+    return cells
+
+
+def spelled(layout: Layout, cells: NDArray[Any]) -> NDArray[Any]:
+    """The cells themselves if every column holds numbers; else objects, with text, integers and floats."""
+    if not any(map(is_text, layout.kinds)):
+        return cells
+    rows = np.empty(cells.shape, object)
+    for span, run in spans(layout):
+        part = cells[:, span]
+        if isinstance(run, Binary | Categorical) and run.is_text:
+            rows[:, span] = np.array([*run.values, None], object)[np.nan_to_num(part, nan=-1).astype(np.intp)]
+        else:
+            rows[:, span] = part
+            if not isinstance(run, Intensity) and not (isinstance(run, Gaussian) and run.decimals):
+                whole = (part == np.rint(part)) & (np.abs(part) < 2**53)
+                rows[:, span][whole] = part[whole].astype(np.int64)
+    return rows
+
+
+def to_array(layout: Layout, rows: Any) -> NDArray[Any]:
+    """Rows of any form as one array in the model's column order and spelling."""
+    return spelled(layout, to_cells(layout, rows))
+
+
+def unknown_value(layout: Layout, column: int, cell: object, subject: str) -> Mismatch:
+    run = layout.each_kind()[column]
+    known = listed(run.values, 25) if isinstance(run, Binary | Categorical) else "numbers"
+    return Mismatch(f"{subject} has {shown(cell)} in {layout.name_of(column)}, where the model knows only {known}.")
+
+
+def _check_width(layout: Layout, columns: int, subject: str) -> None:
+    if columns != layout.columns:
+        raise Mismatch(f"{subject} has {columns} columns, and the model takes {layout.columns}.")
+
+
+def _from_array(layout: Layout, rows: NDArray[Any]) -> NDArray[Any]:
+    if rows.shape[1:] == (layout.columns,):
+        return rows
+    sides, trained = ([side for side in shape if side > 1] for shape in (rows.shape[1:], layout.row_shape))
+    if len(sides) > 1 and len(trained) > 1 and sides != trained:
+        raise Mismatch(f"The rows have the shape {list(rows.shape[1:])}, and the model takes {layout.row_shape}.")
+    _check_width(layout, int(np.prod(rows.shape[1:])), "Each row")
+    return rows.reshape(len(rows), layout.columns)
+
+
+def _from_lists(layout: Layout, rows: Any) -> list[Sequence[Any]]:
+    lists: list[Any] = []
+    names: set[str | int] = set()
+    for number, row in enumerate(rows):
+        if isinstance(row, Mapping):
+            if not layout.column_names:
+                raise Mismatch("The model's columns have no names. Send each row as a list.")
+            names = names or {*layout.column_names, *layout.other_columns}
+            if unknown := [key for key in row if key not in names]:
+                known = listed(layout.column_names)
+                raise Mismatch(f"rows[{number}] has {listed(unknown)}, and the model's columns are {known}.")
+            row = [row.get(name) for name in layout.column_names]
+        elif isinstance(row, str) and layout.columns > 1 and all(map(is_text, layout.kinds)):
+            row = list(row)
+        elif not isinstance(row, list | tuple) and np.ndim(row) != 1:
+            raise InvalidData(f"rows[{number}] is not a list or a record. Send a list of rows, even for one row.")
+        _check_width(layout, len(row), f"rows[{number}]")
+        lists.append(row)
+    return lists
+
+
+def _objects(grid: Any, width: int) -> NDArray[Any]:
+    if isinstance(grid, np.ndarray):
+        return grid.astype(object)
+    # np.array would unpack a list that stands where a cell should.
+    return np.fromiter((cell for row in grid for cell in row), object, len(grid) * width).reshape(-1, width)
+
+
+def _positions(layout: Layout, grid: NDArray[Any], span: slice, run: Binary | Categorical) -> NDArray[Any]:
+    known: dict[object, float] = {value: at for at, value in enumerate(run.values)} | {None: np.nan}
+
+    def position(at: int, cell: Any) -> float:
+        if cell != cell:
+            return np.nan
+        if isinstance(cell, str | int | float | np.generic | None):
+            if cell not in known and ((found := find(cell, run.values)) is not None or cell in MISSING):
+                known[cell] = np.nan if found is None else found
+            if cell in known:
+                return known[cell]
+        raise unknown_value(layout, span.start + at % run.count, cell, f"rows[{at // run.count}]")
+
+    cells = grid[:, span].ravel().tolist()
+    return np.array([position(at, cell) for at, cell in enumerate(cells)]).reshape(-1, run.count)
+
+
+def _numbers(layout: Layout, grid: Any) -> NDArray[Any]:
+    if isinstance(grid, np.ndarray) and grid.dtype.kind in "iuf":
+        return grid
+    try:
+        if (cells := np.asarray(grid, np.float64)).ndim == 2:
+            return cells
+    except (ValueError, TypeError, OverflowError):
+        pass  # the loop finds the cell at fault
+    grid = _objects(grid, layout.columns)
+    for (row, column), cell in np.ndenumerate(grid):
+        if isinstance(cell, str) and cell.strip() in MISSING:
+            grid[row, column] = None
+        elif not (cell is None or isinstance(cell, bool | float) or (is_number(str(cell)) and len(str(cell)) < 300)):
+            raise InvalidData(f"rows[{row}] has {shown(cell)} in {layout.name_of(column)}, which must be a number.")
+    return np.asarray(grid, np.float64)
