@@ -8,6 +8,7 @@ from fastapi_offline import FastAPIOffline
 from hypnic.service import problems
 from hypnic.service.context import Context
 from hypnic.service.routes import (
+    aliases,
     dashboard,
     datasets,
     health,
@@ -35,9 +36,10 @@ def create_app(context: Context) -> FastAPI:
     )
     app.state.context = context
     problems.install(app)
+    app.include_router(inference.router)  # first, since routes are tried in order
     for uploads in (datasets.router, new_models.import_router):
         app.include_router(uploads, max_body_size=context.settings.max_upload_bytes)
-    for routes in (jobs, job_history, models, inference, workers, users, keys, health, dashboard):
+    for routes in (jobs, job_history, models, aliases, workers, users, keys, health, dashboard):
         app.include_router(routes.router)
     app.include_router(new_models.snapshot_router)
     for routes in (workers, users, keys):

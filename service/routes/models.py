@@ -13,7 +13,7 @@ from hypnic.service.auth import Caller, keyed_router
 from hypnic.service.context import Server
 from hypnic.service.paging import IdCursor
 from hypnic.service.problems import documented
-from hypnic.store import blobs, deletion
+from hypnic.store import aliases, blobs, deletion
 from hypnic.store.access import find_model, newest_first, owned
 from hypnic.store.tables import ModelRow
 
@@ -24,7 +24,7 @@ MISSING = documented(NotFound, Conflict)
 
 def _visible_model(id: str, caller: Caller, server: Server) -> ModelRow:
     with server.database.read() as session:
-        return find_model(session, caller.id, id)
+        return find_model(session, caller.id, aliases.resolve(session, caller.id, id))
 
 
 VisibleModel = Annotated[ModelRow, Depends(_visible_model)]
@@ -80,7 +80,8 @@ def share_model(id: str, request: Sharing, caller: Caller, server: Server) -> St
 @router.delete("/{id}", status_code=204, responses=MISSING)
 def delete_model(id: str, caller: Caller, server: Server) -> None:
     with server.database.write() as session:
-        deletion.delete_input(session, _to_change(session, caller.id, id))
+        aliases.require_unnamed(session, model := _to_change(session, caller.id, id))
+        deletion.delete_input(session, model)
 
 
 def _to_change(session: Session, caller_id: str, id: str) -> ModelRow:

@@ -6,7 +6,7 @@ import httpx2
 from tests.deployments import Api, bars
 from tests.service.problems import refusal
 
-BODIES = {"patch": {"shared": True}}
+BODIES = {"patch": {"shared": True}, "put": {"model": "admin"}}
 
 
 def calls(api):
@@ -34,12 +34,13 @@ def test_an_upload_without_a_key_is_refused_before_it_is_read(deployment):
 def test_another_users_key_opens_nothing_of_yours_or_the_admins(api, newcomer, dataset, trained):
     ids = {"datasets": dataset, "jobs": trained["id"], "models": trained["model"]}
     ids["keys"] = api.ok("POST", "/keys", {"user": "admin"})["id"]
+    ids["aliases"] = api.ok("PUT", "/aliases/admin", {"model": trained["model"]})["id"]
     for method, path in calls(api):
         resource = path.split("/")[2]
         response = newcomer.request(method, path.format(id=ids.get(resource), name="admin"), json=BODIES.get(method))
         if resource == "users" or (method, resource) in [("post", "keys"), ("post", "workers")]:
             refusal(response, 403, "forbidden")
-        elif "{id}" in path:
+        elif "{" in path:
             refusal(response, 404, "not_found")
         else:
             assert response.status_code == (200 if method == "get" else 422), path

@@ -1,13 +1,34 @@
-"""Stored models, and the calls that they serve."""
+"""Stored models."""
 
+import math
 from datetime import datetime
 from enum import StrEnum
 from typing import Annotated
 
-from pydantic import Field, SkipValidation, StrictBool, StrictInt
+from pydantic import Field, SkipValidation, StrictBool, StrictInt, computed_field
 
 from hypnic.schemas.base import Label, Reply, Request, Seed, example
+from hypnic.schemas.columns import Binary, Categorical
 from hypnic.schemas.transform import Transform
+
+CHANNELS = (3, 4)
+SMALLEST_SIDE = 8  # of flat rows that are taken for square images
+
+
+def image_shape(transform: Transform) -> tuple[int, int, int] | None:
+    """Height, width and channels, if the rows can be shown as images."""
+    if any(isinstance(run, Binary | Categorical) and run.is_text for run in transform.kinds):
+        return None
+    match [side for side in transform.row_shape if side > 1]:
+        case [cells] if transform.scale and (side := math.isqrt(cells)) >= SMALLEST_SIDE and side**2 == cells:
+            return side, side, 1
+        case [height, width]:
+            return height, width, 1
+        case [height, width, channels] if channels in CHANNELS:
+            return height, width, channels
+        case [channels, height, width] if channels in CHANNELS:
+            return height, width, channels
+    return None
 
 
 class Architecture(StrEnum):
@@ -32,6 +53,12 @@ class StoredModel(Reply):
     """The model that this one was trained from."""
     shared: bool
     created_at: datetime
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def image_shape(self) -> tuple[int, int, int] | None:
+        """Height, width and channels, if calls can answer with a PNG."""
+        return image_shape(self.transform)
 
 
 class Sharing(Request):

@@ -1,6 +1,6 @@
 """The data sets and the model that a job reads. None can be deleted while a job that needs it is unfinished."""
 
-from sqlalchemy import select
+from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
 from hypnic.errors import Conflict
@@ -18,7 +18,8 @@ def hold(session: Session, job: JobRow) -> None:
 
 def require_unused(session: Session, row: DatasetRow | ModelRow) -> None:
     """The caller holds the row's lock."""
-    uses = (JobRow.dataset == row.id) | (JobRow.parent == row.id) | (JobRow.options["validation"].as_string() == row.id)
+    others = (JobRow.options[name].as_string() for name in ("validation", "training"))
+    uses = or_(*(column == row.id for column in (JobRow.dataset, JobRow.parent, *others)))
     if job := session.scalar(select(JobRow).where(UNFINISHED, uses).limit(1)):
         if job.owner_id != row.owner_id:
             raise Conflict(f"Another user's unfinished job needs this {row.noun}.")

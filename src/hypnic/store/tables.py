@@ -6,7 +6,19 @@ from typing import Any, ClassVar
 
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
-from sqlalchemy import JSON, BigInteger, Dialect, Double, Enum, ForeignKey, Index, MetaData, TypeDecorator, false
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Dialect,
+    Double,
+    Enum,
+    ForeignKey,
+    Index,
+    MetaData,
+    TypeDecorator,
+    UniqueConstraint,
+    false,
+)
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from hypnic.schemas.columns import Run
@@ -206,6 +218,16 @@ class ModelRow(Owned, HasBlob, Lineage):
     dataset: Mapped[str | None]
     held_out: Mapped[float]  # the fraction of the data set that it was not trained on
     shared: Mapped[bool] = mapped_column(default=False)
+
+
+class AliasRow(Owned):
+    __tablename__ = "aliases"
+    __table_args__ = (UniqueConstraint("owner_id", "name"),)
+    noun = "alias"
+
+    name: Mapped[str]
+    model: Mapped[str] = mapped_column(ForeignKey("models.id", ondelete="CASCADE"), index=True)
+    moved_at: Mapped[float]
 
 
 class JobRow(Owned, Lineage):
