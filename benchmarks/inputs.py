@@ -1,12 +1,10 @@
 """Data for the benchmarks: the public sets in a folder, and made-up rows of any shape."""
 
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hypnic.client import Client
 from hypnic.data.files.read import read_table
 from hypnic.data.table import Table
 
@@ -36,13 +34,3 @@ def patterns(rows: int, columns: int, density: float, *, grey: bool = False, see
     random = np.random.default_rng(seed)
     on = random.random((rows, columns), np.float32) < odds[random.integers(20, size=rows)]
     return on * (random.integers(1, 256, on.shape, np.uint8) if grey else np.uint8(1))
-
-
-def upload(client: Client, values: NDArray, labels: NDArray | None = None) -> str:
-    return client.upload(*(_npy(each) for each in (values, labels) if each is not None))
-
-
-def _npy(array: NDArray) -> bytes:
-    file = BytesIO()
-    np.save(file, array)
-    return file.getvalue()

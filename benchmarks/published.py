@@ -17,9 +17,9 @@ import numpy as np
 from sklearn.neighbors import KNeighborsClassifier
 
 from benchmarks import inputs
+from hypnic import Client
 from hypnic.cli.demo.picture import draw
 from hypnic.cli.throwaway import throwaway_server
-from hypnic.client import Client
 from hypnic.schemas.jobs import Evaluation
 
 PAPERS = Path(__file__).parent / "papers"
@@ -32,13 +32,13 @@ class Replay:
 
     def run(self, kind: str, body: dict[str, Any]) -> None:
         if kind == "import":
-            self.model = self.client.import_model((self.folder / body["file"]).read_bytes())
+            self.model = self.client.models.upload(self.folder / body["file"]).id
             return
         for name in ("dataset", "validation"):
             if isinstance(body.get(name), str):
                 body[name] = self.dataset(body[name])
         started = time.perf_counter()
-        job = self.client.wait(self.client.submit(kind, **body | ({"model": self.model} if "model" in body else {})))
+        job = self.client.jobs.submit(kind, **body | ({"model": self.model} if "model" in body else {})).wait()
         self.model, result = job.model or self.model, job.result
         if isinstance(result, Evaluation):
             figures = result.model_dump(include=FIGURES, exclude_none=True)
@@ -47,8 +47,8 @@ class Replay:
         print(f"  {kind}, {time.perf_counter() - started:.0f} s: {figures}", flush=True)
 
     def draw_digits(self, picture: Path) -> None:
-        path, train = f"/models/{self.model}/sample", inputs.mnist(self.folder, "train")
-        samples = np.array([self.client.post(path, count=100, label=d, seed=d)["rows"] for d in range(10)], np.float32)
+        model, train = self.client.model(self.model), inputs.mnist(self.folder, "train")
+        samples = np.array([model.sample(100, label=d, seed=d) for d in range(10)])
         judge = KNeighborsClassifier(5).fit(train.values.astype(np.float32), train.labels)
         as_asked = judge.predict(np.concatenate(samples)) == np.repeat(range(10), 100)
         print(f"  {as_asked.mean():.1%} of samples are read as the digit asked for")
@@ -58,10 +58,10 @@ class Replay:
         source, part = name.split("/")
         if source == "mnist":
             table = inputs.mnist(self.folder, part)
-            return inputs.upload(self.client, table.values, table.labels)
+            return self.client.datasets.upload(table.values, table.labels).id
         if source == "binarized-mnist":
-            return inputs.upload(self.client, inputs.binarised_mnist(self.folder, part))
-        return inputs.upload(self.client, inputs.density_set(self.folder, source, part))
+            return self.client.datasets.upload(inputs.binarised_mnist(self.folder, part)).id
+        return self.client.datasets.upload(inputs.density_set(self.folder, source, part)).id
 
 
 def main() -> None:

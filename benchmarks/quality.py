@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks import inputs
+from hypnic import Client
 from hypnic.cli.throwaway import throwaway_server
-from hypnic.client import Client
 
 PRECISIONS = "auto", "float32"
 
@@ -23,26 +23,24 @@ Trial = Callable[..., float]  # of a seed and a precision
 
 
 def log_likelihood(client: Client, train: NDArray, test: NDArray, **request: Any) -> Trial:
-    train_id, test_id = inputs.upload(client, train), inputs.upload(client, test)
+    train_id, test_id = client.datasets.upload(train).id, client.datasets.upload(test).id
 
     def trial(**options: Any) -> float:
-        job = client.submit("pretrain", dataset=train_id, **request, **options)
-        return client.wait(
-            client.submit("evaluate", dataset=test_id, model=job.model, steps=10_000, seed=0)
-        ).result.log_likelihood
+        job = client.jobs.pretrain(dataset=train_id, **request, **options)
+        return client.jobs.evaluate(dataset=test_id, model=job.model, steps=10_000, seed=0).wait().result.log_likelihood
 
     return trial
 
 
 def dbn_error(client: Client, folder: Path) -> Trial:
     train, test = (inputs.mnist(folder, part) for part in ("train", "t10k"))
-    train_id, test_id = (inputs.upload(client, table.values, table.labels) for table in (train, test))
+    train_id, test_id = (client.datasets.upload(table.values, table.labels).id for table in (train, test))
 
     def trial(**options: Any) -> float:
         options |= {"dataset": train_id}
-        job = client.submit("pretrain", hidden=[500, 500, 2000], epochs=8, gibbs_steps=1, **options)
-        job = client.submit("wake-sleep", model=job.model, epochs=6, gibbs_steps=3, **options)
-        return 100 * client.wait(client.submit("evaluate", dataset=test_id, model=job.model)).result.error_rate
+        job = client.jobs.pretrain(hidden=[500, 500, 2000], epochs=8, gibbs_steps=1, **options)
+        job = client.jobs.wake_sleep(model=job.model, epochs=6, gibbs_steps=3, **options)
+        return 100 * client.jobs.evaluate(dataset=test_id, model=job.model).wait().result.error_rate
 
     return trial
 

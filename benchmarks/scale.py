@@ -12,8 +12,9 @@ import numpy as np
 import psutil
 
 from benchmarks import inputs
+from hypnic import Client
 from hypnic.cli.throwaway import throwaway_server
-from hypnic.client import Client
+from hypnic.schemas.jobs import Metric
 
 MIB = 2**20
 
@@ -27,9 +28,8 @@ def peak_bytes() -> int:
     return 1024 * int(status["VmHWM"].split()[0])
 
 
-def train(client: Client, dataset: str, **options: object) -> list[dict]:
-    job = client.wait(client.submit("pretrain", dataset=dataset, gibbs_steps=1, **options))
-    return client.get(f"/jobs/{job.id}/metrics")["data"]
+def train(client: Client, dataset: str, **options: object) -> list[Metric]:
+    return list(client.jobs.pretrain(dataset=dataset, gibbs_steps=1, **options).wait(progress=False).metrics())
 
 
 def main() -> None:
@@ -38,12 +38,12 @@ def main() -> None:
     rows = inputs.binarised_mnist(parser.parse_args().folder, "train")
 
     with throwaway_server() as client:
-        train(client, inputs.upload(client, inputs.patterns(100, 16, 0.3)), hidden=[8], epochs=5)
+        train(client, client.datasets.upload(inputs.patterns(100, 16, 0.3)).id, hidden=[8], epochs=5)
         print(f"A tiny job: peak memory {peak_bytes() / MIB:.0f} MiB")
         for copies in (1, 10):
-            dataset, started = inputs.upload(client, np.tile(rows, (copies, 1))), time.perf_counter()
+            dataset, started = client.datasets.upload(np.tile(rows, (copies, 1))).id, time.perf_counter()
             metrics = train(client, dataset, hidden=[500], epochs=5, validation=0)
-            took, speed = time.perf_counter() - started, statistics.median(each["rows_per_second"] for each in metrics)
+            took, speed = time.perf_counter() - started, statistics.median(each.rows_per_second for each in metrics)
             print(
                 f"{copies * len(rows):,} rows, {copies * rows.nbytes / MIB:.0f} MiB: the job {took:.1f} s, "
                 f"an epoch {copies * len(rows) / speed:.2f} s, peak memory {peak_bytes() / MIB:.0f} MiB"

@@ -17,8 +17,8 @@ from torch import Tensor
 
 from benchmarks import inputs, peers, plain_torch
 from benchmarks.rounds import Contestants, race, report
+from hypnic import Client
 from hypnic.cli.throwaway import throwaway_server
-from hypnic.client import Client
 from hypnic.data.split import default_fraction, held_out
 
 Peer = Callable[[Tensor, int, int, int], None]
@@ -67,15 +67,15 @@ def pretraining(client: Client, work: Work) -> tuple[Contestants, Contestants]:
         for data, hidden in zip(below, work.hidden, strict=True):
             peer(data, hidden, work.batch, work.epochs)
 
-    request = {"dataset": inputs.upload(client, values), "hidden": work.hidden, "gibbs_steps": 1} | work.options
+    request = {"dataset": client.datasets.upload(values).id, "hidden": work.hidden, "gibbs_steps": 1} | work.options
     ours = _jobs(client, "pretrain", batch_size=work.batch, epochs=work.epochs, **request)
     return ours, {name: partial(greedily, peer) for name, peer in work.peers.items()}
 
 
 def up_down(client: Client, folder: Path) -> tuple[Contestants, Contestants]:
     table, hidden, epochs, steps = inputs.mnist(folder, "train"), [500, 500, 2000], 2, 3
-    dataset, rows = inputs.upload(client, table.values, table.labels), _training_rows(table.values)
-    model = client.wait(client.submit("pretrain", dataset=dataset, hidden=hidden, epochs=1)).model
+    dataset, rows = client.datasets.upload(table.values, table.labels).id, _training_rows(table.values)
+    model = client.jobs.pretrain(dataset=dataset, hidden=hidden, epochs=1).wait(progress=False).model
     ours = _jobs(client, "wake-sleep", dataset=dataset, model=model, epochs=epochs, gibbs_steps=steps)
     labels = torch.arange(len(rows)) % 10
     return ours, {"plain torch": partial(plain_torch.train_up_down, rows, labels, hidden, 100, epochs, steps)}
@@ -83,7 +83,7 @@ def up_down(client: Client, folder: Path) -> tuple[Contestants, Contestants]:
 
 def _jobs(client: Client, kind: str, **request: Any) -> Contestants:
     def run(precision: str) -> None:
-        client.wait(client.submit(kind, precision=precision, device="cpu", **RATES, **request))
+        client.jobs.submit(kind, precision=precision, device="cpu", **RATES, **request).wait(progress=False)
 
     return {f"Hypnic, {precision}": partial(run, precision) for precision in ("auto", "float32")}
 

@@ -51,3 +51,12 @@ def lab(settings, database):
     from tests.lab import Lab
 
     return Lab(settings, database)
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One `hypnic up`, for the tests of its front ends."""
+    from tests.deployments import embedded
+
+    with embedded(tmp_path_factory.mktemp("user") / ".hypnic") as deployment:
+        yield deployment

@@ -1,3 +1,4 @@
 from hypnic.cli.main import main
 
-main()
+if __name__ == "__main__":
+    main()

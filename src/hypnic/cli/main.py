@@ -1,99 +1,70 @@
-"""The `hypnic` command. Each command imports what it needs as it runs, so that `--help` answers at once."""
+"""The `hypnic` command: its help, its errors and its exit statuses."""
 
 import sys
-from pathlib import Path
-from typing import Annotated
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
+from hypnic.cli.commands import administration, datasets, inference, jobs, models, server, training
+from hypnic.cli.output import note
 from hypnic.errors import HypnicError
 
+SECTIONS = {
+    "Train": ["train", "finetune", "evaluate"],
+    "Use a model": ["sample", "reconstruct", "impute", "encode", "classify", "score"],
+    "List and manage": ["jobs", "models", "aliases", "datasets", "workers", "keys", "users"],
+    "Run a server": ["up", "demo", "api", "worker", "migrate", "backup", "restore"],
+}
+
+
+class Sections(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for title, names in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{name:11}", self.commands[name].get_short_help_str(64)) for name in names])
+
+
+class Lists(TyperGroup):
+    """`hypnic jobs` is short for `hypnic jobs list`."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        bare = not args or (args[0].startswith("-") and args[0] not in ctx.help_option_names)
+        return super().parse_args(ctx, ["list", *args] if bare else args)
+
+
 app = typer.Typer(
+    cls=Sections,
     help="Train restricted Boltzmann machines and deep belief nets as queued jobs, and serve them over HTTP.",
-    no_args_is_help=True,
+    epilog="Commands go to HYPNIC_URL with HYPNIC_API_KEY, or else to the server that `hypnic up` runs here.",
+    context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 120},
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # loading rich would double the time that help takes
 )
-
-Host = Annotated[str, typer.Option(help="The address to listen on.")]
-Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
-Home = Annotated[Path | None, typer.Option(help="The folder for data.", show_default="HYPNIC_HOME, or ~/.hypnic")]
-Slots = Annotated[
-    int | None, typer.Option(min=1, max=64, help="Jobs at once on each device.", show_default="HYPNIC_SLOTS, or 1")
-]
-Supervised = Annotated[bool, typer.Option("--supervised", hidden=True, help="Stop when standard input closes.")]
+for commands in (training, inference, server):
+    app.add_typer(commands.app)
+for group in (jobs.app, models.app, models.aliases, datasets.app, *administration.apps):
+    app.add_typer(group, cls=Lists)
 
 
-@app.command()
-def up(
-    port: Port = 8000, host: Host = "127.0.0.1", home: Home = None, slots: Slots = None, supervised: Supervised = False
-) -> None:
-    """Run the API and the workers. No other server is needed."""
-    from hypnic.cli import servers
-
-    servers.up(servers.prepare(home, supervised, slots), host, port)
-
-
-@app.command()
-def demo(output: Annotated[Path, typer.Option(help="Where the picture goes.")] = Path("hypnic-demo.png")) -> None:
-    """Train on a sample of MNIST through a throwaway server, and draw what the model has learned."""
-    from hypnic.cli.demo.run import run
-
-    run(output)
-
-
-@app.command()
-def api(port: Port = 8000, host: Host = "127.0.0.1", home: Home = None) -> None:
-    """Run the API alone."""
-    from hypnic.cli import servers
-
-    servers.api(servers.prepare(home), host, port)
-
-
-@app.command()
-def worker(
-    device: Annotated[str | None, typer.Option(help="cpu, cuda:0, ...", show_default="each GPU, else the CPU")] = None,
-    home: Home = None,
-    slots: Slots = None,
-    supervised: Supervised = False,
-) -> None:
-    """Run workers alone."""
-    from hypnic.cli import servers
-
-    servers.workers(servers.prepare(home, supervised, slots), device)
-
-
-@app.command()
-def migrate(home: Home = None) -> None:
-    """Create or upgrade the database's tables, and leave an admin key in the home folder."""
-    from hypnic.cli import servers
-
-    settings = servers.prepare(home)
-    servers.migrate(settings)
-    print(f"The database is up to date. The admin key is in {settings.admin_key_file}")
-
-
-@app.command()
-def backup(file: Annotated[Path, typer.Argument(help="A new file.")], home: Home = None) -> None:
-    """Copy the whole database into one file, while the service runs."""
-    from hypnic.cli import backups, servers
-
-    backups.save(servers.prepare(home), file)
-    print(f"The backup is in {file}")
-
-
-@app.command()
-def restore(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)], home: Home = None) -> None:
-    """Fill a new database from a backup, and leave an admin key in the home folder."""
-    from hypnic.cli import backups, servers
-
-    settings = servers.prepare(home)
-    backups.restore(settings, file)
-    print(f"The backup is restored. The admin key is in {settings.admin_key_file}")
+def run(arguments: list[str]) -> int:
+    """The exit status: 0, 1 for a failure, 2 for a command that cannot be understood, or 130 after Ctrl-C."""
+    try:
+        return app(arguments or ["--help"], prog_name="hypnic", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        command = context.command_path if (context := getattr(error, "ctx", None)) else "hypnic"
+        cause = error.format_message()
+        note(f"hypnic: {cause}{'' if cause[-1] in '.?)' else '.'} See `{command} --help`.")
+        return error.exit_code
+    except typer.Abort:
+        pass
+    except HypnicError as error:
+        note(f"hypnic: {' '.join(str(error).split())}")
+    except OSError as error:
+        note(f"hypnic: {error.filename}: {error.strerror}." if error.filename else f"hypnic: {error}.")
+    return 1
 
 
 def main() -> None:
-    try:
-        app()
-    except HypnicError as error:
-        sys.exit(f"hypnic: {error}")
+    sys.exit(run(sys.argv[1:]))

@@ -3,13 +3,13 @@
 import fcntl
 import os
 import re
+import shlex
 import signal
 import socket
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -18,22 +18,28 @@ from sqlalchemy.exc import DBAPIError
 from hypnic import logs
 from hypnic.broker import Broker
 from hypnic.cli.processes import kept_running, stop_with_parent
+from hypnic.client import local
 from hypnic.errors import InvalidRequest, Unavailable
 from hypnic.migrations import schema
 from hypnic.settings import Settings
 from hypnic.store.database import Database
 from hypnic.store.keys import ensure_admin_key
 
+WAY_IN = """\
+Hypnic is at {url}
+  In a browser:  open that address, and sign in with the key in {key_file}
+  In a terminal: {setting}hypnic train FILE
+  The API:       {url}/docs"""
 
-def prepare(home: Path | None, supervised: bool = False, slots: int | None = None) -> Settings:
-    """Make this process fit to be a server."""
+
+def prepare(supervised: bool = False, **flags: Any) -> Settings:
+    """Make this process fit to be a server. A flag that was given overrides its setting."""
     os.umask(0o077)  # other people log in to a shared machine
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # unwind, as Ctrl-C does
     if supervised:
         stop_with_parent()
     try:
-        given: dict[str, Any] = {"home": home, "slots": slots}
-        settings = Settings(**{name: value for name, value in given.items() if value})
+        settings = Settings(**{name: value for name, value in flags.items() if value})
         settings.make_home()
     except ValidationError as error:
         causes = (f"HYPNIC_{str(each['loc'][0]).upper()}: {each['msg']}." for each in error.errors())
@@ -93,12 +99,11 @@ def _serve(settings: Settings, listener: socket.socket, stopping: threading.Even
 
     host, port = listener.getsockname()[:2]
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-    settings.address_file.write_text(url + "\n")
-    print(f"Hypnic is at {url} (try {url}/docs). The admin key is in {settings.admin_key_file}", flush=True)
-    try:
-        serve(settings, listener, stopping)
-    finally:
-        settings.address_file.unlink(missing_ok=True)
+    setting = f"HYPNIC_HOME={shlex.quote(str(settings.home))} " if "home" in settings.model_fields_set else ""
+    # uvicorn closes its socket as it begins to stop, and the port must be ours for as long as the record says so.
+    with local.recorded(settings.home, url), listener.dup() as its_socket:
+        print(WAY_IN.format(url=url, key_file=settings.admin_key_file, setting=setting), flush=True)
+        serve(settings, its_socket, stopping)
 
 
 def _listen(host: str, port: int) -> socket.socket:

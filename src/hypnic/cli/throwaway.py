@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from hypnic import Client
 from hypnic.cli.processes import spawn
-from hypnic.client import Client
+from hypnic.client import local
 from hypnic.errors import Unavailable
-from hypnic.settings import Settings
 
 
 @contextmanager
@@ -23,11 +23,9 @@ def throwaway_server() -> Iterator[Client]:
         TemporaryDirectory(prefix="hypnic-") as home,
         spawn(["up", "--port", "0", "--home", home], env=environment, stdout=subprocess.DEVNULL) as server,
     ):
-        settings = Settings.model_construct(home=Path(home))
-        while not (settings.address_file.exists() and (url := settings.address_file.read_text().strip())):
+        while not local.running_at(Path(home)):
             if server.poll() is not None:
                 raise Unavailable("The server did not start.")
             time.sleep(0.05)
-        client = Client(url, settings.admin_key_file.read_text().strip())
-        with client.http:
+        with Client(home=home) as client:
             yield client

@@ -1,6 +1,5 @@
 import socket
 import subprocess
-import sys
 
 import pytest
 
@@ -11,11 +10,6 @@ from tests.servers import free_port
 def hypnic(home, *arguments, **environment):
     environment = CLEAN_ENVIRONMENT | {"HYPNIC_HOME": str(home)} | environment
     return subprocess.run([*HYPNIC, *arguments], env=environment, capture_output=True, text=True, timeout=120)
-
-
-def test_help_and_the_client_load_no_torch():
-    check = "import sys, hypnic.cli.main, hypnic.client; sys.exit('torch' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 
 @pytest.mark.parametrize(

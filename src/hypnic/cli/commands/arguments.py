@@ -1,0 +1,63 @@
+"""The arguments and options that several commands take."""
+
+import json
+import sys
+from typing import Annotated, Any
+
+import typer
+
+
+def _alias(name: str | None) -> str | None:
+    """Checked at once, since the server would see it only after the training."""
+    from hypnic.schemas import aliases
+
+    if name is not None and not aliases.is_alias(name):
+        raise typer.BadParameter(aliases.RULE)
+    return name
+
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, with every field.")]
+Limit = Annotated[int | None, typer.Option("--limit", "-L", min=1, help="Only the newest so many.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+JobId = Annotated[str, typer.Argument(metavar="JOB", help="A job's id.")]
+ModelId = Annotated[str, typer.Argument(metavar="MODEL", help="A model's id, or an alias.")]
+Seed = Annotated[int | None, typer.Option(help="The same seed gives the same result.", show_default="a new one")]
+Name = Annotated[
+    str | None, typer.Option(metavar="ALIAS", callback=_alias, help="A name for the model, such as digits@production.")
+]
+Labels = Annotated[str | None, typer.Option(metavar="FILE", help="One label for each row.")]
+LabelColumn = Annotated[str | None, typer.Option(metavar="NAME", help="Or the column that holds the labels.")]
+Reading = Annotated[
+    list[str] | None,
+    typer.Option("--read", "-r", metavar="NAME=VALUE", help="How to read the file, such as drop=id. Repeatable."),
+]
+Options = Annotated[
+    list[str] | None,
+    typer.Option("--set", "-s", metavar="NAME=VALUE", help="Any option of the job, such as sampler=pcd. Repeatable."),
+]
+
+
+def pairs(given: list[str] | None) -> list[tuple[str, str]]:
+    for pair in given or []:
+        if "=" not in pair:
+            raise typer.BadParameter(f"write NAME=VALUE, not {pair!r}")
+    return [(name, value) for name, _, value in (pair.partition("=") for pair in given or [])]
+
+
+def fields(given: list[str] | None, **flags: Any) -> dict[str, Any]:
+    """A request's fields, from NAME=VALUE pairs and the flags that were given. A value that is not JSON is text."""
+    named = {name: value for name, value in flags.items() if value is not None}
+    return named | {name.replace("-", "_"): _value(text) for name, text in pairs(given)}
+
+
+def confirm(question: str, yes: bool) -> None:
+    """A script is not asked."""
+    if not yes and sys.stdin.isatty():
+        typer.confirm(question, abort=True, err=True)
+
+
+def _value(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text

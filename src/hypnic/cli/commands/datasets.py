@@ -1,0 +1,86 @@
+"""`hypnic datasets`."""
+
+import re
+from collections import defaultdict
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import hypnic
+from hypnic.cli import output
+from hypnic.cli.commands.arguments import AsJson, LabelColumn, Labels, Limit, Reading, Yes, confirm, pairs
+
+if TYPE_CHECKING:
+    from hypnic.schemas.datasets import Dataset
+
+app = typer.Typer(name="datasets", help="Uploaded data.")
+
+DatasetId = Annotated[str, typer.Argument(metavar="DATASET", help="A data set's id.")]
+
+
+@app.command("list")
+def list_datasets(limit: Limit = None, as_json: AsJson = False) -> None:
+    """Your data sets, newest first."""
+
+    def row(dataset: "Dataset") -> dict[str, object]:
+        sizes = {"rows": dataset.rows, "columns": dataset.columns, "classes": len(dataset.classes)}
+        return {"id": dataset.id, **sizes, "created": dataset.created_at, "name": dataset.name}
+
+    output.table(hypnic.Client().datasets.list(limit), row, as_json)
+
+
+@app.command()
+def view(id: DatasetId, as_json: AsJson = False) -> None:
+    """All about one data set."""
+    output.details(hypnic.Client().datasets.get(id), as_json)
+
+
+@app.command()
+def upload(
+    file: Annotated[str, typer.Argument(metavar="FILE")],
+    labels: Labels = None,
+    label_column: LabelColumn = None,
+    weights: Annotated[str | None, typer.Option(metavar="FILE", help="How much each row counts.")] = None,
+    reading: Reading = None,
+    as_json: AsJson = False,
+) -> None:
+    """Upload a file. Prints the data set's id."""
+    dataset = _upload(hypnic.Client(), file, labels, label_column, reading, weights)
+    if as_json:
+        output.details(dataset, as_json)
+    else:
+        print(dataset.id)
+
+
+@app.command()
+def delete(id: DatasetId, yes: Yes = False) -> None:
+    """Delete a data set. Models trained on it stay."""
+    confirm("Delete the data set for good?", yes)
+    hypnic.Client().datasets.delete(id)
+
+
+def id_or_upload(
+    client: "hypnic.Client", data: str, labels: str | None, label_column: str | None, reading: list[str] | None
+) -> str:
+    if not re.fullmatch(r"dataset_[0-9a-f]{20,}", data):
+        return _upload(client, data, labels, label_column, reading).id
+    if labels or label_column or reading:
+        raise typer.BadParameter("a data set has been read already, so give no --labels, --label-column or --read")
+    return data
+
+
+def _upload(
+    client: "hypnic.Client",
+    file: str,
+    labels: str | None,
+    label_column: str | None,
+    reading: list[str] | None,
+    weights: str | None = None,
+) -> "Dataset":
+    options: dict[str, Any] = defaultdict(list)
+    for name, value in pairs(reading):
+        options[name.replace("-", "_")].append(value)
+    dataset = client.datasets.upload(file, labels, **{"label_column": label_column, "weights": weights, **options})
+    classes = f"{len(dataset.classes):,} classes" if dataset.classes else "no labels"
+    output.note(f"Uploaded {dataset.id}: {dataset.rows:,} rows, {dataset.columns:,} columns, {classes}.")
+    return dataset

@@ -1,0 +1,113 @@
+"""The commands that ask a model for answers."""
+
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
+
+import typer
+
+import hypnic
+from hypnic.cli.commands.arguments import ModelId, Seed, pairs
+from hypnic.cli.output import note
+from hypnic.client import files
+from hypnic.client.terminal import printable
+
+if TYPE_CHECKING:
+    from hypnic.client.inference import Call
+
+app = typer.Typer()
+
+Format = Literal["csv", "npy", "png", "fasta", "json"]
+Rows = Annotated[str, typer.Argument(metavar="FILE", help="Rows, in any format that can be uploaded.")]
+Output = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="FILE", help="Where to write.", show_default="standard output")
+]
+Form = Annotated[Format | None, typer.Option("--format", "-f", show_default="as the output's name ends, or csv")]
+Across = Annotated[int | None, typer.Option(help="Images in each line of a PNG.")]
+Steps = Annotated[int | None, typer.Option(help="Gibbs steps.", show_default="the model's")]
+
+
+@app.command()
+def sample(
+    model: ModelId,
+    count: Annotated[int, typer.Option("--count", "-n", help="How many rows.")] = 16,
+    label: Annotated[str | None, typer.Option(help="Only rows of this label.")] = None,
+    clamp: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN=VALUE", help="Hold a named column still. Repeatable.")
+    ] = None,
+    steps: Steps = None,
+    temperature: Annotated[float | None, typer.Option(help="Lower gives more typical rows.", show_default="1")] = None,
+    probabilities: Annotated[
+        bool | None, typer.Option("--probabilities/--states", help="What a cell holds.", show_default="to suit it")
+    ] = None,
+    seed: Seed = None,
+    output: Output = None,
+    format: Form = None,
+    across: Across = None,
+) -> None:
+    """Draw new rows."""
+    options: dict[str, Any] = {"count": count, "label": label, "steps": steps, "temperature": temperature}
+    options |= {"clamp": dict(pairs(clamp)) or None, "seed": seed, "across": across}
+    if probabilities is not None:
+        options["output"] = "probabilities" if probabilities else "states"
+    _answer("sample", model, None, output, format, options)
+
+
+@app.command()
+def reconstruct(model: ModelId, rows: Rows, output: Output = None, format: Form = None, across: Across = None) -> None:
+    """Pass rows up to the top hidden layer and down again."""
+    _answer("reconstruct", model, rows, output, format, {"across": across})
+
+
+@app.command()
+def impute(
+    model: ModelId,
+    rows: Rows,
+    steps: Steps = None,
+    seed: Seed = None,
+    output: Output = None,
+    format: Form = None,
+    across: Across = None,
+) -> None:
+    """Fill in the missing cells of rows."""
+    _answer("impute", model, rows, output, format, {"steps": steps, "seed": seed, "across": across})
+
+
+@app.command()
+def encode(model: ModelId, rows: Rows, output: Output = None, format: Form = None) -> None:
+    """Give each row's features: its top hidden layer."""
+    _answer("encode", model, rows, output, format, {})
+
+
+@app.command()
+def classify(model: ModelId, rows: Rows, output: Output = None, format: Form = None) -> None:
+    """Give each row's label, and each label's probability."""
+    _answer("classify", model, rows, output, format, {})
+
+
+@app.command()
+def score(model: ModelId, rows: Rows, output: Output = None, format: Form = None) -> None:
+    """Give each row's free energy. The lower it is, the more familiar the row."""
+    _answer("score", model, rows, output, format, {})
+
+
+def _answer(
+    call: "Call", model: str, rows: str | None, output: Path | None, asked: Format | None, options: dict[str, Any]
+) -> None:
+    format: Any = asked or (output.suffix[1:].lower() if output else "csv")
+    if format not in get_args(Format):
+        endings = ", ".join(f".{each}" for each in get_args(Format))
+        raise typer.BadParameter(f"give --format, or end the name in one of {endings}", param_hint="--output")
+    to_terminal = output is None and sys.stdout.isatty()
+    if to_terminal and format in ("npy", "png"):
+        raise typer.BadParameter(f"a terminal cannot show {format}: name a file with --output", param_hint="--format")
+
+    with files.replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
+        content, seed = hypnic.Client().model(model).render(call, format, rows, **options)
+        if to_terminal:
+            print(*map(printable, content.decode().splitlines()), sep="\n")
+        else:
+            file.write(content)
+    if seed is not None and options.get("seed") is None:
+        note(f"To get the same again, add --seed {seed}")

@@ -1,0 +1,100 @@
+"""The commands that take a file to a trained or measured model."""
+
+from typing import Annotated
+
+import typer
+
+import hypnic
+from hypnic.cli.commands.arguments import (
+    AsJson,
+    LabelColumn,
+    Labels,
+    ModelId,
+    Name,
+    Options,
+    Reading,
+    Seed,
+    fields,
+)
+from hypnic.cli.commands.datasets import id_or_upload
+
+app = typer.Typer()
+
+Data = Annotated[str, typer.Argument(metavar="FILE", help="A file of rows, or the id of a data set.")]
+Epochs = Annotated[int | None, typer.Option(help="Passes in each stage.", show_default="to suit the data")]
+Detach = Annotated[bool, typer.Option("--detach", "-d", help="Submit, and do not wait.")]
+
+
+@app.command()
+def train(
+    data: Data,
+    labels: Labels = None,
+    label_column: LabelColumn = None,
+    hidden: Annotated[
+        str | None,
+        typer.Option(metavar="SIZES", help="Such as 500,500,2000. One makes an RBM.", show_default="to suit the data"),
+    ] = None,
+    epochs: Epochs = None,
+    wake_sleep: Annotated[bool, typer.Option(help="Whether wake-sleep follows the pretraining of a DBN.")] = True,
+    name: Name = None,
+    seed: Seed = None,
+    options: Options = None,
+    reading: Reading = None,
+    detach: Detach = False,
+    as_json: AsJson = False,
+) -> None:
+    """From a file to a model: upload, pretrain and wake-sleep. Prints the model's id.
+
+    Ctrl-C only stops the watching: the jobs go on.
+    """
+    from hypnic.cli.watching import watch
+
+    if hidden is not None and not all(size.strip().isdecimal() for size in hidden.split(",")):
+        raise typer.BadParameter("write whole numbers between commas, such as 500,500,2000", param_hint="--hidden")
+    request = fields(options, hidden=hidden and [int(size) for size in hidden.split(",")], epochs=epochs, seed=seed)
+    client = hypnic.Client()
+    dataset = id_or_upload(client, data, labels, label_column, reading)
+    jobs = client.jobs.pipeline(dataset, wake_sleep=wake_sleep, **request)
+    watch(client, jobs, name=name, as_json=as_json, detach=detach)
+
+
+@app.command()
+def finetune(
+    model: ModelId,
+    data: Data,
+    labels: Labels = None,
+    label_column: LabelColumn = None,
+    epochs: Epochs = None,
+    name: Name = None,
+    seed: Seed = None,
+    options: Options = None,
+    reading: Reading = None,
+    detach: Detach = False,
+    as_json: AsJson = False,
+) -> None:
+    """Give a model a classifier, trained by backpropagation. Prints the new model's id."""
+    from hypnic.cli.watching import watch
+
+    request, client = fields(options, model=model, epochs=epochs, seed=seed), hypnic.Client()
+    job = client.jobs.finetune(dataset=id_or_upload(client, data, labels, label_column, reading), **request)
+    watch(client, [job], name=name, as_json=as_json, detach=detach)
+
+
+@app.command()
+def evaluate(
+    model: ModelId,
+    data: Data,
+    labels: Labels = None,
+    label_column: LabelColumn = None,
+    seed: Seed = None,
+    options: Options = None,
+    reading: Reading = None,
+    detach: Detach = False,
+    as_json: AsJson = False,
+) -> None:
+    """Measure a model's likelihood and error rate on a file."""
+    from hypnic.cli.watching import watch
+
+    request, client = fields(options, model=model, seed=seed), hypnic.Client()
+    job = client.jobs.evaluate(dataset=id_or_upload(client, data, labels, label_column, reading), **request)
+    watch(client, [job], name=None, as_json=as_json, detach=detach)

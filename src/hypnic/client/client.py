@@ -1,0 +1,67 @@
+"""The client's front door."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from hypnic.client.administration import Keys, Users, Workers
+from hypnic.client.arrays import Rows
+from hypnic.client.connection import Connection
+from hypnic.client.datasets import Datasets
+from hypnic.client.files import File
+from hypnic.client.inference import RemoteModel
+from hypnic.client.jobs import Jobs
+from hypnic.client.models import Aliases, Models
+from hypnic.schemas.datasets import Dataset
+
+
+class Client:
+    """Talks to HYPNIC_URL with HYPNIC_API_KEY; without them, to the server on this machine, as its admin."""
+
+    def __init__(self, url: str | None = None, key: str | None = None, *, home: File | None = None) -> None:
+        if home is None:  # a folder that is named outright is meant, whatever the environment says
+            url, key = url or os.environ.get("HYPNIC_URL"), key or os.environ.get("HYPNIC_API_KEY")
+            home = os.environ.get("HYPNIC_HOME") or "~/.hypnic"
+        self._connection = connection = Connection((url or "").rstrip("/"), key or "", Path(home).expanduser())
+        self.url = connection.url
+        self.datasets, self.jobs = Datasets(connection), Jobs(connection)
+        self.models, self.aliases = Models(connection), Aliases(connection)
+        self.keys, self.users, self.workers = Keys(connection), Users(connection), Workers(connection)
+
+    def model(self, id: str) -> RemoteModel:
+        """A model to ask for answers, by its id, an alias, or the id of its job. This makes no call."""
+        return RemoteModel(id, self._connection)
+
+    def train(
+        self,
+        rows: Rows | Dataset,
+        labels: "Rows | None" = None,
+        *,
+        hidden: Sequence[int] | None = None,
+        label_column: str | int | None = None,
+        wake_sleep: bool | Mapping[str, Any] = True,
+        progress: bool = True,
+        **options: Any,
+    ) -> RemoteModel:
+        """Upload, submit a pipeline as `jobs.pipeline` does, and wait for its model."""
+        if not isinstance(rows, Dataset):
+            rows = self.datasets.upload(rows, labels, label_column=label_column)
+        elif labels is not None or label_column is not None:
+            raise TypeError("A data set is given its labels when it is uploaded.")
+        jobs = self.jobs.pipeline(rows.id, hidden=hidden, wake_sleep=wake_sleep, **options)
+        for job in jobs:
+            job.wait(progress=progress)
+        return self.model(str(jobs[-1].model))
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Client({self.url!r})"

@@ -1,0 +1,116 @@
+"""Calls to one server: where the key may go, what may be sent again, and paging."""
+
+import itertools
+import random
+import re
+import time
+from collections.abc import Iterator, Mapping
+from io import IOBase
+from pathlib import Path
+from typing import Any
+
+import httpx2
+from pydantic_core import to_json
+
+from hypnic.client import local
+from hypnic.client.errors import Unreachable, refusal
+from hypnic.errors import InvalidRequest, NotFound, Unauthorized
+
+RETRIES = 5
+FIRST_PAUSE_SECONDS = 0.1
+LONGEST_PAUSE_SECONDS = 60
+PAGE = 1000
+TIMEOUT = httpx2.Timeout(600, connect=5)  # reading a large upload can take the server minutes
+
+
+class Connection:
+    def __init__(self, url: str, key: str, home: Path) -> None:
+        self._home = None if url and key else home
+        if not (url and key):
+            url, key = _fill_in(url, key, home)
+        if not re.fullmatch(r"https?://[^\s@?#]+", url):
+            raise InvalidRequest("The server's address must look like http://HOST:PORT. Check HYPNIC_URL.")
+        if not re.fullmatch(r"[!-~]+", key := key.strip()):
+            raise Unauthorized("The API key has characters that no key has. Check HYPNIC_API_KEY.")
+        self.url = url
+        # Without TLS, a proxy that the environment names would see the key.
+        self._http = httpx2.Client(
+            headers={"Authorization": f"Bearer {key}"}, timeout=TIMEOUT, trust_env=url.startswith("https:")
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def send(
+        self, method: str, path: str, *, repeatable: bool = False, stream: bool = False, **request: Any
+    ) -> httpx2.Response:
+        """A call that is not `repeatable` is sent again only if the server cannot have acted on it."""
+        repeatable = repeatable or method in ("GET", "PATCH")
+        if self._home:
+            request["extensions"] = {"trace": self._check_listener}
+        for tries in itertools.count():
+            if isinstance(request.get("content"), IOBase):
+                request["content"].seek(0)
+            pause = FIRST_PAUSE_SECONDS * 2**tries
+            try:
+                built = self._http.build_request(method, f"{self.url}/v1{path}", **request)
+                response = self._http.send(built, stream=stream)
+            except httpx2.InvalidURL as error:
+                raise InvalidRequest(f"The server's address cannot be used: {error}. Check HYPNIC_URL.") from None
+            except httpx2.TransportError as error:
+                unsent = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
+                if tries == RETRIES or not (repeatable or unsent):
+                    advice = "Is it running?" if unsent or repeatable else "It may have acted on the call."
+                    raise Unreachable(f"No answer from {self.url}: {str(error).rstrip('.')}. {advice}") from error
+            else:
+                if response.is_success:
+                    return response
+                refused, asked = refusal(response), response.headers.get("Retry-After", "")
+                busy = response.status_code == 429 and asked.isdecimal()
+                if tries == RETRIES or not (busy or (repeatable and response.status_code in (502, 503, 504))):
+                    raise refused
+                if asked.isdecimal():
+                    pause = max(pause, min(int(asked), LONGEST_PAUSE_SECONDS))
+            time.sleep(pause * random.uniform(1, 1.3))  # clients that were refused together do not return together
+        raise AssertionError
+
+    def pages(self, path: str, limit: int | None = None) -> Iterator[Any]:
+        """Every item of a list, or its first `limit`, fetched as they are needed."""
+        query: dict[str, Any] = {}
+        while limit is None or limit > 0:
+            page = self.send("GET", path, params=query | {"limit": min(limit or PAGE, PAGE)}).json()
+            yield from page["data"]
+            if not page["has_more"]:
+                return
+            query, limit = {"after": page["data"][-1]["id"]}, limit and limit - len(page["data"])
+
+    def _check_listener(self, step: str, details: Mapping[str, Any]) -> None:
+        """Before and after each new connection, since the server may die, and its port be taken, at any time."""
+        if step.startswith("connection.connect_tcp.") and self._home and local.running_at(self._home) != self.url:
+            if connected := details.get("return_value"):
+                connected.close()
+            raise httpx2.ConnectError(f"the server of {self._home} has stopped")
+
+
+def _fill_in(url: str, key: str, home: Path) -> tuple[str, str]:
+    running = local.running_at(home)
+    if url and url != running:
+        raise Unauthorized(f"Set HYPNIC_API_KEY. The admin key goes only to a server that is running from {home}.")
+    if not running:
+        raise Unreachable(
+            f"No server is running from {home}. Start one with `hypnic up`, or set HYPNIC_URL and HYPNIC_API_KEY."
+        )
+    return running, key or local.admin_key(home)
+
+
+def segment(name: str) -> str:
+    """An id or a name as one part of a path, which it must not be able to leave."""
+    if not re.fullmatch(r"\w[\w.@-]*", name):
+        raise NotFound(f"{name!r:.100} is no id or name.")
+    return name
+
+
+def json_body(fields: Mapping[str, Any], headers: Mapping[str, str] = {}) -> dict[str, Any]:
+    """The arguments of `send` for a JSON body. numpy's values become Python's."""
+    content = to_json(fields, fallback=lambda value: value.tolist())
+    return {"content": content, "headers": {"Content-Type": "application/json", **headers}}

@@ -1,0 +1,59 @@
+"""What a person sees while waiting."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # `hypnic --help` loads this module
+    from hypnic.schemas.jobs import Job
+
+
+def printable(text: object) -> str:
+    """Users' text with its control characters spelt out, so that it cannot steer a terminal or break a line."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in str(text))
+
+
+def state(job: "Job") -> str:
+    """What there is to add to the job's status: why it waits or failed, or how far it is."""
+    if cause := job.waiting or job.error:
+        return cause.detail
+    if job.stop:
+        return f"about to {job.stop}"
+    if job.status != "running":
+        return ""
+    now = job.progress
+    parts = [
+        now.stage or "starting",
+        now.epoch and f"epoch {now.epoch}",
+        now.seconds_left is not None and f"{timedelta(seconds=round(now.seconds_left))} left",
+    ]
+    return ", ".join(part for part in parts if isinstance(part, str))
+
+
+@contextmanager
+def progress_bar(job: "Job", *, wanted: bool) -> Iterator[Callable[[bool], None]]:
+    """In a terminal or a notebook. Call the result when the job has changed, with whether the server answers."""
+    if not (wanted and (sys.stderr.isatty() or "ipykernel" in sys.modules)):
+        yield lambda connected: None
+        return
+
+    from rich import progress
+    from rich.console import Console
+    from rich.table import Column
+
+    text = progress.TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=False))
+    columns = f"{job.kind:10}", progress.BarColumn(16), progress.TaskProgressColumn(), progress.TimeElapsedColumn()
+    with progress.Progress(
+        *columns, text, console=Console(stderr=True), refresh_per_second=4, redirect_stdout=False
+    ) as bars:
+        bar = bars.add_task("", total=1)
+
+        def show(connected: bool) -> None:
+            done = 1 if job.status == "succeeded" else job.progress.fraction
+            words = printable(state(job) or job.status) if connected else "reconnecting"
+            bars.update(bar, completed=done, description=words)
+
+        show(True)
+        yield show
