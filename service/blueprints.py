@@ -13,6 +13,7 @@ from hypnic.schemas.models import Architecture
 from hypnic.schemas.options import (
     MAX_LAYERS,
     AnyJobRequest,
+    ChosenOptions,
     EvaluateRequest,
     FinetuneRequest,
     Options,
@@ -22,7 +23,7 @@ from hypnic.schemas.options import (
 from hypnic.schemas.transform import Transform
 from hypnic.service import defaults
 from hypnic.service.defaults import Split
-from hypnic.store.access import find, find_model_or_job
+from hypnic.store.access import find, find_model_or_job, owned
 from hypnic.store.tables import DatasetRow, JobRow, ModelRow
 
 
@@ -31,7 +32,7 @@ def draw_up(session: Session, request: AnyJobRequest, dataset: DatasetRow) -> Jo
     parent = None if request.model is None else find_model_or_job(session, dataset.owner_id, request.model)
     job = JobRow(dataset=dataset.id, parent=request.model, **parent.shape() if parent else _no_layers(data))
     if isinstance(request, EvaluateRequest):
-        _evaluation(job, request, data)
+        _evaluation(job, request, data, _training_set(session, dataset, parent))
     elif isinstance(request, FinetuneRequest):
         _finetuning(job, request, data, _split(session, request, dataset, parent))
     else:
@@ -41,6 +42,8 @@ def draw_up(session: Session, request: AnyJobRequest, dataset: DatasetRow) -> Jo
             _pretraining(job, request, data, _split(session, request, dataset, parent))
         else:
             _wake_sleep(job, request, _split(session, request, dataset, parent))
+    if job.transform.gaussian and isinstance(job.options, ChosenOptions):
+        job.options.precision = "float32"  # bytes cannot hold a Gaussian unit's state
     return job
 
 
@@ -64,8 +67,11 @@ def _split(session: Session, request: Options, dataset: DatasetRow, parent: Mode
 def _pretraining(job: JobRow, request: PretrainRequest, data: Profile, split: Split) -> None:
     if job.architecture == Architecture.HELMHOLTZ:
         raise InvalidRequest("model: A Helmholtz machine has no RBM to pretrain. Train it on with a wake-sleep job.")
-    if request.hidden:
-        job.hidden, job.label_group = job.hidden + request.hidden, request.use_labels and bool(data.classes)
+    if request.hidden or not request.model:
+        job.label_group = request.use_labels and bool(data.classes)
+        job.hidden = job.hidden + (
+            request.hidden or defaults.layers(job.transform, data.rows, labelled=job.label_group)
+        )
         job.transform = _with_labels(job.transform, data) if job.label_group else job.transform.without_labels()
     elif job.label_group and not request.use_labels:
         raise InvalidRequest("use_labels: The model's top RBM has labels, and cannot train on without them.")
@@ -95,13 +101,21 @@ def _finetuning(job: JobRow, request: FinetuneRequest, data: Profile, split: Spl
             raise Mismatch("Finetuning needs two or more labels. Upload the data with `labels` or `label_column`.")
         job.transform = _with_labels(job.transform, data)
     job.kind, job.finetuned = Kind.FINETUNE, True
-    job.options = defaults.for_finetuning(request, split, data.columns, job.hidden)
+    job.options = defaults.for_finetuning(request, split, job.transform.units, job.hidden)
 
 
-def _evaluation(job: JobRow, request: EvaluateRequest, data: Profile) -> None:
+def _evaluation(job: JobRow, request: EvaluateRequest, data: Profile, training: tuple[str, float] | None) -> None:
     if not data.classes:
         job.transform = job.transform.without_labels()
-    job.kind, job.options = Kind.EVALUATE, defaults.for_evaluation(request, job.architecture)
+    job.kind, job.options = Kind.EVALUATE, defaults.for_evaluation(request, job.architecture, data.rows, training)
+
+
+def _training_set(session: Session, evaluated: DatasetRow, model: ModelRow | JobRow | None) -> tuple[str, float] | None:
+    """What the model learned from, and the fraction held out, if that is another data set that the caller has."""
+    if not model or model.dataset == evaluated.id:
+        return None
+    found = session.scalar(owned(DatasetRow, evaluated.owner_id).where(DatasetRow.id == model.dataset))
+    return (found.id, model.held_out) if found else None
 
 
 def _with_labels(fitted: Transform, data: Profile) -> Transform:

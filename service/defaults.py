@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from hypnic.errors import InvalidRequest
 from hypnic.schemas.models import Architecture
 from hypnic.schemas.options import ChosenEffort, ChosenOptions, EvaluateRequest, Options
+from hypnic.schemas.transform import Transform
 
 BATCH_SIZE = 100
 FEWEST_UPDATES = 3000  # a small data set gets more epochs to reach this,
@@ -19,6 +20,13 @@ class Split(NamedTuple):
     rows: int
     validation: float | str  # as a job's option
     validation_rows: int
+
+
+def layers(transform: Transform, rows: int, *, labelled: bool) -> list[int]:
+    """The paper's DBN for many labelled images, and otherwise one RBM."""
+    if labelled and transform.intensities >= 200 and rows >= 5000:
+        return [500, 500, 2000]
+    return [min(max(4 * transform.units, 100), 500)]
 
 
 def for_pretraining(asked: Options, split: Split, *, labelled: bool) -> ChosenOptions:
@@ -62,8 +70,13 @@ def for_finetuning(asked: Options, split: Split, columns: int, hidden: list[int]
     return _choose(asked, split, defaults, best=split.validation_rows >= ROWS_TO_JUDGE_LABELS)
 
 
-def for_evaluation(asked: EvaluateRequest, architecture: Architecture) -> ChosenEffort:
-    defaults = {"samples": 1000 if architecture == Architecture.HELMHOLTZ else 10, "seed": secrets.randbits(32)}
+def for_evaluation(
+    asked: EvaluateRequest, architecture: Architecture, rows: int, training: tuple[str, float] | None
+) -> ChosenEffort:
+    defaults: dict[str, Any] = {"samples": 1000 if architecture == Architecture.HELMHOLTZ else 10}
+    defaults |= {"draws": min(max(rows, 1000), 10_000), "seed": secrets.randbits(32)}
+    if training and asked.draws != 0:
+        defaults["training"], defaults["training_held_out"] = training
     given = asked.model_dump(include=set(ChosenEffort.model_fields), exclude_none=True)
     return ChosenEffort.model_validate(defaults | given)
 

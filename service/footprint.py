@@ -23,7 +23,7 @@ class Footprint:
 
     @classmethod
     def of(cls, job: JobRow) -> Self:
-        sizes, options = [job.transform.columns, *job.hidden], job.options
+        sizes, options = [job.transform.units, *job.hidden], job.options
         weights = sum(below * above for below, above in pairwise(sizes)) + len(job.transform.classes) * sizes[-1]
         copies = (1 if job.kind == Kind.PRETRAIN and job.parent is None else 2) + job.finetuned
         if isinstance(options, ChosenEffort):

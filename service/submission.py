@@ -11,7 +11,7 @@ from hypnic.schemas.datasets import Profile
 from hypnic.schemas.jobs import Kind
 from hypnic.schemas.options import AnyJobRequest
 from hypnic.service import blueprints
-from hypnic.service.footprint import Footprint
+from hypnic.service.footprint import FLOAT_BYTES, Footprint
 from hypnic.settings import Settings
 from hypnic.store import jobs, users
 from hypnic.store.access import find, owned
@@ -34,6 +34,8 @@ def submit(session: Session, settings: Settings, owner_id: str, request: AnyJobR
     footprint = Footprint.of(job)
     footprint.check(settings.max_parameters)
     data_bytes = sum(session.scalars(select(BlobRow.size).where(BlobRow.id.in_(each.blob_id for each in datasets))))
+    if not job.transform.scale:  # the job makes units of all its rows at once
+        data_bytes += FLOAT_BYTES * job.transform.units * sum(each.rows for each in datasets)
 
     job.id, job.owner_id, job.model = new_id("job"), owner_id, None if job.kind == Kind.EVALUATE else new_id("model")
     job.idempotency_key, job.request_digest = key, digest

@@ -71,12 +71,13 @@ def test_format_1_answers_in_the_users_units_and_spelling():
 @pytest.mark.parametrize("tensors", [TENSORS, TENSORS | CLASSIFIER, HELMHOLTZ | CLASSIFIER])
 def test_saving_loses_nothing(tensors):
     saved = safetensors.numpy.load(write(read(model_file(tensors))))
-    assert {name: tensor.tolist() for name, tensor in saved.items()} == tensors
+    clusters = {"starts.labels": [[1, 0], [0, 1]]} if "starts.means" in tensors else {}
+    assert {name: tensor.tolist() for name, tensor in saved.items()} == tensors | clusters
 
 
 def test_a_later_format_is_refused():
     with pytest.raises(InvalidData, match="later Hypnic"):
-        Model.from_bytes(model_file(format=2))
+        Model.from_bytes(model_file(format=3))
 
 
 def test_a_classifier_answers_classify_and_nothing_else():
@@ -114,10 +115,11 @@ def test_three_bare_tensors_are_an_rbm_of_0_to_1(tmp_path, dtype):
         (header_only({"w": {"dtype": "F32", "shape": [0, 2**62, 2**62], "data_offsets": [0, 0]}}), "not a whole"),
         (model_file(TENSORS | {"layers.1.weight": [[np.nan]]}), "layers.1.weight holds nan"),
         (model_file(TENSORS | {"starts.shares": [1, 1]}), "sum to 1"),
-        (model_file(RBM), "take 2 columns"),
-        (model_file(classes=["a", "a"]), "2 labels"),
+        (model_file(RBM), "take 2 units"),
+        (model_file(classes=["a", "a"]), "listed twice"),
+        (model_file(classes=["a"]), "2 labels"),
         (model_file(low=255), "`low` must be below"),
-        (model_file(low=None), "metadata is damaged. transform.low"),
+        (model_file(low=None), "metadata is damaged. transform.*low"),
         (safetensors.numpy.save({name: np.array(values) for name, values in RBM.items()}), "floating-point"),
     ],
     ids=lambda each: each if isinstance(each, str) else "",

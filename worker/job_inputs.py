@@ -4,8 +4,9 @@ import safetensors.torch
 import torch
 
 from hypnic import model_file
+from hypnic.data.coding import dataset_units
 from hypnic.data.split import held_out
-from hypnic.data.transform import column_order, label_positions
+from hypnic.data.transform import label_positions
 from hypnic.engine.rows import Rows, Scale
 from hypnic.schemas.datasets import Profile
 from hypnic.store import blobs
@@ -26,14 +27,13 @@ class JobInputs:
             safetensors.torch.load_file(self._cache.fetch(dataset.blob_id)),
             Profile.model_validate(dataset),
         )
-        values, labels = stored["values"], stored.get("labels")
+        labels, weights = stored.get("labels"), stored.get("weights")
         mask = torch.from_numpy(held_out(dataset.rows, None if labels is None else labels.numpy(), fraction))
-        if order := column_order(transform, profile):
-            values = values[:, order]
-        labels = (
-            torch.tensor(label_positions(transform, profile))[labels].to(self.device) if transform.classes else None
-        )
-        rows = Rows.of(values.to(self.device), labels, Scale(transform.low, transform.high))
+        values, low, high = dataset_units(transform, profile, stored["values"].numpy())
+        labels = torch.tensor(label_positions(transform, profile))[labels] if transform.classes else None
+        labels, weights = (None if each is None else each.to(self.device) for each in (labels, weights))
+        rows = Rows.of(torch.from_numpy(values).to(self.device), labels, Scale(low, high), weights)
+        rows = rows.with_gaps() if profile.missing else rows
         return rows.subset(~mask), rows.subset(mask)
 
     def parent(self) -> model_file.Parts:

@@ -10,11 +10,11 @@ from hypnic.engine.helmholtz import Helmholtz
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.recipe import Recipe, Schedule
 from hypnic.engine.rows import Rows
-from hypnic.engine.sampling import find_starts
 from hypnic.engine.stages.backpropagation import Backpropagation
 from hypnic.engine.stages.dbn import pretraining, up_down
 from hypnic.engine.stages.stage import Stage
 from hypnic.engine.stages.wake_sleep import WakeSleep
+from hypnic.engine.starts import find_starts
 from hypnic.engine.training import Epoch, Training
 from hypnic.model_file import Parts
 from hypnic.schemas.jobs import Kind, Metric
@@ -57,7 +57,7 @@ class TrainingRun(Run):
         return Outcome(self._training.epoch_kept, model_file.write(self._model(self._training.rows)))
 
     def _model(self, rows: Rows) -> Parts:
-        """As far as it has been trained. Its chains will start from the mean of these rows."""
+        """As far as it has been trained. Its chains will start from clusters of these rows."""
         stage, network = self._training.latest_stage, self._training.latest_stage.network
         if isinstance(stage, Backpropagation):
             return Parts(network, self._transform, self._parent_starts, stage.classifier)
@@ -66,7 +66,8 @@ class TrainingRun(Run):
 
 
 def _stages(job: JobRow, options: ChosenOptions, parent: Parts | None, rows: Rows, kernels: Kernels) -> list[Stage]:
-    columns, classes, device = job.transform.columns, len(job.transform.classes), rows.values.device
+    transform, device = job.transform, rows.values.device
+    units, kinds, classes = transform.units, (transform.gaussian, transform.groups), len(transform.classes)
     network, samples = parent and parent.network, options.samples or 1
     if parent and job.kind == Kind.FINETUNE:
         classifier = parent.classifier or Classifier.on(parent.network, classes)
@@ -81,8 +82,9 @@ def _stages(job: JobRow, options: ChosenOptions, parent: Parts | None, rows: Row
             network = network.under(DBN.random(job.hidden[trained - 1], added, classes, options.seed, device))
         return pretraining(network, kernels, trained)
     if job.kind == Kind.WAKE_SLEEP:
-        return [WakeSleep(Helmholtz.random(columns, job.hidden, options.seed, device), kernels, samples, fresh=True)]
-    return pretraining(DBN.random(columns, job.hidden, classes, options.seed, device), kernels)
+        machine = Helmholtz.random(units, job.hidden, options.seed, device).of_kinds(*kinds)
+        return [WakeSleep(machine, kernels, samples, fresh=True)]
+    return pretraining(DBN.random(units, job.hidden, classes, options.seed, device).of_kinds(*kinds), kernels)
 
 
 def _recipe(options: ChosenOptions) -> Recipe:

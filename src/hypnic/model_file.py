@@ -1,8 +1,8 @@
 """A model's safetensors form, as docs/models.md describes it. Reading checks every name and shape."""
 
 import json
-import math
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import count, takewhile
 from typing import NamedTuple
 
@@ -12,17 +12,18 @@ from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError
 from torch import Tensor
 
+from hypnic.data.transform import bare
 from hypnic.engine.classifier import Classifier
 from hypnic.engine.dbn import DBN
 from hypnic.engine.helmholtz import Helmholtz
 from hypnic.engine.layer import Layer
 from hypnic.engine.network import Network
-from hypnic.engine.sampling import Starts
-from hypnic.engine.units import Connection
+from hypnic.engine.starts import Starts
+from hypnic.engine.units import Connection, one_hot
 from hypnic.errors import InvalidData
 from hypnic.schemas.transform import Transform
 
-FORMAT = 1
+FORMAT = 2
 LARGEST = 1e6  # of a value. Sums of larger ones could overflow
 TRAINING = "training."  # a checkpoint is a model file that also has tensors named so
 
@@ -89,10 +90,15 @@ def check_values(parts: Parts) -> None:
     for name, tensor in parts.tensors().items():
         if not (largest := float(tensor.abs().max())) <= LARGEST:
             raise InvalidData(f"{name} holds {largest:g}. Every value must be finite, and within ±{LARGEST:g}.")
-    if parts.starts:
-        means, shares = parts.starts
-        if min(means.min(), shares.min()) < 0 or means.max() > 1 or abs(shares.sum() - 1) > 1e-3:
+    if (precision := parts.network.layers[0].precision) is not None and precision.min() < 1e-3:
+        raise InvalidData("layers.0.precision must be 0.001 or more.")
+    if parts.starts and isinstance(parts.network, DBN):
+        (means, shares, labels), gaussian = parts.starts, parts.network.top.down.gaussian
+        chances = torch.cat([means[:, : gaussian.start], means[:, gaussian.stop :], shares[:, None]], 1)
+        if chances.min() < 0 or chances.max() > 1.001 or abs(shares.sum() - 1) > 1e-3:
             raise InvalidData("starts.means must be probabilities, and starts.shares must be shares that sum to 1.")
+        if not (labels.equal(one_hot(labels.argmax(1), labels.clone())) and labels.any(0).all()):
+            raise InvalidData("starts.labels must be one-hot, and give each class a cluster.")
 
 
 class _Tensors(dict[str, Tensor]):
@@ -128,19 +134,17 @@ def _read(content: bytes) -> tuple[Parts, dict[str, Tensor]]:
     transform = _transform(content)
     training = {name.removeprefix(TRAINING): loaded.pop(name) for name in list(loaded) if name.startswith(TRAINING)}
     tensors = _Tensors(loaded)
-    network, starts, classifier = _network(tensors), None, None
+    network, starts, classifier = _network(tensors, transform), None, None
     if isinstance(network, DBN) and "starts.means" in tensors:
-        means = tensors.take("starts.means", network.classes or 1, network.top.features)
-        starts = Starts(means, tensors.take("starts.shares", len(means)))
+        starts = _starts(tensors, network.top)
     if "classifier.0.weight" in tensors:
         classifier = _classifier(tensors, network)
     if tensors:
         raise InvalidData(f"The file has tensors that belong to no model. {tensors.listing()}")
 
-    columns, classes = network.layers[0].features, (classifier or network).classes
-    layout = {"columns": columns, "row_shape": [columns], "column_names": None, "classes": list(range(classes))}
-    transform = transform or Transform.model_validate(layout | {"low": 0, "high": 1, "whole_numbers": False})
-    _check_transform(transform, columns, classes)
+    units, classes = network.layers[0].features, (classifier or network).classes
+    transform = transform or bare(units, classes)
+    _check_transform(transform, units, classes)
     return Parts(network, transform, starts, classifier), training
 
 
@@ -157,7 +161,7 @@ def _transform(content: bytes) -> Transform | None:
         raise InvalidData(f"The file's `hypnic` metadata is damaged. {place}: {message}.") from None
 
 
-def _network(tensors: _Tensors) -> Network:
+def _network(tensors: _Tensors, transform: Transform | None) -> Network:
     depth = max(1, len(list(takewhile(lambda index: f"layers.{index}.weight" in tensors, count()))))
     helmholtz, layers, below = "prior.bias" in tensors, [], None
     for index in range(depth):
@@ -171,6 +175,9 @@ def _network(tensors: _Tensors) -> Network:
             weight = torch.cat([weight, tensors.take("labels.weight", None, below)])
             biases[0] = torch.cat([biases[0], tensors.take("labels.bias", classes := len(weight) - visible)])
         layers.append(Layer(weight, biases[0], biases[1], generative, classes))
+    if transform:
+        precision = tensors.take("layers.0.precision", transform.gaussian) if transform.gaussian else None
+        layers[0] = replace(layers[0], groups=transform.groups, precision=precision)
     return Helmholtz(tuple(layers), tensors.take("prior.bias", below)) if helmholtz else DBN(tuple(layers))
 
 
@@ -179,21 +186,22 @@ def _classifier(tensors: _Tensors, network: Network) -> Classifier:
     for index, units in enumerate([*(len(layer.hidden_bias) for layer in network.layers), network.classes or None]):
         weight = tensors.take(f"classifier.{index}.weight", inputs, units)
         inputs, is_last = weight.shape[1], index == len(network.layers)
-        connections.append(Connection(weight, tensors.take(f"classifier.{index}.bias", inputs), inputs * is_last))
+        connections.append(Connection(weight, tensors.take(f"classifier.{index}.bias", inputs), (inputs,) * is_last))
     return Classifier(tuple(connections))
 
 
-def _check_transform(transform: Transform, columns: int, classes: int) -> None:
-    names, sides = transform.column_names, transform.row_shape
-    widths = {transform.columns, math.prod(sides[:64]), *([len(names), len(set(names))] if names else [])}
-    if widths != {columns} or min(sides, default=0) < 1 or len(sides) > 64:
-        raise InvalidData(f"The tensors take {columns} columns, and the metadata describes other rows.")
-    if not len(transform.classes) == len(set(map(str, transform.classes))) == classes:
-        raise InvalidData(f"The tensors have {classes} labels, and the metadata does not name as many different ones.")
-    if not all(isinstance(label, str) or abs(label) < 2**63 for label in transform.classes):
-        raise InvalidData("A label in the metadata is a number that is not finite, or is past 64 bits.")
-    if (
-        not torch.finfo().tiny < transform.high - transform.low < torch.finfo().max
-        or max(-transform.low, transform.high) > 1e38
-    ):
-        raise InvalidData("The metadata's `low` must be below its `high`, and both must fit a float32.")
+def _starts(tensors: _Tensors, top: Layer) -> Starts:
+    """In format 1 each class is one cluster, and there is no tensor of their labels."""
+    classes, by_class = top.classes or 1, "starts.labels" not in tensors
+    means = tensors.take("starts.means", classes if by_class else None, top.features)
+    shares = tensors.take("starts.shares", len(means))
+    if by_class:
+        return Starts.by_class(means, shares)
+    return Starts(means, shares, tensors.take("starts.labels", len(means), classes))
+
+
+def _check_transform(transform: Transform, units: int, classes: int) -> None:
+    if transform.units != units:
+        raise InvalidData(f"The tensors take {units} units, and the metadata's columns make {transform.units}.")
+    if len(transform.classes) != classes:
+        raise InvalidData(f"The tensors have {classes} labels, and the metadata names {len(transform.classes)}.")

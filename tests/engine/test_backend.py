@@ -19,8 +19,8 @@ def _choose_afresh():
 
 
 class WrongProduct(Float32Kernels):
-    def fire_into(self, firing, inputs, connection, draw):
-        super().fire_into(firing, inputs.flip(1), connection, draw)
+    def fire_logistic(self, firing, inputs, connection, draw):
+        super().fire_logistic(firing, inputs.flip(1), connection, draw)
 
 
 class StaleRates(Float32Kernels):
@@ -29,9 +29,9 @@ class StaleRates(Float32Kernels):
 
 
 class StaleNoise(Float32Kernels):
-    def fire_into(self, firing, inputs, connection, draw):
+    def fire_logistic(self, firing, inputs, connection, draw):
         first = draw and draw._replace(counter=vars(self).setdefault("first", draw.counter.clone()))
-        super().fire_into(firing, inputs, connection, first)
+        super().fire_logistic(firing, inputs, connection, first)
 
 
 class NoCompiler(Float32Kernels):

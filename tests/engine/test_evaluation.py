@@ -17,9 +17,8 @@ any_helmholtz = pytest.mark.parametrize("sizes", [[5, 3], [4, 3, 2, 2]], ids=str
 @pytest.fixture(autouse=True)
 def _small_chunks(monkeypatch):
     """So that every sum is made in several uneven parts."""
-    for module in ("task", "likelihood.partition", "likelihood.marginal"):
-        monkeypatch.setattr(f"hypnic.engine.{module}.CHUNK_CELLS", 21)
-    monkeypatch.setattr("hypnic.engine.likelihood.likelihood.CHUNK_CELLS", 1500)
+    monkeypatch.setattr("hypnic.engine.rows.CHUNK_CELLS", 21)
+    monkeypatch.setattr("hypnic.engine.likelihood.likelihood.chunk_size", lambda width: 1500 // width)
 
 
 def binary(network, count=11):

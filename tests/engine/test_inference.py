@@ -66,5 +66,4 @@ def test_raw_rows_are_scaled_a_batch_at_a_time_and_left_unchanged(backend):
         rows = Rows.of(values, scale=Scale(10, 110))
         units = rows.batch(rows.members).rows
         assert_close(units, [[0, 0.1], [0.5, 1], [0, 1]])
-        assert_close(rows.scale.to_raw(units), raw.clamp(10, 110))
         assert_identical(values.float(), raw)

@@ -39,9 +39,9 @@ def double(tensor):
 
 
 def assert_fires_as_plain_float64(backend, inputs, connection):
-    weight, bias, softmax = connection
-    expected = Kernels().fire(double(inputs), Connection(double(weight), double(bias), softmax)).probabilities
-    uniform, first = array(Noise(0, torch.device("cpu")).draw().uniform(*expected.shape)), len(bias) - softmax
+    weight, bias, groups, _ = connection
+    expected = Kernels().fire(double(inputs), Connection(double(weight), double(bias), groups)).probabilities
+    uniform, first = array(Noise(0, torch.device("cpu")).draw().uniform(*expected.shape)), connection.logistic
 
     unsampled = backend.kernels.fire(inputs, connection)
     probabilities, states = map(array, backend.kernels.fire(inputs, connection, backend.noise()))
@@ -49,12 +49,14 @@ def assert_fires_as_plain_float64(backend, inputs, connection):
     for each in (*unsampled, probabilities):
         assert_close(each, expected)
     assert np.array_equal(states[:, :first], (uniform < probabilities)[:, :first])
-    if softmax:
+    for size in groups:
         # The unit that is on is the one in whose share of [0, 1) the group's number falls, but for rounding.
-        on, shares = states[:, first:] == 1, array(expected)[:, first:]
-        assert np.array_equal(states[:, first:], np.eye(softmax)[on.argmax(1)])
+        group, shares = states[:, first : first + size], array(expected)[:, first : first + size]
+        on = group == 1
+        assert np.array_equal(group, np.eye(size)[on.argmax(1)])
         middle = (shares.cumsum(1) - shares / 2)[on]
         assert (np.abs(uniform[:, first] - middle) < shares[on] / 2 + 1e-5).all()
+        first += size
 
 
 def test_the_large_shapes_can_take_the_dense_path():
@@ -73,19 +75,19 @@ def test_fire_matches_plain_float64(backend, shape, density, grey):
     assert_fires_as_plain_float64(backend, inputs, Connection(weight.T.contiguous().T, bias))
 
 
-@pytest.mark.parametrize("softmax", [1, 10, 600])
+@pytest.mark.parametrize("groups", [(1,), (10,), (600,), (3, 3, 64, 1, 65)], ids=str)
 @pytest.mark.parametrize("logistic", [0, 1, 512, 515])
-def test_fire_with_a_softmax_group_matches_plain_float64(backend, logistic, softmax):
-    random, units = np.random.default_rng(softmax), logistic + softmax
+def test_fire_with_softmax_groups_matches_plain_float64(backend, logistic, groups):
+    random, units = np.random.default_rng(groups), logistic + sum(groups)
     weight, bias = backend.tensor(random.normal(size=(units, 9))).T, backend.tensor(random.normal(size=units))
     inputs = random_inputs(backend, random, (33, 9), 0.5, grey=False)
-    assert_fires_as_plain_float64(backend, inputs, Connection(weight, bias, softmax))
+    assert_fires_as_plain_float64(backend, inputs, Connection(weight, bias, groups))
 
 
 @pytest.mark.parametrize("offset", [-2000, 2000])
 def test_fire_survives_totals_whose_exponential_overflows(backend, offset):
     bias = backend.tensor([2000, -2000, offset, offset + np.log(3), offset - 2000])
-    connection = Connection(backend.tensor(np.zeros((1, 5))), bias, softmax=3)
+    connection = Connection(backend.tensor(np.zeros((1, 5))), bias, groups=(3,))
 
     probabilities, states = backend.kernels.fire(backend.tensor(np.ones((50, 1))), connection, backend.noise())
 
@@ -135,10 +137,10 @@ def test_learn_matches_the_formula_in_float64(backend, shape, density, grey, cen
             assert_close(parameter.value, double(start) + step)
 
 
-@pytest.mark.parametrize("softmax", [0, 3, 70])
-def test_fire_into_one_tensor_leaves_the_states_and_touches_nothing_around_it(any_backend, softmax):
+@pytest.mark.parametrize("groups", [(), (3,), (2, 68)], ids=str)
+def test_fire_into_one_tensor_leaves_the_states_and_touches_nothing_around_it(any_backend, groups):
     random, kernels = np.random.default_rng(0), any_backend.kernels
-    connection = Connection(any_backend.tensor(random.normal(size=(9, 70))), any_backend.tensor(np.zeros(70)), softmax)
+    connection = Connection(any_backend.tensor(random.normal(size=(9, 70))), any_backend.tensor(np.zeros(70)), groups)
     inputs, frame = random_inputs(any_backend, random, (7, 9), 0.5, False), any_backend.tensor(np.full((12, 140), 5))
     expected = frame.clone()
     expected[1:8, 2:72] = kernels.fire(inputs, connection, any_backend.noise()).states

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from hypnic.engine.kernels.plain import Kernels
+from hypnic.engine.metrics import measure
 from hypnic.engine.units import Centres, Connection, Parameter, Statistics
 from tests.engine.rig import array, assert_close, assert_estimates
 
@@ -111,5 +112,5 @@ def test_both_directions_fire_with_the_weights_that_an_update_left(any_backend, 
 
 
 def test_scores_never_use_rounded_products(any_backend):
-    network, rows = any_backend.network([70, 9, 8], 3), any_backend.tensor(np.random.default_rng(0).random((5, 70)))
-    assert_close(*(network.posterior(each, rows).free_energy() for each in (any_backend.kernels, Kernels())))
+    network, rows = any_backend.network([70, 9, 8], 3), any_backend.rows(np.random.default_rng(0).random((5, 70)))
+    assert_close(*(measure(each, network, rows).free_energy for each in (any_backend.kernels, Kernels())))

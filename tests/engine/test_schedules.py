@@ -61,7 +61,7 @@ def test_every_schedule_advances_by_epoch_and_starts_again_with_each_stage():
 
 def test_each_epoch_shows_every_row_once_with_its_own_label_in_a_new_order():
     batches = [batch for seed in (0, 1) for stage in record(seed=seed) for batch in stage.batches]
-    values, labels = (torch.cat(part) for part in zip(*batches, strict=True))
+    values, labels = (torch.cat(part) for part in zip(*(batch[:2] for batch in batches), strict=True))
     orders = labels.reshape(8, 10).tolist()
 
     assert [len(batch.rows) for batch in batches] == [4, 4, 2] * 8

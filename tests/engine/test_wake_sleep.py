@@ -67,7 +67,8 @@ def test_it_learns_the_bars(any_backend, samples):
 
     kernels, entropy = any_backend.kernels.exact, np.log(32) - np.log(2) / 8
     assert entropy < -Marginal(kernels, network).scores(any_backend.tensor(images)).mean() < entropy + 0.75
-    dreams = array(network.sample(kernels, 1000, any_backend.noise())).round()
+    noise = any_backend.noise()
+    dreams = array(network.generate(kernels, network.draw_features(kernels, 1000, noise), noise)[0]).round()
     assert (dreams[:, None] == images).all(2).any(1).mean() > 0.7
 
 

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from hypnic.engine.dbn import DBN
 from hypnic.engine.kernels.plain import Kernels
+from hypnic.engine.network import Network
 from hypnic.engine.recipe import Recipe, Schedule
 from hypnic.engine.rows import Rows
 from hypnic.engine.stages.dbn import up_down
@@ -18,6 +19,7 @@ from hypnic.engine.training import Training
 Precision = Literal["auto", "float32"]
 
 TOLERANCE = 0.2  # of the size of an update. Rounding changes a few samples; a wrong product or stale state, most
+WORTH_ROUNDING = 2**16  # weights
 
 
 def kernels_for(device: torch.device, precision: Precision = "float32") -> Kernels:
@@ -25,6 +27,14 @@ def kernels_for(device: torch.device, precision: Precision = "float32") -> Kerne
     if device.type == "cuda":
         torch.cuda.set_device(device)
     return _fastest(device, precision)()
+
+
+def serving_kernels(network: Network, precision: Precision = "auto") -> Kernels:
+    """With `auto` they round their products, if they can and the network is large enough to gain by it."""
+    if network.device.type == "cuda":
+        return Kernels()  # a graph's capture would fail while another thread serves, and Triton's noise has one counter
+    gains = sum(layer.weight.numel() for layer in network.layers) >= WORTH_ROUNDING
+    return kernels_for(network.device, precision if gains and network.layers[0].precision is None else "float32")
 
 
 def is_out_of_memory(error: Exception) -> bool:

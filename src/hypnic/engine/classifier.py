@@ -18,12 +18,12 @@ class Classifier:
     @classmethod
     def on(cls, network: Network, classes: int) -> Self:
         stack = [layer.without_label().up for layer in network.layers]
-        head = Connection(torch.zeros(len(stack[-1].bias), classes), torch.zeros(classes), classes)
+        head = Connection(torch.zeros(len(stack[-1].bias), classes), torch.zeros(classes), (classes,))
         return cls((*stack, head)).copy_to(network.device)
 
     @property
     def classes(self) -> int:
-        return self.connections[-1].softmax
+        return len(self.connections[-1].bias)
 
     @property
     def width(self) -> int:
@@ -38,8 +38,8 @@ class Classifier:
 
     def copy_to(self, device: torch.device) -> Self:
         copies = (
-            Connection(weight.to(device, copy=True), bias.to(device, copy=True), softmax)
-            for weight, bias, softmax in self.connections
+            Connection(weight.to(device, copy=True), bias.to(device, copy=True), groups)
+            for weight, bias, groups, _ in self.connections
         )
         return type(self)(tuple(copies))
 

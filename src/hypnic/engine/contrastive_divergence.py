@@ -5,6 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from hypnic.engine.densities import learn_precision
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.layer import Layer
 from hypnic.engine.noise import Noise
@@ -27,6 +28,7 @@ class ContrastiveDivergence:
         self.weight, self.visible_bias, self.hidden_bias = map(
             Parameter.of, (rbm.weight, rbm.visible_bias, rbm.hidden_bias)
         )
+        self.precision = None if rbm.precision is None else Parameter.of(rbm.precision)
         self.chains = rbm.weight.new_zeros(chains, len(rbm.hidden_bias)) if chains else None
         self._phases: dict[int, Phases] = {}
 
@@ -48,6 +50,8 @@ class ContrastiveDivergence:
         kernels.learn(self.weight, Statistics(v, h, shares, self.centres), pace.rates, noise)
         kernels.learn_bias(self.visible_bias, v, visible_shares, μv, pace.rates)
         kernels.learn_bias(self.hidden_bias, h, hidden_shares, μh, pace.rates)
+        if self.precision:
+            learn_precision(kernels, self.precision, v[:, rbm.down.gaussian].square(), shares, pace.rates)
         return v[rows:]
 
     def state(self) -> dict[str, Tensor]:
@@ -56,6 +60,8 @@ class ContrastiveDivergence:
             "top.visible_bias.velocity": self.visible_bias.velocity,
             "top.hidden_bias.velocity": self.hidden_bias.velocity,
         }
+        if self.precision:
+            state["top.precision.velocity"] = self.precision.velocity
         if self.chains is not None:
             state["top.chains"] = self.chains
         if self.centres:

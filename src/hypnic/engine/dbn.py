@@ -12,8 +12,7 @@ from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.layer import Layer
 from hypnic.engine.network import Network
 from hypnic.engine.rbm import Posterior
-from hypnic.engine.rows import Rows
-from hypnic.engine.units import one_hot
+from hypnic.engine.rows import Batch
 
 
 @dataclass(frozen=True)
@@ -47,23 +46,18 @@ class DBN(Network):
         """This net, less its label group, as the lower layers of the other."""
         return DBN((*self.directed, self.top.without_label(), *other.layers)).copy_to(self.device)
 
-    def class_sums(self, kernels: Kernels, rows: Rows) -> tuple[Tensor, Tensor]:
-        """Each class's sum of the features, and its count. With no label group there is one class."""
-        top = self.top
-        sums, counts = top.weight.new_zeros(top.classes or 1, top.features), top.weight.new_zeros(top.classes or 1)
-        for chunk in rows.chunks(self.width):
-            members = sums.new_ones(len(chunk.rows), len(counts))
-            if top.classes:
-                one_hot(chunk.labels, members)
-            sums += members.T @ self.recognise(kernels.exact, chunk.rows)[-1]
-            counts += members.sum(0)
-        return sums, counts
+    def given_label(self, label: int) -> "DBN":
+        return DBN((*self.directed, self.top.given_label(label)))
+
+    def top_visible(self, kernels: Kernels, batch: Batch) -> Tensor:
+        """The features' probabilities, and any label group."""
+        return self.top.with_labels(self.recognise(kernels.exact, batch.rows)[-1], batch.labels)
 
     def feature_scores(self, kernels: Kernels, features: Tensor) -> Tensor:
         return -Posterior(kernels, self.top, features).free_energy()
 
     def posterior(self, kernels: Kernels, rows: Tensor) -> Posterior:
-        return Posterior(kernels.exact, self.top, self.recognise(kernels.exact, rows)[-1])
+        return Posterior(kernels, self.top, self.recognise(kernels, rows)[-1])
 
     def decode(self, kernels: Kernels, hidden: Tensor) -> Tensor:
         return self.generate(kernels, kernels.fire(hidden, self.top.down).probabilities[:, : self.top.features])[0]

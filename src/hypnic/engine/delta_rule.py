@@ -5,6 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from hypnic.engine.densities import compare, learn_precision
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.noise import Noise
 from hypnic.engine.units import Centres, Connection, Pace, Parameter, Statistics
@@ -12,7 +13,7 @@ from hypnic.engine.units import Centres, Connection, Pace, Parameter, Statistics
 
 class Prediction(NamedTuple):
     inputs: Tensor
-    errors: Tensor  # targets − probabilities
+    errors: Tensor  # targets − means
     log_probabilities: Tensor  # [rows], of the targets
 
 
@@ -21,21 +22,28 @@ class DeltaRule:
         """The centre, if any, is a running mean of the inputs."""
         self.kernels, self.connection = kernels, connection
         self.weight, self.bias = Parameter.of(connection.weight), Parameter.of(connection.bias)
+        self.precision = None if connection.precision is None else Parameter.of(connection.precision)
         self.centres = None if centre is None else Centres(centre, torch.zeros_like(connection.bias))
 
     def step(self, inputs: Tensor, targets: Tensor, pace: Pace, noise: Noise) -> None:
         """Uncentred, with every row counting alike."""
-        excess = self.kernels.fire(inputs, self.connection).probabilities.sub_(targets)
-        self.learn(inputs, excess, inputs.new_empty(len(inputs)).fill_(-1 / len(inputs)), pace, noise)
+        errors = self.kernels.fire(inputs, self.connection).probabilities
+        torch.sub(targets, errors, out=errors)
+        self.learn(inputs, errors, inputs.new_empty(len(inputs)).fill_(1 / len(inputs)), pace, noise)
 
     def predict(self, inputs: Tensor, targets: Tensor) -> Prediction:
         totals = self.kernels.totals(inputs, self.connection.weight, self.connection.bias)
-        return Prediction(inputs, totals, self.kernels.compare(totals, targets))
+        return Prediction(inputs, totals, compare(self.kernels, self.connection, totals, targets))
 
     def learn(
         self, inputs: Tensor, errors: Tensor, shares: Tensor, pace: Pace, noise: Noise, data_rows: int | None = None
     ) -> None:
         """The centre follows the first `data_rows`, whose shares must sum to 1."""
+        if self.precision:
+            gaussian, precision = errors[:, self.connection.gaussian], self.precision.value
+            excess = gaussian.square().sub_(precision.reciprocal())
+            gaussian.mul_(precision)  # a mean is total / precision, and would otherwise move ever more slowly
+            learn_precision(self.kernels, self.precision, excess, shares, pace.rates)
         bias_shares = shares
         if self.centres:
             bias_shares = self.kernels.recentre(self.centres.inputs, inputs, shares, data_rows or len(inputs))
@@ -44,6 +52,7 @@ class DeltaRule:
 
     def state(self, name: str) -> dict[str, Tensor]:
         state = {f"{name}.weight.velocity": self.weight.velocity, f"{name}.bias.velocity": self.bias.velocity}
+        state |= {f"{name}.precision.velocity": self.precision.velocity} if self.precision else {}
         return state | ({f"{name}.centre": self.centres.inputs} if self.centres else {})
 
 

@@ -9,13 +9,12 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from hypnic.engine.densities import log_probability
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.layer import Layer
-from hypnic.engine.network import Network, log_probability
+from hypnic.engine.network import Network
 from hypnic.engine.noise import Noise
 from hypnic.engine.units import Connection, nothing
-
-SPREAD = 1.0  # of a unit's total at the start, were all its inputs on
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class Helmholtz(Network):
         generator = torch.Generator().manual_seed(seed)
 
         def weight(inputs: int, units: int) -> Tensor:
-            return torch.randn(inputs, units, generator=generator) * SPREAD / math.sqrt(inputs)
+            return torch.randn(inputs, units, generator=generator) / math.sqrt(inputs)
 
         layers = tuple(
             Layer(weight(below, above), torch.zeros(below), torch.zeros(above), weight(above, below))
@@ -45,16 +44,14 @@ class Helmholtz(Network):
     def copy_to(self, device: torch.device) -> Self:
         return type(self)(tuple(layer.copy_to(device) for layer in self.layers), self.prior.to(device, copy=True))
 
-    def sample(self, kernels: Kernels, count: int, noise: Noise) -> Tensor:
-        """[count, columns] probabilities."""
-        features = kernels.fire(nothing(count, self.prior), Connection.of_bias(self.prior), noise).states
-        return self.generate(kernels, features, noise)[0]
+    def draw_features(self, kernels: Kernels, count: int, noise: Noise | None) -> Tensor:
+        return kernels.fire(nothing(count, self.prior), Connection.of_bias(self.prior), noise).states
 
     def feature_scores(self, kernels: Kernels, features: Tensor) -> Tensor:
         return log_probability(kernels, nothing(len(features), features), Connection.of_bias(self.prior), features)
 
     def posterior(self, kernels: Kernels, rows: Tensor) -> "MeanField":
-        return MeanField(kernels.exact, self, rows)
+        return MeanField(kernels, self, rows)
 
     def decode(self, kernels: Kernels, hidden: Tensor) -> Tensor:
         return self.generate(kernels, hidden)[0]

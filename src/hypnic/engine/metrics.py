@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from hypnic.engine.classifier import Classifier
+from hypnic.engine.conditioning import settle_missing
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.likelihood.partition import Estimate
 from hypnic.engine.network import Network
@@ -18,7 +19,7 @@ Terms = Iterator[tuple[str, Tensor]]  # a field of `Fit`, and its value for each
 
 
 class Fit(NamedTuple):
-    reconstruction_error: float | None = None  # mean squared error of a cell, on the scale of 0 to 1
+    reconstruction_error: float | None = None  # mean squared error of a cell, as units have it
     free_energy: float | None = None
     label_error: float | None = None
     description_length: float | None = None
@@ -36,20 +37,24 @@ def measure(
     noise = Noise(0, network.device)  # the same at every epoch, so that epochs differ by their weights alone
 
     def terms(chunk: Batch) -> Terms:
-        posterior = network.posterior(kernels, chunk.rows)
-        yield "reconstruction_error", network.reconstruction_errors(kernels, posterior, chunk.rows)
+        units = settle_missing(kernels.exact, network, chunk)
+        posterior = network.posterior(kernels.exact, units)
+        yield "reconstruction_error", network.reconstruction_errors(kernels, posterior, units)
         yield "free_energy", posterior.free_energy()
         if network.classes:
             yield from _label_error(posterior.labels(), chunk)
         if log_partition is not None:
-            log_weights = network.log_weights(kernels, chunk.rows, samples, noise)
+            log_weights = network.log_weights(kernels, units, samples, noise)
             yield "description_length", log_partition - Estimate.from_log_weights(log_weights).value
 
     return _means(terms, rows, network.width * samples)
 
 
-def measure_classifier(kernels: Kernels, classifier: Classifier, rows: Rows) -> Fit:
-    return _means(lambda chunk: _label_error(classifier.labels(kernels, chunk.rows), chunk), rows, classifier.width)
+def measure_classifier(kernels: Kernels, network: Network, classifier: Classifier, rows: Rows) -> Fit:
+    def terms(chunk: Batch) -> Terms:
+        return _label_error(classifier.labels(kernels, settle_missing(kernels.exact, network, chunk)), chunk)
+
+    return _means(terms, rows, classifier.width)
 
 
 def _label_error(probabilities: Tensor, chunk: Batch) -> Terms:
@@ -58,8 +63,8 @@ def _label_error(probabilities: Tensor, chunk: Batch) -> Terms:
 
 
 def _means(terms: Callable[[Batch], Terms], rows: Rows, width: int) -> Fit:
-    sums: dict[str, Tensor | float] = defaultdict(float)
+    parts: dict[str, list[Tensor]] = defaultdict(list)
     for chunk in rows.chunks(width):
         for name, values in terms(chunk):
-            sums[name] += values.sum(dtype=torch.float64)
-    return Fit(**{name: float(total) / len(rows) for name, total in sums.items()})
+            parts[name].append(values)
+    return Fit(**{name: rows.mean(torch.cat(values)) for name, values in parts.items()})

@@ -1,17 +1,17 @@
 """What deep belief nets and Helmholtz machines share: directed layers, with a way up and a way down."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Protocol, Self
 
 import torch
 from torch import Tensor
 
+from hypnic.engine.densities import log_probability
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.layer import Layer
 from hypnic.engine.noise import Noise
-from hypnic.engine.units import Connection
 
 
 class Answers(Protocol):
@@ -69,8 +69,21 @@ class Network(ABC):
             for name, tensor in layer.tensors().items()
         }
 
+    def of_kinds(self, gaussian: int, groups: tuple[int, ...]) -> Self:
+        return replace(self, layers=(self.layers[0].of_kinds(gaussian, groups), *self.layers[1:]))
+
+    def at_temperature(self, temperature: float) -> Self:
+        """A copy in which every energy is divided by it."""
+        copy = self.copy_to(self.device)
+        for tensor in copy.tensors().values():
+            tensor.div_(temperature)
+        return copy
+
+    def reconstruct(self, kernels: Kernels, rows: Tensor) -> Tensor:
+        return self.decode(kernels, self.posterior(kernels, rows).hidden())
+
     def labels(self, kernels: Kernels, rows: Tensor) -> Tensor:
-        return self.posterior(kernels, rows).labels()
+        return self.posterior(kernels.exact, rows).labels()
 
     def reconstruction_errors(self, kernels: Kernels, posterior: Answers, rows: Tensor) -> Tensor:
         """Each row's mean squared one."""
@@ -100,9 +113,7 @@ class Network(ABC):
         """A pass up: its features, and log p(all below them | features) − log q(all above the rows | rows)."""
         layers, terms = self.recognise(kernels, rows, noise), rows.new_zeros(len(rows))
         for layer, (below, above) in zip(self.directed, pairwise(layers), strict=True):
-            terms += log_probability(kernels, above, layer.down, below) - log_probability(
-                kernels, below, layer.up, above
-            )
+            terms += layer_terms(kernels, layer, below, above)
         return layers[-1], terms
 
     def log_weights(self, kernels: Kernels, rows: Tensor, samples: int, noise: Noise) -> Tensor:
@@ -111,5 +122,6 @@ class Network(ABC):
         return (terms + self.feature_scores(kernels.exact, features)).view(samples, -1)
 
 
-def log_probability(kernels: Kernels, inputs: Tensor, connection: Connection, states: Tensor) -> Tensor:
-    return kernels.compare(kernels.totals(inputs, connection.weight, connection.bias), states)
+def layer_terms(kernels: Kernels, layer: Layer, below: Tensor, above: Tensor) -> Tensor:
+    """log p(below | above) − log q(above | below)."""
+    return log_probability(kernels, above, layer.down, below) - log_probability(kernels, below, layer.up, above)

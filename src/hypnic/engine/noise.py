@@ -6,7 +6,9 @@ many rows are drawn with it.
 
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 
@@ -21,21 +23,28 @@ def scramble(key: "Any", position: "Any") -> Any:
 class Draw(NamedTuple):
     """One matrix of uniform numbers: cell (r, c) is the top 24 bits of three scrambles, by offset, r and c."""
 
-    counter: Tensor
+    counter: Tensor  # one for all rows; or one for each, with the r that it stands for in its upper half
     offset: int
 
     def uniform(self, rows: int, columns: int) -> Tensor:
         device = self.counter.device
-        row_keys = scramble(scramble(self.counter, self.offset), torch.arange(rows, device=device))
+        positions = self.counter >> 32 if len(self.counter) > 1 else torch.arange(rows, device=device)
+        row_keys = scramble(scramble(self.counter, self.offset), positions)
         bits: Tensor = scramble(row_keys[:, None], torch.arange(columns, device=device))
         return (bits >> 8) * 2.0**-24
+
+
+def row_counters(seed: int, count: int) -> NDArray[np.int64]:
+    """With these, rows draw what they would under the seed, whichever rows they share a batch with."""
+    counters: NDArray[np.int64] = scramble(seed, 1) + (np.arange(count) << 32)
+    return counters
 
 
 class Noise:
     """A seeded stream of draws. The counter lives on the device, so a replayed CUDA graph gets new numbers."""
 
-    def __init__(self, seed: int, device: torch.device) -> None:
-        self.counter = torch.tensor([scramble(seed, 1)], device=device)
+    def __init__(self, seed: int, device: torch.device, counters: int = 1) -> None:
+        self.counter = torch.tensor(row_counters(seed, counters), device=device)
         self._offset = 0
 
     def draw(self) -> Draw:

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from hypnic.engine.densities import curvature
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.layer import Layer
 from hypnic.engine.noise import Noise
@@ -29,7 +30,7 @@ class Posterior:
         self._label_weights = rbm.weight[first:] if rbm.classes else torch.zeros_like(rbm.weight[:1])
         label_bias = rbm.visible_bias[first:] if rbm.classes else 0
         self._label_scores = kernels.softplus_sums(self._totals, self._label_weights) + label_bias  # [rows, labels]
-        self._feature_score = features @ rbm.visible_bias[:first]
+        self._feature_score = features @ rbm.visible_bias[:first] - curvature(rbm.down, features)
 
     def free_energy(self) -> Tensor:
         """F(v), with the label summed out."""

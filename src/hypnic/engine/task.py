@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from hypnic.engine.noise import Noise
-from hypnic.engine.rows import CHUNK_CELLS, Batch, Rows
+from hypnic.engine.rows import Batch, Rows, chunk_size
 
 
 class Task(ABC):
@@ -31,7 +31,7 @@ class RowByRow(Task):
     ) -> None:
         """The function holds about `width` cells for each row that it is given, and returns [rows, numbers]."""
         self.name, self._rows, self._function = name, rows, function
-        self._size, self._noise = max(1, CHUNK_CELLS // width), Noise(seed, rows.values.device)
+        self._size, self._noise = chunk_size(width), Noise(seed, rows.values.device)
         self.steps = -(-len(rows) // self._size)
         self.results = rows.members.new_zeros(len(rows), numbers, dtype=torch.float64)
 

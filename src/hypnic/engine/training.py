@@ -14,7 +14,7 @@ from hypnic.engine.metrics import Fit
 from hypnic.engine.network import Network
 from hypnic.engine.noise import Noise
 from hypnic.engine.recipe import Recipe
-from hypnic.engine.rows import Batch, Rows
+from hypnic.engine.rows import Rows
 from hypnic.engine.stages.stage import Stage
 from hypnic.engine.units import Pace
 from hypnic.errors import Diverged
@@ -133,8 +133,7 @@ class Training:
         schedules = self.recipe.learning_rate, self.recipe.momentum, self.recipe.weight_decay
         self._rates.copy_(torch.tensor([schedule.at(self.epoch) for schedule in schedules], dtype=torch.float64))
         self._pace = Pace(self._rates, self._gibbs_steps(self.epoch))
-        shuffle = np.random.default_rng([self.recipe.seed, self.epochs_done]).permutation(len(self.rows))
-        self._shuffled.members.copy_(self.rows.subset(torch.from_numpy(shuffle)).members)
+        self._shuffled.members.copy_(self.rows.shuffled([self.recipe.seed, self.epochs_done]).members)
         self._cursor.fill_(self.rows_done)
         return self._pace
 
@@ -146,10 +145,10 @@ class Training:
         stage, rows, cursor, noise = self.stage, self._shuffled, self._cursor, self._noise
 
         def learn() -> None:
-            batch = pace.rates.new_empty(size, rows.values.shape[1])
-            stage.kernels.gather(rows, cursor, batch)
-            labels = rows.labels_of(rows.following(cursor, size)) if stage.labelled else None
-            stage.step(Batch(batch, labels), pace, noise)
+            units = pace.rates.new_empty(size, rows.values.shape[1])
+            stage.kernels.gather(rows, cursor, units)
+            batch = rows.batch_of(units, rows.labels_of(rows.following(cursor, size)) if stage.labelled else None)
+            stage.step(batch if batch.known is None else stage.fill_in(batch, noise), pace, noise)
             cursor.add_(size)
             noise.advance()
 

@@ -1,5 +1,7 @@
 """What the kernels work on."""
 
+from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple, Self
 
 import torch
@@ -9,16 +11,40 @@ CENTRE_RATE = 0.01  # how far a centre moves toward each batch's mean
 
 
 class Connection(NamedTuple):
-    """The way into a layer of units. They are logistic, except for the last `softmax`, of which exactly one is on."""
+    """The way into a layer of units. They are logistic, then Gaussian, then in softmax groups, of which one is on.
+
+    Whatever its kind, a unit's state x has odds in proportion to exp(x × total − precision × x² / 2).
+    """
 
     weight: Tensor  # [inputs, units]
     bias: Tensor  # [units]
-    softmax: int = 0
+    groups: tuple[int, ...] = ()  # their sizes
+    precision: Tensor | None = None  # of the Gaussian units: 1 / variance
 
     @classmethod
     def of_bias(cls, bias: Tensor) -> Self:
         """Units with no inputs. Fire them from `nothing`."""
         return cls(bias.new_zeros(1, len(bias)), bias)
+
+    @property
+    def logistic(self) -> int:
+        return self.bias.shape[0] - sum(self.groups) - (0 if self.precision is None else self.precision.shape[0])
+
+    @property
+    def gaussian(self) -> slice:
+        return slice(self.logistic, self.bias.shape[0] - sum(self.groups))
+
+    @property
+    def is_mixed(self) -> bool:
+        return bool(self.groups) or self.precision is not None
+
+    def in_groups(self, units: Tensor) -> Iterator[Tensor]:
+        """Views [rows, groups, size] of the softmax units: one for each run of groups of a size."""
+        start = self.gaussian.stop
+        for size, run in groupby(self.groups):
+            stop = start + sum(run)
+            yield units[:, start:stop].unflatten(1, (-1, size))
+            start = stop
 
 
 def nothing(rows: int, like: Tensor) -> Tensor:
@@ -33,8 +59,14 @@ def one_hot(labels: Tensor | None, into: Tensor) -> Tensor:
 
 
 class Firing(NamedTuple):
-    probabilities: Tensor  # [rows, units]
+    probabilities: Tensor  # [rows, units]; of Gaussian units, their means
     states: Tensor  # a sample of them; the probabilities themselves where nothing was drawn
+
+    def mixed(self, undrawn: int) -> Tensor:
+        """The probabilities of so many first units, and the states of the rest."""
+        if undrawn in (0, self.states.shape[1]):
+            return self.probabilities if undrawn else self.states
+        return torch.cat([self.probabilities[:, :undrawn], self.states[:, undrawn:]], 1)
 
 
 class Parameter(NamedTuple):

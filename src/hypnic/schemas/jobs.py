@@ -65,7 +65,7 @@ class Fit(Reply):
     """What does not apply to the stage is null."""
 
     reconstruction_error: float | None = None
-    """Mean squared error of a cell, on the scale of 0 to 1."""
+    """Mean squared error of a unit: on the scale of 0 to 1 or, if it is Gaussian, of its deviation."""
     free_energy: float | None = None
     label_error: float | None = None
     description_length: float | None = None
@@ -82,6 +82,30 @@ class Metric(Reply):
     free_energy_gap: float | None
     """Validation minus training. It grows as the model overfits."""
     rows_per_second: float
+
+
+class SampleQuality(Reply):
+    """Of samples drawn with default options, against the rows evaluated. What cannot be measured is null."""
+
+    count: int
+    read_as_asked: float | None
+    """The share whose five nearest real rows vote for the label that they were drawn with."""
+    real_rows_read_right: float | None
+    """The same for the real rows themselves, which shows how far that judge can be trusted."""
+    class_ratios: tuple[float, float] | None
+    """The least and the greatest of a class's share of the samples, as read, over its share of the rows."""
+    ink_ratio: float | None
+    """The samples' mean intensity or binary cell, over the rows'."""
+    column_mean_error: float
+    """The mean gap between a unit's mean in the samples and in the rows."""
+    distinct: float
+    """The share of the samples that remain when repeats are dropped."""
+    variety: float | None
+    """The mean distance from a sample to its nearest other, over the same for as many real rows."""
+    nearer_to_training: float | None
+    """The share that lie nearer to a training row than to any of as many evaluated rows: ideally 0.5; 1 for copies."""
+    training_distance_ratio: float | None
+    """The mean of the first of those distances over that of the second: ideally 1; 0 for copies."""
 
 
 class Evaluation(Reply):
@@ -108,6 +132,7 @@ class Evaluation(Reply):
     """A line for each true label and a column for each chosen one, in the order of `classes`, if 200 or fewer."""
     reconstruction_error: float | None
     free_energy: float | None
+    samples: SampleQuality | None = None
 
 
 class Checkpoint(Reply):

@@ -99,17 +99,11 @@ class PretrainRequest(GenerativeOptions, JobRequest):
     model_config = example(dataset="DATASET_ID", hidden=[8, 8])
 
     hidden: Hidden | None = None
-    """The size of each new hidden layer. One layer alone makes an RBM."""
+    """The size of each new hidden layer. One alone makes an RBM. By default they are chosen for the data."""
     model: str | None = None
     """The new layers go on top of this model's. If there are none, its top RBM trains on."""
     use_labels: StrictBool = True
     """Whether the top RBM learns the data set's labels, if it has any."""
-
-    @model_validator(mode="after")
-    def _has_something_to_train(self) -> Self:
-        if self.hidden is None and self.model is None:
-            raise ValueError("give hidden for new layers, model to train on from, or both")
-        return self
 
 
 class WakeSleepRequest(GenerativeOptions, JobRequest):
@@ -150,6 +144,8 @@ class EvaluateRequest(JobRequest):
     """Of each of those chains."""
     samples: Annotated[StrictInt, Field(ge=2, le=100_000)] | None = None
     """Codes for each row: by default 1,000 in a Helmholtz machine and 10 in a DBN."""
+    draws: Annotated[StrictInt, Field(ge=0, le=10_000)] | None = None
+    """Samples to draw and check, or 0 for none: by default as many as there are rows, from 1,000 to 10,000."""
     seed: Seed | None = None
 
 

@@ -22,25 +22,27 @@ _scramble = triton.jit(scramble)
 
 
 class CudaKernels(Kernels):
+    """Noise must have one counter for all rows."""
+
     name = "cuda-float32"
     products = "tf32x3"  # three passes through the tensor cores, which give float32's precision
 
     def gather(self, rows: Rows, cursor: Tensor, batch: Tensor) -> None:
         (count, columns), (low, high) = batch.shape, map(float, rows.scale)
         source = rows.values, *rows.values.stride(), rows.members, cursor
-        _gather[count, triton.cdiv(columns, LINE)](*source, batch, columns, low, high - low, LINE)
+        _gather[count, triton.cdiv(columns, LINE)](*source, batch, columns, low, high - low, *rows.scale.limits, LINE)
 
-    def fire_into(self, firing: Firing, inputs: Tensor, connection: Connection, draw: Draw | None) -> None:
-        (probabilities, states), (weight, bias, softmax) = firing, connection
-        (rows, units), (counter, offset) = probabilities.shape, draw or (None, 0)
-        keep = draw is None or probabilities.data_ptr() != states.data_ptr()
-        first = units - softmax
-        results = probabilities, probabilities.stride(0), keep, states, states.stride(0), counter, offset, first
+    def fire_logistic(self, firing: Firing, inputs: Tensor, connection: Connection, draw: Draw | None) -> None:
+        (weight, bias, _, _), (rows, units) = connection, firing.probabilities.shape
         factors = inputs, *inputs.stride(), weight, *weight.stride(), bias, rows, *weight.shape
         tiles = LARGE_TILES if rows * units >= MANY_CELLS else SMALL_TILES
-        _fire[_grid(rows, units, tiles)](*factors, *results, self.products, **tiles)
-        if softmax:
-            _choose[(rows,)](*results, softmax, triton.next_power_of_2(max(softmax, 2)))
+        _fire[_grid(rows, units, tiles)](*factors, *_results(firing, draw), connection.logistic, self.products, **tiles)
+
+    def choose(self, firing: Firing, connection: Connection, draw: Draw | None) -> None:
+        first = connection.gaussian.stop
+        for size in connection.groups:
+            _choose[(len(firing.states),)](*_results(firing, draw), first, size, triton.next_power_of_2(max(size, 2)))
+            first += size
 
     def learn(self, weight: Parameter, statistics: Statistics, rates: Tensor, noise: Noise) -> None:
         (inputs, outputs, shares, centres), shape = statistics, weight.value.shape
@@ -82,6 +84,12 @@ class Tf32Kernels(CudaKernels):
     @property
     def exact(self) -> CudaKernels:
         return CudaKernels()
+
+
+def _results(firing: Firing, draw: Draw | None) -> tuple[object, ...]:
+    (probabilities, states), (counter, offset) = firing, draw or (None, 0)
+    keep = draw is None or probabilities.data_ptr() != states.data_ptr()
+    return probabilities, probabilities.stride(0), keep, states, states.stride(0), counter, offset
 
 
 def _grid(rows: int, columns: int, tiles: dict[str, int]) -> tuple[int, int]:
@@ -135,12 +143,15 @@ def _gather(
     columns: tl.tensor,
     low: tl.tensor,
     span: tl.tensor,
+    floor: tl.tensor,
+    ceiling: tl.tensor,
     LINE: tl.constexpr,
 ) -> None:
     row, column = tl.program_id(0).to(tl.int64), _span(1, LINE)
     raw = tl.load(values + tl.load(members + tl.load(cursor) + row) * down + column * across, column < columns)
     unit = tl.div_rn(raw.to(tl.float32) - low, span)
-    tl.store(batch + row * columns + column, tl.minimum(tl.maximum(unit, 0.0), 1.0), column < columns)
+    unit = tl.where(unit < floor, floor, tl.where(unit > ceiling, ceiling, unit))  # which lets NaN through
+    tl.store(batch + row * columns + column, unit, column < columns)
 
 
 # A layer's sizes and strides are constants, so that the compiler knows how wide a load may be.
@@ -169,7 +180,7 @@ def _fire(
     WIDTH: tl.constexpr,
     DEPTH: tl.constexpr,
 ) -> None:
-    """The units from `first` on keep their totals, for `_choose`."""
+    """The units from `first` on keep their totals."""
     row, unit = _span(0, HEIGHT), _span(1, WIDTH)
     totals = tl.zeros((HEIGHT, WIDTH), tl.float32)
     for start in range(0, INPUTS, DEPTH):
@@ -201,7 +212,7 @@ def _choose(
     size: tl.tensor,
     ROOM: tl.constexpr,
 ) -> None:
-    """Fire a row's softmax group."""
+    """Fire one of a row's softmax groups."""
     row, member = tl.program_id(0).to(tl.int64), tl.arange(0, ROOM)
     group, present = probabilities + row * probabilities_down + first + member, member < size
     totals = tl.load(group, present, -float("inf"))

@@ -24,8 +24,22 @@ class Kernels:
         if into is None:
             probabilities = inputs.new_empty(len(inputs), len(connection.bias))
             into = Firing(probabilities, torch.empty_like(probabilities) if noise else probabilities)
-        self.fire_into(into, inputs, connection, noise.draw() if noise else None)
+        draw = noise.draw() if noise else None
+        self.fire_logistic(into, inputs, connection, draw)
+        self.fire_others(into, connection, draw)
         return into
+
+    def fire_others(self, firing: Firing, connection: Connection, draw: Draw | None) -> None:
+        """The units that are not logistic, from the totals that stand in place of their probabilities."""
+        if connection.groups:
+            self.choose(firing, connection, draw)
+        if (precision := connection.precision) is not None:
+            units = connection.gaussian
+            means = firing.probabilities[:, units].div_(precision)
+            if draw is not None:
+                uniform = self.uniform(draw, firing.states[:, : units.stop])[:, units]
+                normal = uniform.mul_(2).add_(2**-24 - 1).erfinv_()  # but for a factor of √2
+                firing.states[:, units] = means.addcmul(normal, (2 / precision).sqrt_())
 
     # ---
 
@@ -35,21 +49,26 @@ class Kernels:
         return self
 
     def gather(self, rows: Rows, cursor: Tensor, batch: Tensor) -> None:
-        """Fill the batch with the rows from the cursor on."""
-        batch.copy_(rows.batch(rows.following(cursor, len(batch))).rows)
+        """Fill the batch with the rows from the cursor on. Missing cells stay NaN."""
+        batch.copy_(rows.scale.to_units(rows.values.index_select(0, rows.following(cursor, len(batch)))))
 
-    def fire_into(self, firing: Firing, inputs: Tensor, connection: Connection, draw: Draw | None) -> None:
-        totals = self.totals(inputs, connection.weight, connection.bias)
-        first = totals.shape[1] - connection.softmax
-        group = totals[:, first:].softmax(1)
-        probabilities = firing.probabilities.copy_(torch.cat([totals[:, :first].sigmoid(), group], 1))
+    def fire_logistic(self, firing: Firing, inputs: Tensor, connection: Connection, draw: Draw | None) -> None:
+        """The other units get their totals as probabilities."""
+        totals = firing.probabilities.copy_(self.totals(inputs, connection.weight, connection.bias))
+        probabilities = totals[:, : connection.logistic].sigmoid_()
         if draw is not None:
-            uniform = self.uniform(draw, totals)
-            firing.states.copy_(uniform < probabilities)
-            if connection.softmax:
+            firing.states[:, : connection.logistic] = self.uniform(draw, probabilities) < probabilities
+
+    def choose(self, firing: Firing, connection: Connection, draw: Draw | None) -> None:
+        """Fire the softmax groups."""
+        for totals in connection.in_groups(firing.probabilities):
+            totals.copy_(totals.softmax(2))
+        if draw is not None:
+            runs = map(connection.in_groups, (*firing, self.uniform(draw, firing.states)))
+            for shares, states, uniform in zip(*runs, strict=True):
                 # The last unit takes whatever the others leave, so rounding can never switch the whole group off.
-                chosen = (group[:, :-1].cumsum(1) <= uniform[:, first, None]).sum(1, keepdim=True)
-                firing.states[:, first:].zero_().scatter_(1, chosen, 1.0)
+                chosen = (shares[..., :-1].cumsum(2) <= uniform[..., :1]).sum(2, keepdim=True)
+                states.zero_().scatter_(2, chosen, 1.0)
 
     def uniform(self, draw: Draw, like: Tensor) -> Tensor:
         return draw.uniform(*like.shape).to(like.dtype)

@@ -11,7 +11,7 @@ from hypnic.engine.likelihood.marginal import Marginal
 from hypnic.engine.likelihood.partition import Annealing, Enumeration, Estimate
 from hypnic.engine.network import Network
 from hypnic.engine.noise import Noise
-from hypnic.engine.rows import CHUNK_CELLS, Batch, Rows
+from hypnic.engine.rows import Batch, Rows, chunk_size
 from hypnic.engine.task import RowByRow, Task
 
 Method = Literal["enumeration", "ais", "variational_bound", "importance_sampling"]
@@ -48,13 +48,13 @@ class Result(NamedTuple):
 
 
 class Likelihood:
-    """Of binary rows, with any label summed out. Run its tasks, and then ask for its result."""
+    """Of rows with no grey or missing cell, with any label summed out. Run its tasks, and then ask for its result."""
 
     def __init__(
         self, kernels: Kernels, network: Network, rows: Rows, base_rates: Tensor | None, effort: Effort
     ) -> None:
         """`base_rates` are the means of a DBN's top visible units, where AIS starts."""
-        kernels = kernels.exact
+        kernels, self._shares = kernels.exact, rows.shares
         self._partition: Enumeration | Annealing | None = None
         if isinstance(network, DBN) and base_rates is not None:
             if effort.enumerate and Enumeration.is_feasible(network.top):
@@ -77,24 +77,28 @@ class Likelihood:
             )
         self.tasks: list[Task] = [self._partition, self._rows] if self._partition else [self._rows]
 
-    def result(self) -> Result:
-        log_z = self._log_partition()
+    def result(self, offsets: Tensor | None = None) -> Result:
+        """The offsets are added to the rows' log-likelihoods."""
+        log_z, shares = self._log_partition(), self._shares
+        offsets = torch.zeros_like(shares) if offsets is None else offsets.to(shares)
         scores, variance, effective_samples, bound = self._rows.results[:, 0], log_z.variance, log_z.effective, None
         if self._draws_codes:
             codes = _Codes(*self._rows.results.T)
-            bound = float(codes.bound.mean()) - log_z.value
+            bound = float(shares @ (codes.bound + offsets)) - log_z.value
             if self._method == "variational_bound":
-                scores, variance = codes.bound, variance + float(codes.bound_variance.mean()) / len(scores)
+                scores, variance = codes.bound, variance + float(shares**2 @ codes.bound_variance)
             else:
-                variance, effective_samples = float(codes.variance.mean()) / len(scores), float(codes.effective.mean())
+                variance, effective_samples = float(shares**2 @ codes.variance), float(shares @ codes.effective)
 
-        mean, margin = float(scores.mean()) - log_z.value, INTERVAL * variance**0.5
+        scores = scores + offsets
+        mean, margin, rows = float(shares @ scores) - log_z.value, INTERVAL * variance**0.5, len(scores)
+        spread = float(shares**2 @ (scores - shares @ scores) ** 2)
         return Result(
             log_likelihood=mean,
             method=self._method,
             nature=NATURES[self._method],
             interval=None if self._method == "enumeration" else (mean - margin, mean + margin),
-            standard_error=float(scores.std()) / len(scores) ** 0.5 if len(scores) > 1 else None,
+            standard_error=(spread * rows / (rows - 1)) ** 0.5 if rows > 1 else None,
             bound=bound,
             log_partition=log_z.value if self._partition else None,
             effective_samples=effective_samples,
@@ -129,7 +133,7 @@ class _Codes(NamedTuple):
 
 
 def _drawing_codes(kernels: Kernels, network: Network, rows: Rows, effort: Effort) -> RowByRow:
-    at_once = max(1, CHUNK_CELLS // network.width)
+    at_once = chunk_size(network.width)
 
     def numbers(chunk: Batch, noise: Noise) -> Tensor:
         counts = [min(at_once, effort.samples - done) for done in range(0, effort.samples, at_once)]

@@ -4,12 +4,13 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor
-from torch.nn.functional import softplus
 
+from hypnic.engine.densities import curvature, log_normaliser
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.likelihood.partition import binary_states
 from hypnic.engine.network import Network
-from hypnic.engine.rows import CHUNK_CELLS
+from hypnic.engine.rows import chunk_size
+from hypnic.engine.units import Connection
 
 MOST_CELLS = 2**22  # in a table with a line for each state of a layer
 MOST_PRODUCTS = 2**36  # of those tables with the states or rows below them: some seconds of work
@@ -24,10 +25,11 @@ class Marginal:
             if layer is network.directed[-1]:
                 scores = network.feature_scores(kernels, states).double()
             else:
-                scores = torch.cat([self.scores(part) for part in states.split(max(1, CHUNK_CELLS // self.width))])
-            # Below each of these states, x has the log-probability x · totals − Σ softplus(totals).
+                scores = torch.cat([self.scores(part) for part in states.split(chunk_size(self.width))])
+            # Below each of these states, x has the log-probability x · totals − curvature − log-normaliser.
             self._totals = kernels.totals(states, layer.down.weight, layer.down.bias).double()
-            self._offsets = scores - softplus(self._totals, threshold=40).sum(1)
+            self._offsets = scores - log_normaliser(Kernels(), layer.down, self._totals)
+            self._down: Connection = layer.down
             self.width: int = len(states)
 
     @staticmethod
@@ -39,4 +41,4 @@ class Marginal:
 
     def scores(self, rows: Tensor) -> Tensor:
         """log p(rows) + log Z."""
-        return torch.addmm(self._offsets, rows.double(), self._totals.T).logsumexp(1)
+        return torch.addmm(self._offsets, rows.double(), self._totals.T).logsumexp(1) - curvature(self._down, rows)

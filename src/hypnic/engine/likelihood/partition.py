@@ -6,11 +6,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from hypnic.engine.densities import bias_for, curvature, log_normaliser
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.layer import Layer
 from hypnic.engine.noise import Noise
 from hypnic.engine.rbm import Posterior
-from hypnic.engine.rows import CHUNK_CELLS
+from hypnic.engine.rows import CHUNK_CELLS, chunk_size
 from hypnic.engine.task import Task
 from hypnic.engine.units import Connection, Firing, nothing
 
@@ -44,7 +45,7 @@ class Enumeration(Task):
         self._kernels, self._rbm = kernels, rbm
         self._over_hidden = _terms(rbm)[0] <= _terms(rbm)[1]
         self._units = len(rbm.hidden_bias) if self._over_hidden else rbm.features
-        self._size = max(1, CHUNK_CELLS // max(rbm.weight.shape))
+        self._size = chunk_size(max(rbm.weight.shape))
         self.steps = -(-(2**self._units) // self._size)
         self.log_partition = rbm.weight.new_full((1,), -torch.inf, dtype=torch.float64)
 
@@ -58,7 +59,7 @@ class Enumeration(Task):
         states = binary_states(self._units, numbers)
         if self._over_hidden:
             totals = kernels.totals(states, rbm.weight.T, rbm.visible_bias)
-            scores = states @ rbm.hidden_bias + _log_sum_over_visible(kernels, rbm, totals)
+            scores = states @ rbm.hidden_bias + log_normaliser(kernels, rbm.down, totals)
         else:
             scores = -Posterior(kernels, rbm, states).free_energy()
         self.log_partition.copy_(self.log_partition.logaddexp(scores.double().logsumexp(0)))
@@ -71,6 +72,7 @@ class Annealing(Task):
     """From independent visible units to the RBM (Salakhutdinov and Murray 2008).
 
     At the inverse temperature β, v has the unnormalised log-probability v·(a + β (b − a)) + Σ softplus(β (vW + c)).
+    Gaussian units start with a precision of 1, which moves toward their own as the bias does.
     """
 
     name = "annealing"
@@ -79,9 +81,10 @@ class Annealing(Task):
         """The base rates are those of the visible units. With others than the data's, AIS can be far out."""
         self.steps, self._rbm, self._kernels, device = steps, rbm, kernels, rbm.weight.device
         self.cost = chains * max(rbm.weight.shape) / CHUNK_CELLS
-        base = self._base = torch.cat([base_rates[: rbm.features].logit(), base_rates[rbm.features :].log()])
-        noise = self._noise = Noise(seed, device)
-        start = Connection.of_bias(base)._replace(softmax=rbm.classes)
+        start = rbm.of_kinds(0 if rbm.precision is None else len(rbm.precision), rbm.groups).down
+        base, noise = bias_for(start, base_rates), Noise(seed, device)
+        start = start._replace(weight=torch.zeros_like(base[None]), bias=base)
+        self._start, self._noise = start, noise
         visible = self._visible = kernels.fire(nothing(chains, base), start, noise).states
         noise.advance()
         log_weights = self._log_weights = base.new_zeros(chains, dtype=torch.float64)
@@ -94,9 +97,12 @@ class Annealing(Task):
             last, β = betas[0], betas[1]
             totals = kernels.totals(visible, rbm.weight, rbm.hidden_bias)
             rise = kernels.softplus_sums(totals * β, no_shift).sub_(kernels.softplus_sums(totals * last, no_shift))
-            log_weights.add_(rise[:, 0].addcmul_(visible @ gap, β - last))
+            slope, tempered = visible @ gap, start._replace(weight=down, bias=base.addcmul(gap, β))
+            if rbm.precision is not None:
+                slope += curvature(start, visible) - curvature(rbm.down, visible)
+                tempered = tempered._replace(precision=(rbm.precision - 1) * β + 1)
+            log_weights.add_(rise[:, 0].addcmul_(slope, β - last))
             hidden = kernels.fire(visible * β, Connection(rbm.weight, rbm.hidden_bias * β), noise).states
-            tempered = Connection(down, base.addcmul(gap, β), rbm.classes)
             kernels.fire(hidden.mul_(β), tempered, noise, Firing(visible, visible))
             noise.advance()
 
@@ -111,17 +117,10 @@ class Annealing(Task):
 
     def estimate(self) -> Estimate:
         hidden = len(self._rbm.hidden_bias) * math.log(2)
-        start = hidden + _log_sum_over_visible(self._kernels, self._rbm, self._base[None])
+        start = hidden + log_normaliser(self._kernels, self._start, self._start.bias[None])
         return Estimate.from_log_weights(self._log_weights + start)
 
 
-def _terms(rbm: Layer) -> tuple[int, int]:
-    visible, hidden = rbm.weight.shape
-    return 2**hidden * visible, 2**rbm.features * hidden * (rbm.classes or 1)
-
-
-def _log_sum_over_visible(kernels: Kernels, rbm: Layer, totals: Tensor) -> Tensor:
-    """log Σ exp(v · totals) over the visible states."""
-    features = totals[:, : rbm.features]
-    sums = kernels.softplus_sums(features, torch.zeros_like(features[:1]))[:, 0]
-    return sums + totals[:, rbm.features :].logsumexp(1) if rbm.classes else sums
+def _terms(rbm: Layer) -> tuple[float, float]:
+    (visible, hidden), mixed = rbm.weight.shape, rbm.without_label().down.is_mixed
+    return 2**hidden * visible, math.inf if mixed else 2**rbm.features * hidden * (rbm.classes or 1)

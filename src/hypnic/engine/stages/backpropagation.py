@@ -47,15 +47,19 @@ class Backpropagation(Stage):
             self.kernels.learn(rule.weight, Statistics(inputs, above, shares / keep), pace.rates, noise)
             self.kernels.learn_bias(rule.bias, above, shares, None, pace.rates)
 
+    def fill_in(self, batch: Batch, noise: Noise) -> Batch:
+        """Blind to the labels, as the classifier's rows will be."""
+        return super().fill_in(batch._replace(labels=None), noise)._replace(labels=batch.labels)
+
     def _forward(self, units: Tensor, noise: Noise) -> tuple[list[Tensor], Tensor]:
         """What dropout leaves of each connection's inputs, and the labels' probabilities."""
         kept, no_inputs = [], nothing(len(units), units)
         for rule, mask, keep in zip(self.rules, self._masks, self._keeps, strict=True):
-            weight, bias, softmax = rule.connection
+            weight, bias, groups, _ = rule.connection
             kept.append(self.kernels.fire(no_inputs, mask, noise).states.mul_(units))
             # The totals are scaled up, not the inputs, which kernels need in [0, 1].
             totals = self.kernels.totals(kept[-1], weight, bias * keep).div_(keep)
-            units = totals.softmax(1) if softmax else totals.sigmoid_()
+            units = totals.softmax(1) if groups else totals.sigmoid_()
         return kept, units
 
     def state(self) -> dict[str, Tensor]:
@@ -65,4 +69,4 @@ class Backpropagation(Stage):
         return self.classifier.tensors()
 
     def measure(self, parts: Sequence[Rows], *, judged: bool) -> list[Fit]:
-        return [measure_classifier(self.kernels, self.classifier, rows) for rows in parts]
+        return [measure_classifier(self.kernels, self.network, self.classifier, rows) for rows in parts]

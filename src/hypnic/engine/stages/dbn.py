@@ -1,6 +1,7 @@
 """The stages of training a DBN: greedy pretraining of one layer, and up-down over all of them."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import torch
 from torch import Tensor
@@ -8,6 +9,7 @@ from torch import Tensor
 from hypnic.engine.contrastive_divergence import ContrastiveDivergence
 from hypnic.engine.dbn import DBN
 from hypnic.engine.delta_rule import DeltaRule, states_of
+from hypnic.engine.densities import bias_for
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.likelihood.partition import Annealing
 from hypnic.engine.metrics import Fit, measure
@@ -36,9 +38,9 @@ class UnderAnRbm(Stage):
 
     def _top_mean(self, rows: Rows) -> Tensor:
         """Of the top RBM's visible units."""
-        rows = rows.at_most(MEAN_ROWS)
-        sums, counts = self.network.class_sums(self.kernels, rows)
-        return smoothed_mean(torch.cat([sums.sum(0), counts[: self.network.classes]]), len(rows))
+        rows, network = rows.at_most(MEAN_ROWS), self.network
+        sums = (network.top_visible(self.kernels, chunk).sum(0) for chunk in rows.chunks(network.width))
+        return smoothed_mean(reduce(torch.add, sums), len(rows))
 
     def _top_rule(self, mean: Tensor, recipe: Recipe) -> ContrastiveDivergence:
         top = self.network.top
@@ -56,7 +58,7 @@ class Greedy(UnderAnRbm):
     def begin(self, rows: Rows, recipe: Recipe) -> None:
         top, mean = self.network.top, self._top_mean(rows)
         if self._fresh:
-            top.visible_bias.copy_(torch.cat([mean[: top.features].logit(), mean[top.features :].log()]))
+            top.visible_bias.copy_(bias_for(top.down, mean))
         self.top = self._top_rule(mean, recipe)
 
     def step(self, batch: Batch, pace: Pace, noise: Noise) -> None:
@@ -82,7 +84,9 @@ class UpDown(UnderAnRbm):
     def step(self, batch: Batch, pace: Pace, noise: Noise) -> None:
         wake = self.network.recognise(self.kernels, batch.rows, noise)
         fantasy = self.top.step(wake[-1], batch.labels, pace, noise)
-        sleep = self.network.generate(self.kernels, fantasy[:, : self.network.top.features], noise)
+        # Pixels stay probabilities, as in the paper. The means of other units look like no row of data.
+        features, mixed = fantasy[:, : self.network.top.features], self.network.layers[0].down.is_mixed
+        sleep = self.network.generate(self.kernels, features, noise, draw_rows=mixed)
         # Each rule reads only its own weights, so every prediction is made before the update that would change it.
         for depth, (generative, recognition) in enumerate(zip(self.generative, self.recognition, strict=True)):
             generative.step(wake[depth + 1], wake[depth], pace, noise)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
+from hypnic.engine.conditioning import draw_missing
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.metrics import Fit
 from hypnic.engine.network import Network
@@ -27,6 +28,9 @@ class Stage(ABC):
 
     @abstractmethod
     def step(self, batch: Batch, pace: Pace, noise: Noise) -> None: ...
+
+    def fill_in(self, batch: Batch, noise: Noise) -> Batch:
+        return batch._replace(rows=draw_missing(self.kernels, self.network.layers[0], batch, noise))
 
     @abstractmethod
     def state(self) -> dict[str, Tensor]:

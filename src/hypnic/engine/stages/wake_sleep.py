@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from hypnic.engine.delta_rule import DeltaRule, states_of
+from hypnic.engine.densities import bias_for
 from hypnic.engine.helmholtz import Helmholtz
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.metrics import Fit, measure
@@ -32,7 +33,7 @@ class WakeSleep(Stage):
         sums = torch.stack([chunk.rows.sum(0) for chunk in rows.chunks(self.network.width)]).sum(0)
         means = [each[0] for each in self.network.recognise(kernels.exact, smoothed_mean(sums[None], len(rows)))]
         if self._fresh:
-            layers[0].visible_bias.copy_(means[0].logit())
+            layers[0].visible_bias.copy_(bias_for(layers[0].down, means[0]))
 
         def rule(connection: Connection, mean: Tensor) -> DeltaRule:
             return DeltaRule(kernels, connection, mean.clone() if recipe.centering else None)
@@ -45,8 +46,7 @@ class WakeSleep(Stage):
         kernels, network, rows, samples = self.kernels, self.network, len(batch.rows), self._samples
         wake = network.recognise(kernels, batch.rows.repeat(samples, 1), noise)
         above_all = nothing(rows * samples, batch.rows)
-        features = kernels.fire(above_all[:rows], self.generative[-1].connection, noise).states
-        sleep = network.generate(kernels, features, noise, draw_rows=True)
+        sleep = network.generate(kernels, network.draw_features(kernels, rows, noise), noise, draw_rows=True)
 
         # With one code, q would learn from its own samples: noise, with a mean of 0.
         taught = [torch.cat(both) for both in zip(wake, sleep, strict=True)] if samples > 1 else sleep

@@ -9,6 +9,7 @@ from torch import Tensor
 from hypnic.engine.kernels.cpu import float32_loops as loops
 from hypnic.engine.kernels.cpu import unit_loops
 from hypnic.engine.kernels.cpu.loop import Call, Program, parts_for
+from hypnic.engine.kernels.cpu.simd import LANES
 from hypnic.engine.kernels.cpu.tape import Action, Direct, Tape
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.noise import Draw, Noise
@@ -19,7 +20,7 @@ SPARSE_DENSITY = 0.35  # with a larger share of non-zero inputs, torch's product
 SMALL = 2**17  # unless there are fewer multiplications than this
 MOST_BANDS = 4
 
-NO_CENTRE, NO_COUNTER = torch.empty(0), torch.empty(0, dtype=torch.int64)
+NO_CENTRE, NO_DRAW = torch.empty(0), Draw(torch.empty(0, dtype=torch.int64), 0)
 
 
 class Float32Kernels(Kernels):
@@ -30,16 +31,23 @@ class Float32Kernels(Kernels):
 
     def gather(self, rows: Rows, cursor: Tensor, batch: Tensor) -> None:
         low, high = rows.scale
-        scale = torch.from_numpy(np.array([low, high - low], np.float32))
+        scale = torch.from_numpy(np.array([low, high - low, *rows.scale.limits], np.float32))
         gather, values = unit_loops.gather[rows.values.dtype], by_rows(rows.values)
         self._tape.play(gather(parts_for(batch.numel()), values, rows.members, cursor, scale, batch))
 
-    def fire_into(self, firing: Firing, inputs: Tensor, connection: Connection, draw: Draw | None) -> None:
-        weight, bias, softmax = connection
-        units = by_rows(bias), len(bias) - softmax, *(draw or (NO_COUNTER, 0)), *firing
-        self._fire_logistic(inputs, weight, units)
-        if softmax:
-            self._tape.play(unit_loops.choose(parts_for(16 * softmax * len(inputs)), *units))
+    def fire_logistic(self, firing: Firing, inputs: Tensor, connection: Connection, draw: Draw | None) -> None:
+        weight, bias, _, _ = connection
+        self._fire(inputs, weight, (by_rows(bias), connection.logistic, *(draw or NO_DRAW), *firing))
+
+    def choose(self, firing: Firing, connection: Connection, draw: Draw | None) -> None:
+        edges = torch.from_numpy(np.cumsum([connection.gaussian.stop, *connection.groups]))
+        parts = parts_for(LANES * len(connection.groups) * len(firing.states))
+        self._tape.play(unit_loops.choose(parts, edges, *(draw or NO_DRAW), *firing))
+
+    def uniform(self, draw: Draw, like: Tensor) -> Tensor:
+        numbers = torch.empty(like.shape)
+        self._tape.play(unit_loops.uniform(parts_for(numbers.numel() // 4), *draw, numbers))
+        return numbers
 
     def learn(self, weight: Parameter, statistics: Statistics, rates: Tensor, noise: Noise) -> None:
         inputs, outputs, shares, centres = statistics
@@ -75,7 +83,7 @@ class Float32Kernels(Kernels):
 
     def totals(self, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         totals = torch.empty(len(inputs), len(bias))
-        self._fire_logistic(inputs, weight, (by_rows(bias), 0, NO_COUNTER, 0, totals, totals))
+        self._fire(inputs, weight, (by_rows(bias), 0, *NO_DRAW, totals, totals))
         return totals
 
     def compare(self, totals: Tensor, targets: Tensor) -> Tensor:
@@ -122,7 +130,7 @@ class Float32Kernels(Kernels):
 
         return replay
 
-    def _fire_logistic(self, inputs: Tensor, weight: Tensor, units: tuple[Tensor | int, ...]) -> None:
+    def _fire(self, inputs: Tensor, weight: Tensor, units: tuple[Tensor | int, ...]) -> None:
         scratch, shape = self._tape.scratch, (len(inputs), weight.shape[1])
         work = len(inputs) * weight.numel()
         if work < SMALL:

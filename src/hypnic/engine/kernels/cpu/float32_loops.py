@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from hypnic.engine.kernels.cpu.loop import MATRIX, VECTOR, Arguments, Floats, inlined, loop, panels, share_of
 from hypnic.engine.kernels.cpu.simd import LANES, Vector, load_part, store_part, zeros
-from hypnic.engine.kernels.cpu.unit_loops import FIRING, activate, ascend, draw_key
+from hypnic.engine.kernels.cpu.unit_loops import FIRING, activate, ascend, row_key
 
 Places = NDArray[np.uint32]
 
@@ -69,8 +69,8 @@ def sparse_product(part: int, parts: int, arguments: Arguments) -> None:
 def fire(part: int, parts: int, arguments: Arguments) -> None:
     """The totals are the sum of the stack's layers."""
     stack, bias, first, counter, offset, probabilities, states = arguments[0]
-    key = draw_key(counter, offset)
     for row in share_of(len(probabilities), part, parts):
+        key = row_key(counter, offset, row)
         for start in range(0, len(bias), LANES):
             totals = load_part(bias, start)
             for layer in range(len(stack)):

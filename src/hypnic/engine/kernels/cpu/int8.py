@@ -33,7 +33,7 @@ _NO_TILES = Tiles.room_for(0, 0)
 
 
 class Int8Kernels(Float32Kernels):
-    """Inputs must lie in [0, 1]."""
+    """Inputs must lie in [0, 1], which rules out Gaussian units."""
 
     name = "cpu-int8"
 
@@ -70,7 +70,7 @@ class Int8Kernels(Float32Kernels):
     def forget(self) -> None:
         self._copies.clear()
 
-    def _fire_logistic(self, inputs: Tensor, weight: Tensor, units: tuple[Tensor | int, ...]) -> None:
+    def _fire(self, inputs: Tensor, weight: Tensor, units: tuple[Tensor | int, ...]) -> None:
         rows, width = inputs.shape
         shape = _count(width, LANES), 4 * _count(rows, 4), loops.QUADS
         rounded = self._tape.scratch("inputs", *shape, dtype=torch.uint32)

@@ -28,7 +28,7 @@ from hypnic.engine.kernels.cpu.simd import (
     transpose,
     zeros,
 )
-from hypnic.engine.kernels.cpu.unit_loops import DRAW, FIRING, ROUNDER, activate, ascend, draw_key, random_bits
+from hypnic.engine.kernels.cpu.unit_loops import DRAW, FIRING, ROUNDER, activate, ascend, random_bits, row_key
 
 Quads = NDArray[np.uint32]
 
@@ -131,7 +131,7 @@ def round_inputs(part: int, parts: int, arguments: Arguments) -> None:
 @loop(BLOCKS, numba.int64, *TILES, SCRATCH, *FIRING)
 def fire(part: int, parts: int, arguments: Arguments) -> None:
     inputs, width, weights, steps, scratch, bias, first, counter, offset, probabilities, states = arguments[0]
-    totals, key, bands = scratch[part], draw_key(counter, offset), panels(len(probabilities))
+    totals, bands = scratch[part], panels(len(probabilities))
     height = (len(probabilities) + 4 * bands - 1) // (4 * bands) * 4  # even bands, so that the threads end together
     for task in share_of(len(weights) * bands, part, parts):
         panel, band = divmod(task, bands)
@@ -142,6 +142,7 @@ def fire(part: int, parts: int, arguments: Arguments) -> None:
             for row in range(0, rows, 4):
                 _add_product(totals, row, left, weights[panel, block], quads, load(steps, panel, block, 0), block == 0)
         for row in range(rows):
+            key = row_key(counter, offset, top + row)
             activate(load(totals, row, 0) + load_part(bias, start), top + row, start, first, key, probabilities, states)
 
 
@@ -149,9 +150,10 @@ def fire(part: int, parts: int, arguments: Arguments) -> None:
 
 
 @inlined
-def _dither(key: int, row: int, start: int) -> tuple[Vector, Vector, Vector, Vector]:
+def _dither(counter: NDArray[np.int64], offset: int, row: int, start: int) -> tuple[Vector, Vector, Vector, Vector]:
     """For four rows. Strictly between −½ and ½, so that a whole number stays as it is."""
-    upper, lower = random_bits(key, row, start), random_bits(key, row + 1, start)
+    upper = random_bits(row_key(counter, offset, row), start)
+    lower = random_bits(row_key(counter, offset, row + 1), start)
     return _centred(upper), _centred(upper >> 16), _centred(lower), _centred(lower >> 16)
 
 
@@ -179,11 +181,10 @@ def _whole(x: Vector) -> Vector:
 def round_factors(part: int, parts: int, arguments: Arguments) -> None:
     """The inputs and the weighed, centred outputs, to [units / 64, rows / 4, 64] quads; the latter's steps and sums."""
     inputs, outputs, shares, centre, counter, offset, left, right, steps, sums = arguments[0]
-    key = draw_key(counter, offset)
     for panel in share_of(len(left), part, parts):
         start = panel * LANES
         for row in range(0, len(inputs), 4):
-            a, b, c, d = _dither(key, row, start)
+            a, b, c, d = _dither(counter, offset, row, start)
             a, b = _row_or_zeros(inputs, row, start) * ON + a, _row_or_zeros(inputs, row + 1, start) * ON + b
             c, d = _row_or_zeros(inputs, row + 2, start) * ON + c, _row_or_zeros(inputs, row + 3, start) * ON + d
             store(_quads(a, b, c, d), left, panel, row // 4, 0)
@@ -194,7 +195,7 @@ def round_factors(part: int, parts: int, arguments: Arguments) -> None:
             top = max(top, magnitude(_weighed(outputs, shares, mean, row, start)))
         scale = LARGEST / top
         for row in range(0, len(outputs), 4):
-            a, b, c, d = _dither(key, row + 2, start)
+            a, b, c, d = _dither(counter, offset, row + 2, start)
             a = _whole(_weighed(outputs, shares, mean, row, start) * scale + a)
             b = _whole(_weighed(outputs, shares, mean, row + 1, start) * scale + b)
             c = _whole(_weighed(outputs, shares, mean, row + 2, start) * scale + c)

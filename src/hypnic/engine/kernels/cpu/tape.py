@@ -91,7 +91,7 @@ def _are_rows(tensor: Tensor) -> bool:
 
 
 def _is_counter(tensor: Tensor) -> bool:
-    return tensor.dtype == torch.int64 and tensor.shape == (1,)
+    return tensor.dtype == torch.int64 and tensor.ndim == 1
 
 
 @loop(MATRIX, MATRIX)
@@ -105,4 +105,5 @@ def _copy(part: int, parts: int, arguments: Arguments) -> None:
 @loop(WHOLES, WHOLES)
 def _add(part: int, parts: int, arguments: Arguments) -> None:
     target, source = arguments[0]
-    target[0] += source[0]
+    for row in range(len(target)):
+        target[row] += source[0]

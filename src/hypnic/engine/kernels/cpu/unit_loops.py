@@ -25,23 +25,41 @@ from hypnic.engine.noise import scramble
 from hypnic.engine.units import CENTRE_RATE
 
 DRAW = WHOLES, numba.int64  # the counter, which is empty if nothing is drawn, and the offset
-FIRING = VECTOR, numba.int64, *DRAW, MATRIX, MATRIX  # bias, first unit of the softmax group, draw, the two results
+FIRING = VECTOR, numba.int64, *DRAW, MATRIX, MATRIX  # bias, how many units are logistic, draw, the two results
 
 ROUNDER = 1.5 * 2**23  # adding it to a float32 leaves the nearest whole number in the lowest bits
 LOG_2 = float(np.log(2))
+NEGLIGIBLE = 1e-9  # beside 1, in float32
 ROWS_AHEAD = 4  # shuffled rows come from main memory
 
 _scramble = inlined(scramble)
 
 
 @inlined
-def draw_key(counter: NDArray[np.int64], offset: int) -> int:
-    return _scramble(counter[0], offset) if len(counter) else -1
+def row_key(counter: NDArray[np.int64], offset: int, row: int) -> int:
+    """As `Draw` has it, or −1 if nothing is drawn."""
+    if len(counter) > 1:
+        return int(_scramble(_scramble(counter[row], offset), counter[row] >> 32))
+    return _scramble(_scramble(counter[0], offset), row) if len(counter) else -1
 
 
 @inlined
-def random_bits(key: int, row: int, start: int) -> Vector:
-    return _scramble(_scramble(key, row), lane_numbers() + start)
+def random_bits(key: int, start: int) -> Vector:
+    return _scramble(key, lane_numbers() + start)
+
+
+@inlined
+def _uniform(key: int, start: int) -> Vector:
+    return to_floats(random_bits(key, start) >> 8) * 2.0**-24
+
+
+@loop(*DRAW, MATRIX)
+def uniform(part: int, parts: int, arguments: Arguments) -> None:
+    counter, offset, numbers = arguments[0]
+    for row in share_of(len(numbers), part, parts):
+        key = row_key(counter, offset, row)
+        for start in range(0, numbers.shape[1], LANES):
+            store_part(_uniform(key, start), numbers, row, start)
 
 
 @inlined
@@ -62,7 +80,7 @@ def _sigmoid(x: Vector) -> Vector:
 
 @inlined
 def activate(totals: Vector, row: int, start: int, first: int, key: int, probabilities: Floats, states: Floats) -> None:
-    """Fire some of a row's units. Those from `first` on keep their totals, for `choose`."""
+    """Fire some of a row's units. Those from `first` on keep their totals."""
     if start + LANES > first and first < probabilities.shape[1]:
         store_part(totals, probabilities, row, start)
     if start >= first:
@@ -70,29 +88,40 @@ def activate(totals: Vector, row: int, start: int, first: int, key: int, probabi
     probability = _sigmoid(totals)
     store_part(probability, probabilities[:, :first], row, start)
     if key >= 0:
-        uniform = to_floats(random_bits(key, row, start) >> 8) * 2.0**-24
-        store_part(uniform < probability, states[:, :first], row, start)
+        store_part(_uniform(key, start) < probability, states[:, :first], row, start)
 
 
-@loop(*FIRING)
+@inlined
+def _softmax(group: Floats) -> None:
+    """In place."""
+    top, total = group[0], float32(0)
+    for unit in range(len(group)):
+        top = max(top, group[unit])
+    for start in range(0, len(group), LANES):
+        odds = _exp(load_part(group, start) - top) * (to_floats(lane_numbers()) < len(group) - start)
+        store_part(odds, group, start)
+        total += lane_sum(odds)
+    for start in range(0, len(group), LANES):
+        store_part(load_part(group, start) * (1 / total), group, start)
+
+
+@loop(WHOLES, *DRAW, MATRIX, MATRIX)
 def choose(part: int, parts: int, arguments: Arguments) -> None:
-    """Fire the softmax group."""
-    _, first, counter, offset, probabilities, states = arguments[0]
-    units, key = probabilities.shape[1], draw_key(counter, offset)
+    """Fire the softmax groups that lie between the edges."""
+    edges, counter, offset, probabilities, states = arguments[0]
     for row in share_of(len(probabilities), part, parts):
-        top, total = probabilities[row, first], float32(0)
-        for unit in range(first, units):
-            top = max(top, probabilities[row, unit])
-        for unit in range(first, units):
-            probabilities[row, unit] = np.exp(probabilities[row, unit] - top)
-            total += probabilities[row, unit]
-        uniform = float32(_scramble(_scramble(key, row), first) >> 8) * float32(2.0**-24)
-        passed = float32(0)
-        for unit in range(first, units):
-            probabilities[row, unit] = share = probabilities[row, unit] / total
+        key = row_key(counter, offset, row)
+        for group in range(len(edges) - 1):
+            first, stop = edges[group], edges[group + 1]
+            _softmax(probabilities[row, first:stop])
             if key >= 0:
-                states[row, unit] = passed <= uniform and (uniform < passed + share or unit == units - 1)
-            passed += share
+                uniform, passed, chosen = float32(_scramble(key, first) >> 8) * float32(2.0**-24), float32(0), 0
+                for unit in range(first, stop - 1):
+                    passed += probabilities[row, unit]
+                    chosen += passed <= uniform
+                for start in range(0, stop - first, LANES):
+                    is_chosen = magnitude(to_floats(lane_numbers()) - (chosen - start)) < 0.5
+                    store_part(is_chosen, states[row, first:stop], start)
 
 
 @inlined
@@ -179,18 +208,19 @@ def sigmoid_mixture(part: int, parts: int, arguments: Arguments) -> None:
         for start in range(0, totals.shape[1], LANES):
             x, mean = load_part(totals, row, start), zeros()
             for shift in range(len(shifts)):
-                mean = mean + _sigmoid(x + load_part(shifts, shift, start)) * shares[row, shift]
+                if shares[row, shift] > NEGLIGIBLE:
+                    mean = mean + _sigmoid(x + load_part(shifts, shift, start)) * shares[row, shift]
             store_part(min(mean, 1), mixture, row, start)
 
 
 def _gather(part: int, parts: int, arguments: Arguments) -> None:
     values, members, cursor, scale, batch = arguments[0]
-    low, span = scale[0], scale[1]
+    low, span, floor, ceiling = scale[0], scale[1], scale[2], scale[3]
     for row in share_of(len(batch), part, parts):
         member = members[cursor[0] + row]
         for start in range(0, batch.shape[1], LANES):
             prefetch(values, members[min(cursor[0] + row + ROWS_AHEAD, len(members) - 1)], start)
-            store_part(min(max((load_part(values, member, start) - low) / span, 0), 1), batch, row, start)
+            store_part(min(max((load_part(values, member, start) - low) / span, floor), ceiling), batch, row, start)
 
 
 gather = {

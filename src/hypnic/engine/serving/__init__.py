@@ -1,0 +1,1 @@
+"""Answering for a trained network, a block of rows at a time."""
