@@ -23,14 +23,16 @@ from hypnic.schemas.options import (
 from hypnic.schemas.transform import Transform
 from hypnic.service import defaults
 from hypnic.service.defaults import Split
+from hypnic.store import aliases
 from hypnic.store.access import find, find_model_or_job, owned
 from hypnic.store.tables import DatasetRow, JobRow, ModelRow
 
 
 def draw_up(session: Session, request: AnyJobRequest, dataset: DatasetRow) -> JobRow:
     data = Profile.model_validate(dataset)
-    parent = None if request.model is None else find_model_or_job(session, dataset.owner_id, request.model)
-    job = JobRow(dataset=dataset.id, parent=request.model, **parent.shape() if parent else _no_layers(data))
+    model = None if request.model is None else aliases.resolve(session, dataset.owner_id, request.model)
+    parent = None if model is None else find_model_or_job(session, dataset.owner_id, model)
+    job = JobRow(dataset=dataset.id, parent=model, **parent.shape() if parent else _no_layers(data))
     if isinstance(request, EvaluateRequest):
         _evaluation(job, request, data, _training_set(session, dataset, parent))
     elif isinstance(request, FinetuneRequest):

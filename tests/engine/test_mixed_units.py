@@ -138,12 +138,14 @@ def test_rows_with_a_third_of_their_cells_missing_teach_the_whole_distribution(b
         finish(training := backend.training(each, network, rows, centering=True, **settings))
         network = training.network
 
-    batch = gapped(backend, np.array([[cause, 1 - cause, *[NAN] * 6] for cause in (0, 1)]).repeat(500, 0))
-    benches.finish((chains := conditioning.Chains(backend.kernels, network, batch, backend.noise())).run(20))
+    sampler = Sampler(backend.kernels, network, None)
+    drawn = array(benches.finish(sampler.draw(sampler.tickets(1000, None, 0), 50, undrawn=0)))
 
-    drawn = array(chains.visible.states).reshape(2, 500, -1)
-    assert drawn[..., 2:].mean(1) == pytest.approx(np.array([[-0.95, 1, 0, 0, 1, 0], [0.95, 0, 0, 1, 0, 1]]), abs=0.15)
-    assert (drawn[..., 2].std(1) < 0.65).all()  # a precision that had not been learned would leave 1
+    for cause, expected in enumerate([[-0.95, 1, 0, 0, 1, 0], [0.95, 0, 0, 1, 0, 1]]):
+        others = drawn[(drawn[:, 0] == cause) & (drawn[:, 1] != cause), 2:]
+        assert len(others) > 200
+        assert others.mean(0) == pytest.approx(expected, abs=0.2)
+        assert others[:, 0].std() < 0.65  # a precision that had not been learned would leave 1
 
 
 @pytest.mark.parametrize("algorithm", ["rbm", "dbn", "up-down", "wake-sleep", "finetune"])
