@@ -9,8 +9,10 @@ from hypnic.service import problems
 from hypnic.service.context import Context
 from hypnic.service.routes import (
     aliases,
+    curves,
     dashboard,
     datasets,
+    filters,
     health,
     inference,
     job_history,
@@ -18,6 +20,7 @@ from hypnic.service.routes import (
     keys,
     models,
     new_models,
+    queue,
     users,
     workers,
 )
@@ -40,6 +43,8 @@ def create_app(context: Context) -> FastAPI:
     for uploads in (datasets.router, new_models.import_router):
         app.include_router(uploads, max_body_size=context.settings.max_upload_bytes)
     for routes in (jobs, job_history, models, aliases, workers, users, keys, health, dashboard):
+        app.include_router(routes.router)
+    for routes in (queue, curves, filters):
         app.include_router(routes.router)
     app.include_router(new_models.snapshot_router)
     for routes in (workers, users, keys):

@@ -29,7 +29,7 @@ def test_the_docs_page_works_with_no_other_host(api):
         page = playwright.chromium.launch(executable_path=need("chromium")).new_page()
         requested = []
         page.on("request", lambda request: requested.append(request.url))
-        page.goto(str(api.base_url))
+        page.goto(str(api.base_url.join("/docs")))
         expect(page.get_by_text("/v1/jobs/wake-sleep")).to_be_visible(timeout=60_000)
     assert [url for url in requested if not url.startswith(str(api.base_url))] == []
 

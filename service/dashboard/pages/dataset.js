@@ -1,0 +1,57 @@
+import { get } from "../api.js";
+import { h } from "../dom.js";
+import { count, date } from "../format.js";
+import { deletion } from "../parts/actions.js";
+import { badge, card, facts, figures, header, listed, newJobLink, withSide } from "../parts/blocks.js";
+import { cellText, ends, firstColumns, MOST_COLUMNS, moreColumns } from "../parts/columns.js";
+import { table } from "../parts/tables.js";
+
+const MOST_VALUES = 12;
+
+export default async function datasetPage({ id }) {
+  const dataset = await get(`/datasets/${id}`);
+  const actions = [
+    newJobLink("Train a model", { dataset: id }, "primary"),
+    deletion("data set", `/datasets/${id}`, "Models that were trained on it stay."),
+  ];
+  const details = facts({
+    "Row shape": dataset.row_shape.join(" × "),
+    Labels: some(dataset.classes),
+    "Row weights": dataset.weighted && "yes",
+    Uploaded: date(dataset.created_at),
+  });
+  return h(
+    "div.stack",
+    header(dataset.name, { below: h("code", id), actions }),
+    figures({
+      Rows: count(dataset.rows),
+      Columns: count(dataset.columns),
+      Labels: count(dataset.classes.length),
+      "Missing cells": count(dataset.missing),
+    }),
+    withSide(card("Columns", columnsTable(dataset)), [
+      card("Details", details),
+      dataset.reading && readingCard(dataset.reading),
+    ]),
+  );
+}
+
+const some = (values) =>
+  values.slice(0, MOST_VALUES).join(", ") + (values.length > MOST_VALUES ? `, … (${count(values.length)})` : "");
+const valuesOf = (run) => h("div.wrap", run.values ? some(run.values) : ends(run).map(cellText).join(" to "));
+
+/** Each by its name; or, where they are many and alike, such as pixels, together. */
+function columnsTable(dataset) {
+  const alike = dataset.kinds.length === 1 && dataset.columns > MOST_COLUMNS;
+  const together = { ...dataset.kinds[0], name: `All ${count(dataset.columns)}` };
+  const columns = { Name: (run) => run.name, Kind: (run) => badge(run.kind), Values: valuesOf };
+  return alike ? table([together], columns) : [table(firstColumns(dataset), columns), moreColumns(dataset)];
+}
+
+function readingCard({ left_out, notes, separator, ...others }) {
+  return card("How it was read", [
+    listed({ ...others, separator: separator && JSON.stringify(separator) }),
+    left_out.map(({ column, reason }) => h("p.below.wrap", "Left out ", h("strong", String(column)), `: ${reason}`)),
+    notes.map((note) => h("p.below.wrap.muted", note)),
+  ]);
+}

@@ -1,0 +1,89 @@
+import { everything, post } from "../api.js";
+import { fill, h } from "../dom.js";
+import { plural, shortId } from "../format.js";
+import { empty, header, pageOf } from "../parts/blocks.js";
+import { field, form, moreOptions } from "../parts/forms.js";
+import { modelName } from "../parts/models.js";
+
+const KINDS = {
+  pretrain: {
+    title: "Pretrain",
+    about: "An RBM, or a stack of them, a layer at a time.",
+    noModel: "None: a new network",
+  },
+  "wake-sleep": {
+    title: "Wake-sleep",
+    about: "All the layers of a model together.",
+    noModel: "None: a new Helmholtz machine",
+  },
+  finetune: { title: "Finetune", about: "A classifier, by backpropagation." },
+  evaluate: { title: "Evaluate", about: "A model's likelihood and error rate." },
+};
+
+export default async function newJobPage({ query }) {
+  const [datasets, own, shared] = await Promise.all(["/datasets", "/models", "/models/shared"].map(everything));
+  const page = (content) => h("div.stack.narrow", header("New job", {}), h("div.card", content));
+  if (!datasets.length)
+    return page(empty("A job needs data. ", h("a", { href: "#/datasets" }, "Upload a data set"), " first."));
+
+  const models = new Map([...own, ...shared].map((model) => [model.id, `${modelName(model)} · ${shortId(model.id)}`]));
+  const dataset = select(
+    "dataset",
+    datasets.map(({ id, name, rows }) => [id, `${name} · ${plural(rows, "row")} · ${shortId(id)}`]),
+    query.get("dataset"),
+  );
+  const ofKind = h("div.stack");
+
+  function choose(kind) {
+    const { noModel } = KINDS[kind];
+    const chosen = ofKind.querySelector("[name=model]")?.value ?? query.get("model");
+    const model = select("model", [["", noModel ?? "Choose one"], ...models], chosen, !noModel);
+    const hidden = h("input", { name: "hidden", placeholder: "500, 500, 2000", pattern: "[0-9, \\-]*" });
+    const epochs = h("input", { name: "epochs", type: "number", min: 1, placeholder: "automatic" });
+    const sizes = [
+      noModel && field("Hidden layers", hidden, "The size of each new layer, from the data up."),
+      kind !== "evaluate" && field("Epochs", epochs, kind === "pretrain" && "For each layer."),
+    ];
+    fill(ofKind, field("Model", model), kind !== "evaluate" && h("div.fields", sizes), moreOptions(`/jobs/${kind}`));
+  }
+
+  const first = Object.hasOwn(KINDS, query.get("kind")) ? query.get("kind") : "pretrain";
+  const kinds = Object.entries(KINDS).map(([kind, { title, about }]) => {
+    const radio = h("input", {
+      type: "radio",
+      name: "kind",
+      value: kind,
+      checked: kind === first,
+      onchange: () => choose(kind),
+    });
+    return h("label", radio, h("strong", title), h("small", about));
+  });
+  choose(first);
+  const fields = [h("fieldset", h("legend", "Kind"), h("div.choices", kinds)), field("Data set", dataset), ofKind];
+  return page(form(fields, "Submit", submit));
+}
+
+function select(name, choices, chosen, required) {
+  return h(
+    "select",
+    { name, required },
+    choices.map(([id, text]) => new Option(text, id, false, id === chosen)),
+  );
+}
+
+async function submit(values) {
+  const { kind, hidden, ...options } = Object.fromEntries(values);
+  const request = Object.fromEntries(Object.entries(options).map(([name, text]) => [name, parsed(text)]));
+  if (hidden) request.hidden = hidden.match(/\d+/g)?.map(Number);
+  location.hash = pageOf((await post(`/jobs/${kind}`, request)).id);
+}
+
+/** A number, a truth value or a schedule; or else a name. The server says what is wrong with any. */
+function parsed(text) {
+  if (Number.isFinite(Number(text))) return Number(text);
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text.trim();
+  }
+}

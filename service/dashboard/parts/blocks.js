@@ -1,0 +1,37 @@
+// What every page is made of.
+
+import { h } from "../dom.js";
+import { ago, date, heading, shortId, value } from "../format.js";
+
+export function header(title, { beside, below, actions }) {
+  const names = h("div", h("div.title", h("h1", title), beside), below && h("p.muted", below));
+  return h("div.header", names, h("div.actions", actions));
+}
+
+export const card = (title, body, tools) =>
+  h("section.card", { "aria-label": title }, h("div.card-top", h("h2", title), tools && h("div.actions", tools)), body);
+
+/** The page's main cards, and narrow ones at their side. */
+export const withSide = (wide, narrow) => h("div.with-side", h("div.stack", wide), h("div.stack", narrow));
+
+const given = (named) => Object.entries(named).filter(([, each]) => each || each === 0);
+const terms = (named) => given(named).map(([name, each]) => h("div", h("dt", name), h("dd", each)));
+
+/** Names and values in lines, or as large figures. Those with no value are left out. */
+export const facts = (named) => h("dl.facts", terms(named));
+export const figures = (named) => h("dl.figures", terms(named));
+
+/** All the fields of a reply, as facts. */
+export const listed = (fields, show = value) =>
+  facts(Object.fromEntries(Object.entries(fields).map(([name, each]) => [heading(name), show(each)])));
+
+export const badge = (status, text = status) => h("span.badge", { "data-status": status }, text);
+export const bar = (fraction, label) => h("progress", { value: fraction, "aria-label": label });
+export const empty = (...words) => h("p.empty", words);
+export const when = (time) => h("time", { datetime: time, title: date(time) }, ago(time));
+
+export const pageOf = (id) => `#/${id.split("_")[0]}s/${id}`;
+export const link = (id, text) => id && h("a", { href: pageOf(id) }, text || h("code", { title: id }, shortId(id)));
+
+export const newJobLink = (text, choices = {}, kind = "") =>
+  h(`a.button${kind && `.${kind}`}`, { href: `#/jobs/new?${new URLSearchParams(choices)}` }, text);

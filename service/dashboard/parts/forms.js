@@ -1,0 +1,82 @@
+// Forms. None is ever sent by the browser: a script takes its values and calls the API.
+
+import { upload } from "../api.js";
+import { fill, h } from "../dom.js";
+import { heading } from "../format.js";
+import { pageOf } from "./blocks.js";
+
+let fieldsMade = 0;
+
+export function field(label, input, hint) {
+  input.id = `field-${++fieldsMade}`;
+  if (hint) input.setAttribute("aria-describedby", `${input.id}-hint`);
+  return h(
+    "div.field",
+    h("label", { for: input.id }, label),
+    input,
+    hint && h("small", { id: `${input.id}-hint` }, hint),
+  );
+}
+
+/** `work` gets the fields that are filled in, as FormData. Its failure is shown above the button. */
+export function form(fields, buttonText, work) {
+  const [problem, button] = [h("p.problem", { role: "alert" }), h("button.primary", buttonText)];
+
+  async function onsubmit(event) {
+    event.preventDefault();
+    if (button.ariaBusy) return;
+    button.ariaBusy = true;
+    fill(problem);
+    const values = new FormData(event.target);
+    for (const [name, value] of [...values]) if ((value.name ?? value.trim()) === "") values.delete(name);
+    try {
+      await work(values);
+    } catch (error) {
+      fill(problem, error.message);
+    }
+    button.ariaBusy = null;
+  }
+  return h("form", { onsubmit }, fields, problem, h("div.actions", button));
+}
+
+/** It goes to the page of what it has made, unless its own page has been left. */
+export function uploadForm(path, fields, buttonText, signal) {
+  const progress = h("progress", { hidden: true, "aria-label": "Sent" });
+  const showFraction = (sent) => (sent < 1 ? (progress.value = sent) : progress.removeAttribute("value"));
+  return form([fields, progress], buttonText, async (values) => {
+    progress.hidden = false;
+    const { id } = await upload(path, values, showFraction).finally(() => (progress.hidden = true));
+    if (!signal.aborted) location.hash = pageOf(id);
+  });
+}
+
+/** A field for each option of the call that the form has no field for yet, from the server's own description. */
+export function moreOptions(path) {
+  const fields = h("div.fields");
+
+  async function ontoggle({ target: details }) {
+    if (fields.children.length) return;
+    const { paths, components } = await (await fetch("openapi.json")).json();
+    const resolve = (schema) => (schema.$ref ? components.schemas[schema.$ref.split("/").at(-1)] : schema);
+    const { properties } = resolve(Object.values(paths[`/v1${path}`].post.requestBody.content)[0].schema);
+    const others = Object.entries(properties).filter(([name]) => !details.closest("form").elements[name]);
+    fill(
+      fields,
+      others.map(([name, schema]) => option(name, schema, resolve((schema.anyOf ?? [schema])[0]))),
+    );
+  }
+  return h("details", { ontoggle }, h("summary", "More options"), fields);
+}
+
+function option(name, { description, default: usual }, { type, enum: names }) {
+  const choices = type === "boolean" ? ["true", "false"] : names;
+  const input = choices
+    ? h(
+        "select",
+        { name },
+        new Option(usual ?? "automatic", ""),
+        choices.map((choice) => new Option(choice)),
+      )
+    : h("input", { name, placeholder: usual ?? "automatic" });
+  return field(heading(name), input, description?.replaceAll("`", ""));
+}

@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+import safetensors.numpy
+from playwright.sync_api import expect
+
+from tests.dashboard.browser import card, press, sign_in
+from tests.servers import wait_for
+
+
+def shades(picture):
+    pixels = "(canvas) => [...canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data]"
+    return np.array(picture.evaluate(pixels))[::4]
+
+
+def test_a_drawing_by_pointer_or_keyboard_is_reconstructed_and_classified(page, api, pictures):
+    draw = card(sign_in(page, api.key, f"/models/{pictures['model']}"), "Draw")
+    pad, verdict = draw.get_by_role("application"), draw.get_by_role("status")
+    for key in ["ArrowUp", "ArrowUp", "Space", "ArrowDown", "ArrowDown", "ArrowDown", "Space"]:
+        pad.press(key)
+    drawn = shades(draw.get_by_role("img", name="Your drawing"))
+    assert drawn.tolist() == [0, 0, 255, 0] * 4
+    expect(verdict).to_contain_text("Classified as down")
+    (again,) = api.ok("POST", f"/models/{pictures['model']}/reconstruct", {"rows": [drawn.tolist()]})["rows"]
+    wait_for(lambda: np.allclose(shades(draw.get_by_role("img", name="Its reconstruction")), again, atol=1))
+
+    pad.press("Delete")
+    expect(verdict).to_be_empty()
+    side = pad.bounding_box()["width"]
+    pad.drag_to(pad, source_position={"x": 2, "y": side / 8}, target_position={"x": side - 2, "y": side / 8})
+    expect(verdict).to_contain_text("Classified as across")
+
+
+def test_filters_show_the_exported_weights(page, api, pictures):
+    sign_in(page, api.key, f"/models/{pictures['model']}")
+    with page.expect_download() as download:
+        press(page, "Download")
+    weights = safetensors.numpy.load_file(download.value.path())["layers.0.weight"][:, 6]
+    shown = shades(page.get_by_role("img", name="The weights of hidden unit 7", exact=True))
+    assert shown == pytest.approx(127.5 + 127.5 * weights / abs(weights).max(), abs=1)
