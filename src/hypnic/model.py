@@ -15,9 +15,9 @@ from hypnic import model_file
 from hypnic.data.coding import filled, from_units, to_units
 from hypnic.data.table import Label
 from hypnic.data.transform import label_position
-from hypnic.engine import conditioning
 from hypnic.engine.backend import Precision
-from hypnic.engine.serving.answering import Answerer, Question
+from hypnic.engine.conditioning import SWEEPS
+from hypnic.engine.serving.answering import CHAIN_STEPS, CHAINS, Answerer, Question
 from hypnic.engine.serving.benches import Work, finish
 from hypnic.errors import InvalidRequest, Mismatch
 
@@ -94,12 +94,12 @@ class Model:
             raise Mismatch("The model was trained without labels, so it cannot classify.")
         units, answerer, transform = to_units(self.transform, rows), self._answerer, self.transform
         if call == "impute":
-            steps = _at_least_one("steps", steps) or conditioning.STEPS
-            work = len(units) * conditioning.CHAINS * self._chain_work(steps)
+            steps = _at_least_one("steps", steps) or CHAIN_STEPS
+            work = len(units) * CHAINS * self._chain_work(steps)
             run = partial(answerer.impute, steps, seed)
             return Order(object(), steps, work, units, run, partial(filled, transform, rows))
         gaps = bool(np.isnan(units.sum()))
-        work = len(units) * 2 * sum(self._weights) * (1 + gaps * conditioning.SWEEPS)
+        work = len(units) * 2 * sum(self._weights) * (1 + gaps * SWEEPS)
         kind = (id(self), call) if call == "reconstruct" and answerer.rounds and not gaps else object()
         deliver = partial(from_units, transform) if call == "reconstruct" else np.asarray
         return Order(kind, 1, work, units, partial(answerer.answer, call, gaps), deliver)
@@ -130,7 +130,7 @@ class Model:
             raise InvalidRequest("output: It must be `states` or `probabilities`.")
         undrawn = {None: transform.intensities, "states": 0, "probabilities": transform.units}[output]
         if clamp is not None:
-            steps, units = steps or conditioning.STEPS, to_units(transform, [clamp])
+            steps, units = steps or CHAIN_STEPS, to_units(transform, [clamp])
             copies, work = np.broadcast_to(units, (count, transform.units)), count * self._chain_work(steps)
             run = partial(answerer.clamp, position, steps, seed, temperature, undrawn)
             return Order(object(), steps, work, copies, run, partial(filled, transform, [clamp]))

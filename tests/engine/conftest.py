@@ -33,3 +33,8 @@ def backend(request):
 def any_backend(request):
     """Those, and the ones on this machine that round their products."""
     return _backend(request.param)
+
+
+@pytest.fixture
+def integer_backend():
+    return _backend("int8-cpu") if DOT_LANES else pytest.skip("This processor has no VNNI.")

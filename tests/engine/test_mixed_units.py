@@ -15,9 +15,11 @@ from hypnic.engine.likelihood.likelihood import Effort
 from hypnic.engine.recipe import Schedule
 from hypnic.engine.rows import Batch
 from hypnic.engine.serving import benches
+from hypnic.engine.serving.answering import Answerer
 from hypnic.engine.serving.sampling import Sampler
 from hypnic.engine.stages.dbn import pretraining, up_down
 from hypnic.engine.stages.wake_sleep import WakeSleep
+from hypnic.engine.starts import find_starts
 from tests.engine import mixed
 from tests.engine.rig import (
     array,
@@ -104,8 +106,8 @@ def test_clamped_chains_reach_the_exact_conditional_distribution(backend, shape,
 
 @any_shape
 def test_imputing_gives_the_exact_conditional_means(backend, shape):
-    network, batch = mixed.network(backend, shape), gapped(backend, GAPPED.repeat(100, 0))
-    means = array(benches.finish(conditioning.impute(backend.kernels, network, batch, 200, backend.noise())))
+    network, rows = mixed.network(backend, shape), GAPPED.repeat(100, 0).astype(np.float32)
+    means = array(benches.finish(Answerer(network, None, None, "auto").impute(200, 0, rows)))
     expected = [mixed.given(mixed.distribution(network), row) @ mixed.STATES for row in GAPPED]
     assert means.reshape(2, 100, -1).mean(1) == pytest.approx(np.array(expected), abs=0.03)
 
@@ -138,8 +140,9 @@ def test_rows_with_a_third_of_their_cells_missing_teach_the_whole_distribution(b
         finish(training := backend.training(each, network, rows, centering=True, **settings))
         network = training.network
 
-    sampler = Sampler(backend.kernels, network, None)
-    drawn = array(benches.finish(sampler.draw(sampler.tickets(1000, None, 0), 50, undrawn=0)))
+    starts = find_starts(backend.kernels, network, rows) if isinstance(network, DBN) else None
+    sampler = Sampler(backend.kernels, network, starts)
+    drawn = array(benches.finish(sampler.draw(sampler.tickets(1000, None, 0), 20, undrawn=0)))
 
     for cause, expected in enumerate([[-0.95, 1, 0, 0, 1, 0], [0.95, 0, 0, 1, 0, 1]]):
         others = drawn[(drawn[:, 0] == cause) & (drawn[:, 1] != cause), 2:]

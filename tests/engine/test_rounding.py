@@ -114,3 +114,21 @@ def test_both_directions_fire_with_the_weights_that_an_update_left(any_backend, 
 def test_scores_never_use_rounded_products(any_backend):
     network, rows = any_backend.network([70, 9, 8], 3), any_backend.rows(np.random.default_rng(0).random((5, 70)))
     assert_close(*(measure(each, network, rows).free_energy for each in (any_backend.kernels, Kernels())))
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+def test_the_finer_kernels_are_good_to_three_digits(any_backend, shape):
+    random, (rows, below, units), kernels = np.random.default_rng(shape), shape, any_backend.kernels.finer
+    inputs, weight = map(any_backend.tensor, (random.random((rows, below)), random.normal(size=(below, units))))
+    inputs[0], weight[:, 0] = 1, -3  # the largest sums that there can be
+    for each in weight, weight.T.contiguous().T:
+        totals = kernels.totals(inputs, each, torch.zeros_like(weight[0]))
+        assert np.abs(array(totals) - array(inputs) @ array(weight)).max() < 1e-3 * below**0.5
+
+
+@pytest.mark.parametrize("finer", [False, True])
+def test_a_row_of_integer_products_is_the_same_to_the_bit_in_any_place_of_any_batch(integer_backend, finer):
+    kernels, random = integer_backend.kernels.finer if finer else integer_backend.kernels, np.random.default_rng(0)
+    connection = Connection(*map(integer_backend.tensor, (random.normal(0, 0.1, (203, 131)), random.normal(size=131))))
+    row = integer_backend.tensor(random.random((1, 203)))
+    assert (kernels.fire(row.repeat(70, 1), connection).states == kernels.fire(row, connection).states).all()

@@ -46,7 +46,7 @@ def test_labels_are_matched_by_spelling_and_counted_as_classify_gives_them(api, 
     assert (result["classes"], result["error_rate"]) == (["across", "down"], chosen.count("across") / 50)
     assert result["confusion"] == [[0, 0], [chosen.count("across"), chosen.count("down")]]
     assert result["log_likelihood"] is result["method"] is None
-    assert "all 0 or 255" in result["why_no_likelihood"]
+    assert "fully off or on" in result["why_no_likelihood"]
 
 
 def test_an_evaluation_waits_for_its_model_and_needs_no_labels(api, dataset):

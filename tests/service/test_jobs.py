@@ -138,7 +138,7 @@ def test_a_bad_request_is_refused_at_submission(api, dataset, change, status, co
         (IMAGES[:, :3], LABELS, "12 columns, and the model takes 16"),
         (IMAGES * 4.0, LABELS, "1020 is out of range"),
         (IMAGES, None, "the data set has none"),
-        (IMAGES, np.char.upper(LABELS), "does not know the label 'ACROSS'"),
+        (IMAGES, np.char.add(LABELS, "!"), "does not know the label 'across!'"),
     ],
     ids=["width", "range", "no labels", "other labels"],
 )

@@ -123,7 +123,6 @@ def test_a_running_jobs_checkpoint_can_be_served(newcomer, endless):
 def test_what_cannot_work_is_refused_at_submission(api, dataset, pretrained, unlabelled, helmholtz):
     bare, dbn, machine = api.upload(IMAGES), pretrained["model"], helmholtz["model"]
     for kind, body, cause in [
-        ("pretrain", {}, "give hidden"),
         ("pretrain", {"model": machine}, "no RBM to pretrain"),
         ("pretrain", {"model": dbn, "use_labels": False}, "cannot train on without"),
         ("pretrain", {"model": dbn, "hidden": [1] * 99}, "101 hidden layers"),

@@ -1,6 +1,5 @@
 """A row's free cells, given its known ones: for training and answering with gaps, imputing, and clamped samples."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import torch
@@ -14,9 +13,7 @@ from hypnic.engine.rows import Batch
 from hypnic.engine.serving.benches import Work
 from hypnic.engine.units import Firing
 
-SWEEPS = 3  # from the columns' means, where the result is only a step on the way
-STEPS = 50
-CHAINS = 4  # for each row that is imputed
+SWEEPS = 3  # from a first guess, where the result is only a step on the way
 
 
 def draw_missing(kernels: Kernels, layer: Layer, batch: Batch, noise: Noise) -> Tensor:
@@ -38,34 +35,32 @@ def settle_missing(kernels: Kernels, network: Network, batch: Batch) -> Tensor:
     return rows
 
 
-def impute(kernels: Kernels, network: Network, batch: Batch, steps: int, noise: Noise) -> Work[Tensor]:
-    """Each unit's mean given the known cells, over the second half of some chains."""
-    copies = Batch._make(None if each is None else each.repeat_interleave(CHAINS, 0) for each in batch)
-    total = torch.zeros_like(copies.rows)
-    chains = Chains(kernels, network, copies, noise)
-    yield from chains.run(steps, lambda: total.add_(chains.visible.probabilities))
-    return _keeping_known(batch, total.unflatten(0, (-1, CHAINS)).mean(1) / (steps - steps // 2))
-
-
 class Chains:
     """Markov chains over all that is not known, the label too. Their limit is the exact conditional distribution."""
 
     def __init__(self, kernels: Kernels, network: Network, batch: Batch, noise: Noise) -> None:
         self._kernels, self._network, self._batch, self._noise = kernels, network, batch, noise
         self.visible = Firing(batch.rows.clone(), batch.rows.clone())
+        self._total, self._counted = torch.zeros_like(batch.rows), 0
         self._labels = network.labels(kernels, batch.rows) if network.classes else batch.rows[:, :0]
         self._code = batch.rows.new_zeros(len(batch.rows), len(network.layers[0].hidden_bias))  # the first hidden layer
         self._code_score = batch.rows.new_full((len(batch.rows),), -torch.inf)  # so that the first proposal is taken
 
-    def run(self, steps: int, observe: Callable[[], object] = lambda: None) -> Work[None]:
-        """The first half are round trips, which move fast and only in an RBM are exact. The second half is observed."""
+    @property
+    def means(self) -> Tensor:
+        """Of each unit, over the second half of the run."""
+        return _keeping_known(self._batch, self._total / self._counted)
+
+    def run(self, steps: int) -> Work[None]:
+        """The first half are round trips, which move fast, and only in an RBM are exact."""
         exact = self._metropolis if self._network.directed else self._round_trip
+        self._counted += steps - steps // 2
 
-        def observed() -> None:
+        def counted() -> None:
             exact()
-            observe()
+            self._total.add_(self.visible.probabilities)
 
-        for step, count in (self._round_trip, steps // 2), (observed, steps - steps // 2):
+        for step, count in (self._round_trip, steps // 2), (counted, steps - steps // 2):
             repeat = self._kernels.repeatable(step)
             for _ in range(count):
                 repeat()

@@ -39,9 +39,9 @@ def log_probability(kernels: Kernels, inputs: Tensor, connection: Connection, st
 
 def bias_for(connection: Connection, means: Tensor) -> Tensor:
     """The totals at which the units have these means."""
-    logistic, gaussian, groups = means.tensor_split([connection.logistic, connection.gaussian.stop])
+    logistic, gaussian, groups = means.tensor_split([connection.logistic, connection.gaussian.stop], -1)
     precision = 1 if connection.precision is None else connection.precision
-    return torch.cat([logistic.logit(RAREST), gaussian * precision, groups.clamp(min=RAREST).log()])
+    return torch.cat([logistic.logit(RAREST), gaussian * precision, groups.clamp(min=RAREST).log()], -1)
 
 
 def learn_precision(kernels: Kernels, precision: Parameter, excess: Tensor, shares: Tensor, rates: Tensor) -> None:

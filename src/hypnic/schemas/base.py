@@ -10,9 +10,8 @@ Seed = Annotated[StrictInt, Field(ge=0, lt=2**32)]
 Item = TypeVar("Item")
 
 
-# `defer_build` spares a command the time to compile schemas that it never uses.
 class Request(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True)
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
 
 def example(**body: JsonValue) -> ConfigDict:
@@ -21,6 +20,7 @@ def example(**body: JsonValue) -> ConfigDict:
 
 
 class Reply(BaseModel):
+    # `defer_build` spares a command the time to compile schemas that it never uses.
     model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True, defer_build=True)
 
 

@@ -45,8 +45,13 @@ class Kernels:
 
     @property
     def exact(self) -> "Kernels":
-        """The kernels for all but training steps. They never trade precision for speed."""
+        """The kernels for all but training steps and samples. They never trade precision for speed."""
         return self
+
+    @property
+    def finer(self) -> "Kernels":
+        """The kernels for a reconstruction that is served. They may round, but by far too little to see."""
+        return self.exact
 
     def gather(self, rows: Rows, cursor: Tensor, batch: Tensor) -> None:
         """Fill the batch with the rows from the cursor on. Missing cells stay NaN."""

@@ -10,20 +10,24 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from hypnic.engine import conditioning
 from hypnic.engine.backend import Precision, serving_kernels
 from hypnic.engine.classifier import Classifier
+from hypnic.engine.conditioning import Chains, settle_missing
 from hypnic.engine.dbn import DBN
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.network import Network
 from hypnic.engine.noise import Noise
-from hypnic.engine.rows import Batch, chunk_size
+from hypnic.engine.rows import chunk_size
 from hypnic.engine.serving.benches import Benches, Work
+from hypnic.engine.serving.guessing import Guesser
 from hypnic.engine.serving.sampling import Sampler, Tickets
 from hypnic.engine.starts import Starts
 
 Units = NDArray[np.float32]
 Question = Literal["reconstruct", "encode", "classify", "free_energy"]
+
+CHAIN_STEPS = 50  # where some cells are known
+CHAINS = 4  # for each row that is imputed
 
 
 class Answerer:
@@ -33,7 +37,7 @@ class Answerer:
         self._network, self._starts, self._classifier, self._precision = network, starts, classifier, precision
         self._kernels = serving_kernels(network, precision)
         self.rounds = self._kernels.exact is not self._kernels  # and then no row's reconstruction depends on another
-        self._benches = Benches[tuple[Tensor, Callable[[], None]]](self._kernels, network)
+        self._benches = Benches[tuple[Tensor, Callable[[], None]]](self._kernels.finer, network)
         self._tempered: dict[float, Sampler] = {}
 
     @cached_property
@@ -44,8 +48,8 @@ class Answerer:
         if question == "reconstruct" and not gaps:
             return (yield from self._reconstruct(torch.from_numpy(units)))
         kernels, network, labeller, results = self._kernels.exact, self._network, self._classifier or self._network, []
-        for chunk in self._chunks(units, 8 * max(network.width, labeller.width), gaps=gaps):
-            rows = conditioning.settle_missing(kernels, network, chunk)
+        for chunk in self._chunks(units, 8 * max(network.width, labeller.width)):
+            rows = settle_missing(kernels, network, self._guesser.average(chunk)) if gaps else chunk
             if question == "classify":
                 results.append(labeller.labels(kernels, rows))
             elif question == "reconstruct":
@@ -65,23 +69,30 @@ class Answerer:
         return (yield from sampler.draw(tickets, steps, undrawn))
 
     def impute(self, steps: int, seed: int, units: Units) -> Work[Tensor]:
-        kernels, noise, results = copy.copy(self._kernels.exact), Noise(seed, self._network.device), []
-        for chunk in self._chunks(units, 2 * conditioning.CHAINS * self._network.width):
-            results.append((yield from conditioning.impute(kernels, self._network, chunk, steps, noise)))
+        """Each unit's mean given the known cells, over some chains."""
+        noise, results = Noise(seed, self._network.device), []
+        for rows in self._chunks(units, 2 * CHAINS * self._network.width):
+            chains = self._chains(self._network, rows.repeat_interleave(CHAINS, 0), None, noise)
+            yield from chains.run(steps)
+            results.append(chains.means.unflatten(0, (-1, CHAINS)).mean(1))
         return torch.cat(results)
 
     def clamp(
         self, label: int | None, steps: int, seed: int, temperature: float, undrawn: int, units: Units
     ) -> Work[Tensor]:
-        kernels, noise, results = copy.copy(self._kernels.exact), Noise(seed, self._network.device), []
+        noise, results = Noise(seed, self._network.device), []
         network = self._network if temperature == 1 else self._network.at_temperature(temperature)
         if label is not None and isinstance(network, DBN):
             network = network.given_label(label)
-        for chunk in self._chunks(units, 2 * network.width):
-            chains = conditioning.Chains(kernels, network, chunk, noise)
+        for rows in self._chunks(units, 2 * network.width):
+            chains = self._chains(network, rows, label, noise)
             yield from chains.run(steps)
             results.append(chains.visible.mixed(undrawn))
         return torch.cat(results)
+
+    def _chains(self, network: Network, rows: Tensor, label: int | None, noise: Noise) -> Chains:
+        kernels = copy.copy(self._kernels.exact)  # to record by itself
+        return Chains(kernels, network, self._guesser.draw(rows, label, noise), noise)
 
     def _reconstruct(self, rows: Tensor) -> Work[Tensor]:
         results = torch.empty_like(rows)
@@ -102,13 +113,10 @@ class Answerer:
 
         return units, kernels.repeatable(reconstruct)
 
-    def _chunks(self, units: Units, width: int, *, gaps: bool = True) -> Iterator[Batch]:
+    def _chunks(self, units: Units, width: int) -> Iterator[Tensor]:
         for start in range(0, len(units), size := chunk_size(width)):
-            rows = torch.tensor(units[start : start + size], device=self._network.device)
-            yield Batch.guessing(rows, self._mean_row) if gaps else Batch(rows)
+            yield torch.tensor(units[start : start + size], device=self._network.device)
 
     @cached_property
-    def _mean_row(self) -> Tensor:
-        """Roughly that of the training rows."""
-        means, shares, _ = self.sampler.starts
-        return shares @ self._network.generate(self._kernels.exact, means)[0]
+    def _guesser(self) -> Guesser:
+        return Guesser(self._kernels.exact, self._network, self.sampler.starts)

@@ -155,22 +155,29 @@ def _fold(combine: Any) -> Any:
 lane_sum, lane_product, lane_max = _fold(ir.IRBuilder.fadd), _fold(ir.IRBuilder.fmul), _fold(_choice(">"))
 
 
-@_function(lambda *_: INTS)
-def dot(builder: Any, sums: ir.Value, unsigned: ir.Value, signed: ir.Value) -> ir.Value:
-    """Add to each sum the dot product of the four bytes of one uint32 with the four signed bytes of that lane."""
-    operands, part = (sums, _splat(builder, unsigned), signed), ir.VectorType(ir.IntType(32), DOT_LANES)
-    parts = [
-        _call(
-            builder,
-            f"llvm.x86.avx512.vpdpbusd.{32 * DOT_LANES}",
-            part,
-            *(_pick(builder, each, each, range(start, start + DOT_LANES)) for each in operands),
-        )
-        for start in range(0, LANES, DOT_LANES)
-    ]
-    while len(parts) > 1:
-        parts = [_pick(builder, a, b, range(2 * a.type.count)) for a, b in zip(parts[::2], parts[1::2], strict=True)]
-    return parts[0]
+def _dot(instruction: str) -> Any:
+    """A function that adds to each sum the dot product of the cells of one uint32 with the cells of that lane."""
+
+    def emit(builder: Any, sums: ir.Value, cells: ir.Value, lanes: ir.Value) -> ir.Value:
+        operands, part = (sums, _splat(builder, cells), lanes), ir.VectorType(ir.IntType(32), DOT_LANES)
+        parts = [
+            _call(
+                builder,
+                f"llvm.x86.avx512.{instruction}.{32 * DOT_LANES}",
+                part,
+                *(_pick(builder, each, each, range(start, start + DOT_LANES)) for each in operands),
+            )
+            for start in range(0, LANES, DOT_LANES)
+        ]
+        while len(parts) > 1:
+            pairs = zip(parts[::2], parts[1::2], strict=True)
+            parts = [_pick(builder, a, b, range(2 * a.type.count)) for a, b in pairs]
+        return parts[0]
+
+    return _function(lambda *_: INTS)(emit)
+
+
+dot_bytes, dot_words = _dot("vpdpbusd"), _dot("vpdpwssd")  # four unsigned bytes by four signed; two int16 by two
 
 
 # Memory. The lanes lie along an array's last axis, which must be contiguous, from the given indices on.
@@ -210,11 +217,17 @@ def store(builder: Any, vector: ir.Value, array: Any, *indices: ir.Value) -> Non
     builder.store(vector, _address(builder, array, indices), align=4)
 
 
-@_function(lambda *_: types.void)
-def store_bytes(builder: Any, vector: ir.Value, array: Any, *indices: ir.Value) -> None:
-    """The lowest byte of each lane, into 16 cells. Unchecked."""
-    narrow = builder.trunc(vector, ir.VectorType(ir.IntType(8), LANES))
-    builder.store(narrow, builder.bitcast(_address(builder, array, indices), narrow.type.as_pointer()), align=4)
+def _narrow_store(bits: int, lanes: range) -> Any:
+    """A function that stores the lowest bits of these lanes, into 16 cells. Unchecked."""
+
+    def emit(builder: Any, vector: ir.Value, array: Any, *indices: ir.Value) -> None:
+        narrow = builder.trunc(_pick(builder, vector, vector, lanes), ir.VectorType(ir.IntType(bits), len(lanes)))
+        builder.store(narrow, builder.bitcast(_address(builder, array, indices), narrow.type.as_pointer()), align=4)
+
+    return _function(lambda *_: types.void)(emit)
+
+
+store_bytes, store_words = _narrow_store(8, range(LANES)), _narrow_store(16, range(LANES // 2))
 
 
 @_function(lambda *_: types.void)

@@ -1,4 +1,4 @@
-"""Products of bytes, compiled by numba. The instruction multiplies four pairs at once, so bytes are kept in *quads*.
+"""Products of small integers, compiled by numba. The instruction takes four bytes at once, so they are kept in *quads*.
 
 Weights are rounded a tile of 64 × 64 at a time, with a step of its own for each unit that the tile feeds: one large
 weight coarsens only 63 others, and a tile can be rounded while its update still has it in the cache.
@@ -15,7 +15,8 @@ from hypnic.engine.kernels.cpu.loop import MATRIX, VECTOR, Arguments, Floats, in
 from hypnic.engine.kernels.cpu.simd import (
     LANES,
     Vector,
-    dot,
+    dot_bytes,
+    dot_words,
     lane_max,
     load,
     load_part,
@@ -24,6 +25,7 @@ from hypnic.engine.kernels.cpu.simd import (
     reinterpret,
     store,
     store_bytes,
+    store_words,
     to_floats,
     transpose,
     zeros,
@@ -34,6 +36,7 @@ Quads = NDArray[np.uint32]
 
 QUADS = LANES // 4  # along the side of a tile
 ON, LARGEST = 255, 127  # the byte of an input of 1, and of the largest weight or output
+WIDE_ON, WIDE_LARGEST = 32 * ON, 2**13 - 1  # the same in cells of two bytes: a tile's 32 products just fit an int32
 TINY = 1e-30  # keeps a step above 0
 QUADS_AT_ONCE = 64  # fit the first-level cache, and cannot overflow a sum
 
@@ -50,13 +53,20 @@ def _quads(a: Vector, b: Vector, c: Vector, d: Vector) -> Vector:
 
 
 @inlined
-def _add_product(totals: Floats, row: int, left: Quads, right: Quads, quads: int, step: Vector, fresh: bool) -> None:
+def _dot(sums: Vector, cells: int, lanes: Vector, size: int) -> Vector:
+    return dot_bytes(sums, cells, lanes) if size == 1 else dot_words(sums, cells, lanes)
+
+
+@inlined
+def _add_product(
+    totals: Floats, row: int, left: Quads, right: Quads, quads: int, step: Vector, fresh: bool, size: int
+) -> None:
     """Four rows of `totals` gain left [rows, quads] @ right [quads, lanes] × step. Fresh ones start from 0."""
     a = b = c = d = reinterpret(zeros())
     for quad in range(quads):
-        lanes = load(right, quad, 0)
-        a, b = dot(a, left[row, np.uint64(quad)], lanes), dot(b, left[row + 1, np.uint64(quad)], lanes)
-        c, d = dot(c, left[row + 2, np.uint64(quad)], lanes), dot(d, left[row + 3, np.uint64(quad)], lanes)
+        lanes, at = load(right, quad, 0), np.uint64(quad)
+        a, b = _dot(a, left[row, at], lanes, size), _dot(b, left[row + 1, at], lanes, size)
+        c, d = _dot(c, left[row + 2, at], lanes, size), _dot(d, left[row + 3, at], lanes, size)
     _add_sums(totals, row, a, step, fresh)
     _add_sums(totals, row + 1, b, step, fresh)
     _add_sums(totals, row + 2, c, step, fresh)
@@ -65,7 +75,8 @@ def _add_product(totals: Floats, row: int, left: Quads, right: Quads, quads: int
 
 @inlined
 def _add_sums(totals: Floats, row: int, sums: Vector, step: Vector, fresh: bool) -> None:
-    store(to_floats(sums) * step if fresh else to_floats(sums) * step + load(totals, row, 0), totals, row, 0)
+    # One expression for both cases, or the compiler fuses it for some of the four rows only, and they round unalike.
+    store(to_floats(sums) * step + (zeros() if fresh else load(totals, row, 0)), totals, row, 0)
 
 
 # Rounding weights
@@ -119,18 +130,22 @@ def round_weights(part: int, parts: int, arguments: Arguments) -> None:
 # Firing
 
 
-@loop(MATRIX, BLOCKS)
+@loop(MATRIX, numba.int64, BLOCKS)
 def round_inputs(part: int, parts: int, arguments: Arguments) -> None:
-    """To [inputs / 64, rows, 16] quads."""
-    inputs, rounded = arguments[0]
+    """To [blocks, rows, 16] quads, in cells of so many bytes."""
+    inputs, size, rounded = arguments[0]
     for block in share_of(len(rounded), part, parts):
         for row in range(len(inputs)):
-            store_bytes(reinterpret(load_part(inputs, row, block * LANES) * ON + ROUNDER), rounded, block, row, 0)
+            cells = load_part(inputs, row, block * LANES // size)
+            if size == 1:
+                store_bytes(reinterpret(cells * ON + ROUNDER), rounded, block, row, 0)
+            else:
+                store_words(reinterpret(cells * WIDE_ON + ROUNDER), rounded, block, row, 0)
 
 
-@loop(BLOCKS, numba.int64, *TILES, SCRATCH, *FIRING)
+@loop(BLOCKS, numba.int64, numba.int64, *TILES, SCRATCH, *FIRING)
 def fire(part: int, parts: int, arguments: Arguments) -> None:
-    inputs, width, weights, steps, scratch, bias, first, counter, offset, probabilities, states = arguments[0]
+    inputs, width, size, weights, steps, scratch, bias, first, counter, offset, probabilities, states = arguments[0]
     totals, bands = scratch[part], panels(len(probabilities))
     height = (len(probabilities) + 4 * bands - 1) // (4 * bands) * 4  # even bands, so that the threads end together
     for task in share_of(len(weights) * bands, part, parts):
@@ -138,9 +153,13 @@ def fire(part: int, parts: int, arguments: Arguments) -> None:
         top, start = band * height, panel * LANES
         rows = min(height, len(probabilities) - top)
         for block in range(len(inputs)):
-            left, quads = inputs[block, top:], min(QUADS, (width + 3) // 4 - block * QUADS)
+            left, right = inputs[block, top:], weights[panel, block]
+            quads = min(QUADS, (width * size + 3) // 4 - block * QUADS)
             for row in range(0, rows, 4):
-                _add_product(totals, row, left, weights[panel, block], quads, load(steps, panel, block, 0), block == 0)
+                if size == 1:  # as a constant, so that the inner loop has no branch
+                    _add_product(totals, row, left, right, quads, load(steps, panel, block, 0), block == 0, 1)
+                else:
+                    _add_product(totals, row, left, right, quads, load(steps, panel, block, 0), block == 0, 2)
         for row in range(rows):
             key = row_key(counter, offset, top + row)
             activate(load(totals, row, 0) + load_part(bias, start), top + row, start, first, key, probabilities, states)
@@ -221,7 +240,7 @@ def learn(part: int, parts: int, arguments: Arguments) -> None:
                     prefetch(value, unit, start + 15)
                     prefetch(velocity, unit, start + 15)
                 quads = min(QUADS_AT_ONCE, len(outputs))
-                _add_product(tile, row, inputs, outputs, quads, load(steps, panel, 0), first == 0)
+                _add_product(tile, row, inputs, outputs, quads, load(steps, panel, 0), first == 0, 1)
         for row in range(rows):
             slope = load(tile, row, 0) - load(sums, panel, 0) * (centre[top + row] if len(centre) else float32(0))
             store(ascend(slope, top + row, start, value, velocity, pace), tile, row, 0)
