@@ -5,8 +5,8 @@ from fastapi import Form, UploadFile
 from hypnic.data.files.read import read_table
 from hypnic.data.transform import profile
 from hypnic.errors import BodyTooLarge, Conflict, InvalidData, InvalidRequest, NotFound, OverLimit, OverQuota
-from hypnic.schemas.base import Page, Request
-from hypnic.schemas.datasets import Dataset
+from hypnic.schemas.base import Page
+from hypnic.schemas.datasets import Dataset, DatasetDetails, ReadingOptions
 from hypnic.service.auth import Caller, keyed_router
 from hypnic.service.context import Server
 from hypnic.service.paging import IdCursor
@@ -18,43 +18,45 @@ from hypnic.store.tables import DatasetRow, new_id
 router = keyed_router("datasets", max_body_size=None)  # the limit is a setting
 
 
-class Upload(Request):
+class Upload(ReadingOptions):
     file: UploadFile
-    """IDX, npy, npz or CSV, gzipped or not."""
+    """CSV, TSV, xlsx, Parquet, npy, npz, IDX, MATLAB or aligned FASTA, gzipped or not."""
     labels: UploadFile | None = None
-    """One label for each row, in any of the same formats."""
-    label_column: str | None = None
-    """Or the column that holds the labels: its name, or its position from 0 if there is no header."""
+    """One label for each row, in a file of its own."""
+    weights: UploadFile | None = None
+    """One weight for each row, in a file of its own."""
 
 
 @router.post("", status_code=201, responses=documented(BodyTooLarge, InvalidRequest, InvalidData, OverLimit, OverQuota))
 def upload_dataset(
     upload: Annotated[Upload, Form(media_type="multipart/form-data")], caller: Caller, server: Server
-) -> Dataset:
+) -> DatasetDetails:
     table = read_table(
         upload.file.file,
+        upload,
         labels=upload.labels.file if upload.labels else None,
-        label_column=upload.label_column or None,
+        weights=upload.weights.file if upload.weights else None,
         max_bytes=server.settings.max_upload_bytes,
     )
     name = "".join(filter(str.isprintable, upload.file.filename or ""))[:255]
-    row = DatasetRow(id=new_id("dataset"), owner_id=caller.id, name=name, **dict(profile(table)))
-    with blobs.publishing(server.database, caller.id, table.to_bytes()) as (session, row.blob_id):
+    row = DatasetRow(id=new_id("dataset"), owner_id=caller.id, name=name, reading=table.reading, **dict(profile(table)))
+    with blobs.publishing(server.database, caller.id, table.stored()) as (session, row.blob_id):
         session.add(row)
         session.flush()
-        return Dataset.model_validate(row)
+        return DatasetDetails.model_validate(row)
 
 
 @router.get("")
 def list_datasets(cursor: IdCursor, caller: Caller, server: Server) -> Page[Dataset]:
     with server.database.read() as session:
-        return cursor.page(Dataset, newest_first(session, owned(DatasetRow, caller.id), cursor.after, cursor.fetch))
+        rows = newest_first(session, owned(DatasetRow, caller.id), cursor.after, cursor.fetch)
+        return cursor.page(Dataset, [Dataset.model_validate(row).brief() for row in rows])
 
 
 @router.get("/{id}", responses=documented(NotFound))
-def get_dataset(id: str, caller: Caller, server: Server) -> Dataset:
+def get_dataset(id: str, caller: Caller, server: Server) -> DatasetDetails:
     with server.database.read() as session:
-        return Dataset.model_validate(find(session, DatasetRow, caller.id, id))
+        return DatasetDetails.model_validate(find(session, DatasetRow, caller.id, id))
 
 
 @router.delete("/{id}", status_code=204, responses=documented(NotFound, Conflict))

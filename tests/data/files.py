@@ -2,20 +2,28 @@
 
 import io
 import struct
+from dataclasses import replace
 
 import numpy as np
+import openpyxl
+import scipy.io
+import scipy.sparse
 
 from hypnic.data.files.read import read_table
+from hypnic.schemas.datasets import ReadingOptions
 
 IDX_CODES = {"u1": 0x08, "i1": 0x09, "i2": 0x0B, "i4": 0x0C, "f4": 0x0D, "f8": 0x0E}
 
 
-def read(content, labels=None, label_column=None, max_bytes=1 << 24):
+def read(content, labels=None, label_column=None, max_bytes=1 << 24, weights=None, **options):
     def opened(data):
         return io.BytesIO(data.encode() if isinstance(data, str) else data)
 
-    labels = None if labels is None else opened(labels)
-    return read_table(opened(content), labels=labels, label_column=label_column, max_bytes=max_bytes)
+    files = {name: opened(data) for name, data in {"labels": labels, "weights": weights}.items() if data is not None}
+    options = ReadingOptions(label_column=label_column, **options)
+    table = read_table(opened(content), options, **files, max_bytes=max_bytes)
+    arrays = {name: getattr(table, name) for name in ("values", "labels", "weights")}
+    return replace(table, **{name: array and array[:] for name, array in arrays.items()})
 
 
 def spelled(table):
@@ -41,3 +49,38 @@ def idx(array):
 def csv(array):
     rows = array.reshape(len(array), -1).tolist()
     return "".join(",".join(map(str, row)) + "\n" for row in rows).encode()
+
+
+def parquet(frame):
+    return frame.to_parquet()
+
+
+def xlsx(**sheets):
+    book = openpyxl.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def mat(**variables):
+    scipy.io.savemat(file := io.BytesIO(), variables, do_compression=True)
+    return file.getvalue()
+
+
+def sparse(matrix):
+    scipy.sparse.save_npz(file := io.BytesIO(), matrix)
+    return file.getvalue()
+
+
+def cells(table):
+    """The rows as lists, with text for its positions and None for NaN."""
+    return [
+        [
+            None if cell != cell else table.words[at][int(cell)] if at in table.words else cell
+            for at, cell in enumerate(row)
+        ]
+        for row in table.values.tolist()
+    ]

@@ -1,11 +1,21 @@
 import numpy as np
 import pytest
 
+from hypnic.data.files.text import read as text_reader
 from hypnic.errors import InvalidData, OverLimit
-from tests.data.files import csv, read, spelled
+from tests.data.files import cells, csv, read, spelled
 
 CLEAN = "a,label,b\n1,cat,2.5\n3,dog,4\n"
 COUNT = ",".join(map(str, range(12)))
+
+
+def lines(header, *columns):
+    return "".join(",".join(map(str, row)) + "\n" for row in [header.split(","), *zip(*columns, strict=True)])
+
+
+@pytest.fixture
+def small_chunks(monkeypatch):
+    monkeypatch.setattr(text_reader, "CHUNK", 1000)
 
 
 @pytest.mark.parametrize(
@@ -17,37 +27,58 @@ COUNT = ",".join(map(str, range(12)))
         CLEAN.replace("\n", "\r"),
         CLEAN.rstrip(),
         "\n" + CLEAN.replace("\n", "\n\n  \n,,\n"),
-        CLEAN.replace(",", " , "),
+        *(CLEAN.replace(",", separator) for separator in (" , ", "\t", ";", "|", " ", "    ")),
+        *(CLEAN.replace(",", separator).replace(".", ",") for separator in ";\t "),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("\n", ",\n").replace(",\n", "\n", 1),
+        CLEAN.replace("label", "Label"),
         "# " + CLEAN,
+        "# " + CLEAN.replace(",", " "),
+        "# Measured in May, by hand\n# twice\n" + CLEAN,
+        "My data\n\n" + CLEAN,
+        "My data,,\n,,\n" + CLEAN,
+        "Pets; a survey\n2024\n" + CLEAN,
+        "sep=;\n" + CLEAN.replace(",", ";"),
         '"a","label","b"\n"1","cat","2.5"\n"3","dog","4"\n',
         'a, "label", b\n1, "cat" , 2.5\n3, "dog", 4\n',
         ",a,label,b\n0,1,cat,2.5\n1,3,dog,4\n",
         '"","a","label","b"\n"first",1,"cat",2.5\n"second",3,"dog",4\n',
+        '"a" "label" "b"\n"1" 1 "cat" 2.5\n"2" 3 "dog" 4\n',
         ",Unnamed: 0,a,label,b\n0,0,1,cat,2.5\n1,1,3,dog,4\n",
+        'a,label,b,patient_id\n1,cat,2.5,"two\nlines"\n3,dog,4,5\'11"\n',
     ],
 )
 def test_a_file_as_people_save_it_reads_as_the_clean_one(text):
-    table = read(text, label_column="label")
-    assert table.values.tolist() == [[1, 2.5], [3, 4]]
-    assert (table.column_names, table.row_shape, spelled(table)) == (("a", "b"), (2,), "['cat', 'dog']")
+    for table in read(text), read(text, label_column="label"):
+        assert table.values.tolist() == [[1, 2.5], [3, 4]]
+        assert (table.column_names, table.row_shape, spelled(table)) == (("a", "b"), (2,), "['cat', 'dog']")
 
 
 @pytest.mark.parametrize(
-    ("text", "names", "values"),
+    ("text", "names", "rows"),
     [
         ("7", None, [[7]]),
         ("\ufeff1,2,3\n", None, [[1, 2, 3]]),
-        ("0,1\n", None, [[0, 1]]),
         ("0,1\n1,1\n", None, [[0, 1], [1, 1]]),
+        ("1,5;2,5\n", None, [[1.5, 2.5]]),
+        ("NA,\n4,5\n", None, [[None, None], [4, 5]]),
+        (",,7\n4,5,6\n", None, [[None, None, 7], [4, 5, 6]]),
+        ("# just a comment\n1 2\n", None, [[1, 2]]),
+        ("1,red\n2,red\n3,blue\n", None, [[1, "red"], [2, "red"], [3, "blue"]]),
+        ("x,s\nx,y\nb,s\n", None, [["x", "s"], ["x", "y"], ["b", "s"]]),
+        ("cap,stem\nx,y\nb,s\n", ("cap", "stem"), [["x", "y"], ["b", "s"]]),
         ("height\n1\n-2e0\n", ("height",), [[1], [-2]]),
-        ('"a,b",c\n1,256\n', ("a,b", "c"), [[1, 256]]),
+        ("home town\nNew York\nSan Jose\n", ("home town",), [["New York"], ["San Jose"]]),
+        ('"a,b",select *\n1,256\n', ("a,b", "select *"), [[1, 256]]),
         (",0,1,2\n0,5,6,7\n", ("0", "1", "2"), [[5, 6, 7]]),
+        ("0,1,2\n0.5,0.25,1.5\n2.5,1,0.5\n", ("0", "1", "2"), [[0.5, 0.25, 1.5], [2.5, 1, 0.5]]),
+        ("id,2019,2020\nx,5,6\n", ("2019", "2020"), [[5, 6]]),
         (f"{COUNT}\n{'1,' * 11}1", tuple(COUNT.split(",")), [[1] * 12]),
     ],
 )
-def test_a_header_is_told_from_a_row(text, names, values):
+def test_a_header_is_told_from_a_row(text, names, rows):
     table = read(text)
-    assert (table.column_names, table.values.tolist()) == (names, values)
+    assert (table.column_names, cells(table), table.reading.header) == (names, rows, bool(names))
 
 
 @pytest.mark.parametrize(
@@ -57,33 +88,27 @@ def test_a_header_is_told_from_a_row(text, names, values):
         ("a,b\n", "no rows"),
         ("0,1,2\n1,0,1\n", "header or a row of data"),
         ("0,1\n0.5,0.25\n", "header or a row of data"),
+        ("1,x,3\n4,5,6\n", "header or a row of data"),
         (csv(np.arange(24).reshape(2, 12)), "header or a row of data"),
-        ("Label,a\n1,2\n", "'Label' looks like labels"),
-        ("0,1,target\n1,2,3\n", "'target' looks like labels"),
+        (lines("land,2019,2020", ["Peru", "Chad"] * 6, range(12), range(12)), "header or a row of data"),
         ("a,b,a\n1,2,3\n", "duplicate names: 'a'"),
-        ("a,,b\n1,2,3\n", "column 2 has no name"),
         ("a\0,b\n1,2\n", "line 1 holds a NUL"),
-        ("1,2\n\n3\n", "Line 3 has 1 columns, but line 1 has 2"),
-        ("a,b\n1,2,3\n", "Line 2 has 3 columns, but line 1 has 2"),
-        ("My data\na,b\n1,2\n", "title"),
-        ("My data,,\na,b,c\n1,2,3\n", "title"),
-        ("1,x,3\n4,5,6\n", "Line 1, column 2 has 'x', which is not a number"),
-        ("NA,NA\n4,5\n", "Line 1, column 1 has 'NA', a missing value"),
-        (",0,1\n1,0,1\n", "Line 1, column 1 has '', a missing value"),
-        ("a,b\n\n1,\n", "Line 3, column 2 has '', a missing value"),
-        ("1,2\n3,nan\n", "Line 2, column 2 has 'nan'"),
-        ("1,2\n-inf,4\n", "Line 2, column 1 has '-inf', which is not a finite"),
-        ("1,2\n3,1e39\n", "'1e39'.*float32"),
-        ("1,2\n3,1_0\n", "'1_0', which is not a number"),
-        ("1,2\n3,4 # note\n", "not a number"),
-        ('1,2\n3,"4,5"\n', "'4,5', which is not a number"),
+        ("1,2\n\n3\n", "Line 3 has 1 columns, and the table has 2"),
+        ("a,b\n1,2,3\n", "Line 1 has 2 columns, and the table has 3"),
+        ("price\n1,5\n2,5\n", "Line 1 has 1 columns"),
+        ("a,b\n1,2\n3,4\nTotal: 2 rows\n", "Line 4 has 1 columns"),
+        ("1,2\n-inf,4\n", "Line 2, column 1 is -inf"),
+        ("1,2\n3,1e39\n", "Line 2, column 2 is 1e.39.*float32"),
+        ("a,b\n1,2\n\n3,1_0\n", r"Line 4, column 2 \('b'\) has '1_0', which is not a plain number"),
+        ('a,b\n"x\ny",2\nz,3 kg\n', "Line 4, column 2 .* has '3 kg'"),
+        ('a,b\n1,"4,5"\n2,"6,5"\n', "'4,5', .* give `decimal`"),
+        ("a,b\n1,$4\n2,$6\n", r"'\$4', which is not a plain number"),
+        ("a;b\n1,5;1.200\n", "Line 2, column 2 .* has '1.200'"),
+        ("a\tb\n1\t1,200\n", "decimals or thousands"),
+        (lines("a", [*range(40), *["unknown"] * 50]), "Line 42, .* 'unknown', .* `missing`"),
         ('1,2\n3,"4\n', "Line 2 leaves a quote open"),
-        ("a;b\n1;2\n", "semicolons"),
-        ("1,5;2,5\n", "semicolons"),
-        ("1\t2\n", "tabs"),
-        ("1 2\n", "spaces"),
-        ("a b\n1 2\n", "spaces"),
-        ("1,2\n".encode("utf-16"), "UTF-8"),
+        ('a,b\n1,x\n3,"y\n4,x\n', "Line 3 leaves a quote open"),
+        ("a\n1\né\n".encode("latin-1"), "line 3 is not utf-8 text.* `encoding`"),
         ("x" * 200_000, "too long"),
     ],
     ids=lambda value: repr(value)[:30],
@@ -93,11 +118,88 @@ def test_a_file_that_cannot_be_read_for_certain_is_refused(text, cause):
         read(text)
 
 
+@pytest.mark.parametrize(
+    ("text", "options", "names", "rows"),
+    [
+        ("0,1,2\n1,0,1\n", {"header": True}, ("0", "1", "2"), [[1, 0, 1]]),
+        ("0,1,2\n1,0,1\n", {"header": False}, None, [[0, 1, 2], [1, 0, 1]]),
+        ("My data\n\n1,2\n", {"skip_lines": 1}, None, [[1, 2]]),
+        ("1:2\n", {"separator": ":"}, None, [[1, 2]]),
+        ("a\n1,5\n", {"separator": "tab"}, ("a",), [[1.5]]),
+        ('a,b\n1,"4,5"\n', {"decimal": ","}, ("a", "b"), [[1, 4.5]]),
+        ("é\n1\n".encode("utf-16"), {"encoding": "utf-16"}, ("é",), [[1]]),
+        ("a,b\n-999.0,NA\n1,EU\n2,-999\n", {"missing": ["-999"]}, ("a", "b"), [[None, "NA"], [1, "EU"], [2, None]]),
+        ("a,b,c,d\n1,2,3,4\n", {"columns": ["A,c..-1"]}, ("a", "c", "d"), [[1, 3, 4]]),
+        ('"a,b",c,d\n1,2,3\n', {"drop": ["a,b", "2"]}, ("c",), [[2]]),
+        ("zip,id\n007,1\n7,2\n", {"kinds": ["zip:categorical,id:gaussian"]}, ("zip", "id"), [["007", 1], ["7", 2]]),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_options_override_what_would_be_found(text, options, names, rows):
+    table = read(text, **options)
+    assert (table.column_names, cells(table)) == (names, rows)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"drop": ["c"]}, "No column is named 'c'. Give drop one of 'a', 'b'"),
+        ({"drop": ["a,b"]}, "no columns to learn"),
+        ({"kinds": ["a:real"]}, "'real' is not a kind"),
+        ({"kinds": ["b:gaussian"]}, "'b' holds text"),
+        ({"sheet": "one"}, "csv, to which `sheet` does not apply"),
+    ],
+)
+def test_an_option_that_does_not_fit_is_refused(options, cause):
+    with pytest.raises(InvalidData, match=cause):
+        read("a,b\n1,x\n", **options)
+
+
+def test_missing_cells_have_many_spellings_among_numbers_and_few_among_words():
+    gaps = ["N/A", "NA", " na", "NaN", "null", "?", "#N/A", "None", "-", "."]
+    rows = cells(read(lines("a,b", [1, *gaps], ["x", *gaps])))
+    assert [row[0] for row in rows] == [1] + [None] * 10
+    assert [row[1] for row in rows] == ["x", None, None, "na", None, None, None, None, "None", "-", "."]
+
+
+def test_letter_case_makes_no_category_except_in_short_codes():
+    table = read(
+        lines("a,b,c", ["Male", "male", "Male", "FEMALE"], ["no", "No", "YES", "no"], ["AA", "Aa", "aa", "aa"])
+    )
+    assert table.words == {0: ("FEMALE", "Male"), 1: ("no", "YES"), 2: ("AA", "Aa", "aa")}
+    assert "'male'" in table.reading.notes[0]
+
+
+def test_ids_are_left_out_with_the_reason():
+    count = range(1, 31)
+    columns = {"n": count, "PassengerId": [7] * 30, "name": [f"p{n}" for n in count], "blank": [""] * 30}
+    table = read(lines(",".join([*columns, "acid", "uv index"]), *columns.values(), count, count))
+    assert (table.column_names, table.other_columns) == (("acid", "uv index"), tuple(columns))
+    reasons = [each.reason for each in table.reading.left_out]
+    assert all(map(str.__contains__, reasons, ["numbers the rows", "an id", "too many rows", "empty"]))
+
+
+def test_haplotypes_lose_their_two_columns_of_text():
+    table = read("".join(f"Real HG{row:05}_A {row % 2} 1 0\n" for row in range(1500)))
+    assert (table.values.shape, table.values.dtype, table.other_columns) == ((1500, 3), np.uint8, (0, 1))
+
+
+def test_many_categories_are_learned_only_on_request():
+    text = lines("a,town", [0] * 900, [f"t{row % 300}" for row in range(900)])
+    assert (read(text).column_names, len(read(text, kinds=["town:categorical"]).words[1])) == (("a",), 300)
+
+
+@pytest.mark.usefixtures("small_chunks")
 def test_the_end_of_a_long_file_is_read_as_closely_as_its_start():
-    start = "a,b\n" + f"1,{' ' * 100}2\n" * 25_000
-    assert read(start + "0.5,300\n").values[[0, -1]].tolist() == [[1, 2], [0.5, 300]]
-    with pytest.raises(InvalidData, match="Line 25002, column 2 has 'x'"):
-        read(start + "1,x\n")
+    start = "a;b;c\n" + "1;2;\n" * 1000
+    assert cells(read(start + "0,4;300;late\n"))[::1000] == [[1, 2, None], [pytest.approx(0.4), 300, "late"]]
+    with pytest.raises(InvalidData, match=r"Line 1002, column 2 .* has 'x'"):
+        read(start + "1;x;\n" * 100)
+
+
+@pytest.mark.usefixtures("small_chunks")
+def test_a_cell_may_span_lines_wherever_a_chunk_ends():
+    assert cells(read("a,b\n" + '1,"one\ntwo\nthree"\n' * 500)) == [[1, "one\ntwo\nthree"]] * 500
 
 
 def test_an_endless_line_is_refused():

@@ -73,27 +73,26 @@ def test_the_label_column_is_not_data(content, column, expected):
         (ROWS, "a\nb\nc\nd\n", None, "3 rows but 4 labels"),
         (ROWS, "label\na\nb\n", None, "3 rows but 2 labels"),
         (npz(x=ONE_HOT, y=[1]), None, None, "3 rows but 1 labels"),
-        (ROWS, b"", None, "labels file cannot be used. The file is empty"),
-        (ROWS, npy([1, np.nan, 2]), None, "row 2 is missing"),
-        (ROWS, npy(["a", "b", ""]), None, "row 3 is missing"),
-        (ROWS, "1\nNA\n2\n", None, "Line 2, column 1 has 'NA', a missing label"),
+        (ROWS, b"", None, "labels cannot be used. The file is empty"),
+        (ROWS, npy([1, np.nan, 2]), None, "Row 2, column 1 has a missing label"),
+        (ROWS, npy(["a", "b", ""]), None, "Row 3, column 1 has a missing label"),
+        (ROWS, "1\nNA\n2\n", None, "Line 2, column 1 has a missing label"),
         (ROWS, npy(["a", "b\0c", "a"]), None, "NUL"),
         (ROWS, "a\nb\0\na\n", None, "NUL"),
         (ROWS, npy(["a", "\ud800", "a"]), None, "Unicode"),
         (ROWS, npy(np.ones((3, 2))), None, "row 1 is not one-hot"),
         (ROWS, "id,label\n1,a\n2,b\n3,a\n", None, "Keep the labels alone"),
-        (ROWS, "1;a\n2;b\n3;a\n", None, "semicolons"),
+        (ROWS, "1;a\n2;b\n3;a\n", None, "not one-hot"),
         (ROWS, "1\n2\n3\n", "0", "Both"),
         (npz(x=ONE_HOT, y=[1, 2, 3]), "1\n2\n3\n", None, "Both"),
         (npz(x=ONE_HOT, y=[1, 2, 3]), None, "0", "Both"),
-        ("a,class\n1,2\n", "1\n", None, "looks like labels"),
-        ("a,b\n1,\n", None, "b", "Line 2, column 2 has '', a missing label"),
+        ("a,target\n" + "".join(f"0,{n / 7}\n" for n in range(30)), None, None, "'target' is named as labels are"),
+        ("a,b\n1,\n", None, "b", "Line 2, column 2 .'b'. has a missing label"),
         ("a,b\n1,2\n", None, "c", "one of 'a', 'b'"),
         ("1,2\n", None, "c", "no header"),
         (ROWS, None, "c", "no header"),
         ("1,2\n", None, "2", "from 0 to 1"),
         (ROWS, None, "-3", "from 0 to 1"),
-        ("cat;1,5\ndog;2,5\n", None, "0", "semicolons"),
         ("1\n2\n", None, "0", "only labels"),
         ("kind,400,410\n1,2,3\n", None, "0", "header or a row of data"),
         (npy(np.zeros((2, 2, 2))), None, "0", "own file"),
@@ -112,3 +111,30 @@ def test_there_may_be_a_thousand_classes(save):
     for count in (1001, 5000):
         with pytest.raises(OverLimit, match="1,000 classes"):
             read(npy(np.zeros(count)), save(np.arange(count)))
+
+
+@pytest.mark.parametrize("name", ["label", "Label", "CLASS", "target"])
+def test_a_column_named_as_labels_are_is_never_learned(name):
+    text = f"{name},pixel0,pixel1\n7,0,255\n3,255,0\n"
+    table = read(text)
+    assert (table.column_names, spelled(table), table.reading.label_column) == (("pixel0", "pixel1"), "[7, 3]", name)
+    assert (read(text, "1\n2\n").column_names, read(text, "1\n2\n").other_columns) == (("pixel0", "pixel1"), (name,))
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"content": "a,n\n1,0.5\n0,300\n", "weight_column": "n"},
+        {"content": "1\n0\n", "weights": "weight\n0.5\n300\n"},
+        {"content": npz(x=[[1], [0]], weights=[0.5, 300])},
+    ],
+)
+def test_rows_may_have_weights(given):
+    table = read(**given)
+    assert (table.values.tolist(), table.weights.tolist(), table.weights.dtype) == ([[1], [0]], [0.5, 300], np.float32)
+
+
+@pytest.mark.parametrize("weight", ["0", "-1", "", "inf"])
+def test_a_weight_is_above_zero(weight):
+    with pytest.raises(InvalidData, match=r"Line 3, column 2 \('n'\) is no weight"):
+        read(f"a,n\n1,2\n0,{weight}\n", weight_column="n")

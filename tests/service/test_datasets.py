@@ -26,14 +26,35 @@ def test_the_label_column_is_not_counted(newcomer):
     [
         ({"file": b""}, "empty"),
         ({"file": npy(bars()[0])[:-5]}, "truncated"),
-        ({"file": npy(np.array([[0, np.nan]]))}, "nan"),
+        ({"file": npy(np.array([[0, np.inf]]))}, "row 1, column 2 is inf"),
         ({"file": npy(np.eye(3)), "labels": npy(np.arange(2))}, "2 labels"),
     ],
-    ids=["empty", "truncated", "nan", "too few labels"],
+    ids=["empty", "truncated", "infinite", "too few labels"],
 )
 def test_a_bad_file_is_refused_and_leaves_nothing(newcomer, files, cause):
     assert cause in refusal(newcomer.post("/v1/datasets", files=files), 422, "invalid_data").lower()
     assert newcomer.everything("/datasets") == []
+
+
+def test_the_reply_says_how_the_file_was_read_and_options_override_it(newcomer):
+    text = "Survey\nid;age;smoker;town;n\n1;30,5;yes;Oslo;2\n2;-1;no;Rome;1\n3;41;no;Lima;1\n"
+    options = {"drop": "town", "weight_column": "n", "missing": "-1", "kinds": ["smoker:categorical"], "header": "true"}
+    reply = newcomer.ok("POST", "/datasets", files={"file": text.encode()}, data=options)
+    assert reply.items() >= {"column_names": ["age", "smoker"], "missing": 1, "weighted": True}.items()
+    assert reply["kinds"][0].items() >= {"kind": "gaussian", "minimum": 30.5, "maximum": 41}.items()
+    assert reply["kinds"][1] == {"kind": "categorical", "count": 1, "values": ["no", "yes"]}
+    reading = reply["reading"]
+    assert reading.items() >= {"header": True, "separator": ";", "decimal": ",", "skip_lines": 1}.items()
+    assert [each["column"] for each in reading["left_out"]] == ["id", "town"]
+    assert newcomer.ok("GET", f"/datasets/{reply['id']}") == reply
+
+
+def test_wide_data_is_short_in_a_list(newcomer):
+    pixels = newcomer.post("/v1/datasets", files={"file": npy(np.eye(2, 100_000, dtype=np.uint8))})
+    assert len(pixels.content) < 1000
+    genes = ",".join(f"gene{number}" for number in range(2000)) + "\n" + ",".join(map(str, range(2000, 0, -1)))
+    assert len(newcomer.ok("POST", "/datasets", files={"file": genes.encode()})["column_names"]) == 2000
+    assert len(newcomer.get("/v1/datasets").content) < 1000
 
 
 def test_a_misspelt_field_does_not_lose_the_labels(newcomer):

@@ -1,7 +1,7 @@
 """Rows in the user's spelling, and as cells: numbers, with text as positions and NaN for what is missing."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,12 @@ from hypnic.data.spelling import MISSING, find, is_number, listed, shown
 from hypnic.errors import InvalidData, Mismatch
 from hypnic.schemas.columns import Binary, Categorical, Gaussian, Intensity, Run
 from hypnic.schemas.datasets import Layout
+
+
+class Cells(NamedTuple):
+    """Rows that `to_cells` has already read, which it passes through."""
+
+    values: NDArray[Any]
 
 
 def is_text(run: Run) -> bool:
@@ -24,6 +30,8 @@ def spans(layout: Layout) -> Iterator[tuple[slice, Run]]:
 
 def to_cells(layout: Layout, rows: Any) -> NDArray[Any]:
     """[rows, columns], from an array, lists of cells, records keyed by name, or sequences of letters."""
+    if isinstance(rows, Cells):
+        return rows.values
     grid = _from_array(layout, rows) if isinstance(rows, np.ndarray) and rows.ndim > 1 else _from_lists(layout, rows)
     if not len(grid):
         raise InvalidData("Send one or more rows.")

@@ -63,7 +63,8 @@ def _shared(table: Table, extent: Extent) -> Run | None:
             return Binary(values=_spelled(found))
         # As genotypes do, and the codes of unrelated questions do not, most columns span most of the values.
         alike = np.nanmedian(extent.maximum - extent.minimum) >= (maximum - minimum) / 2 > 0
-        if alike and not is_image and len(extent.whole) >= 16 and min(found.values()) >= COMMON:
+        common = min(found.values()) >= max(COMMON, sum(found.values()) / 200)  # counts have a rare tail
+        if alike and common and not is_image and len(extent.whole) >= 16:
             return Categorical(values=_spelled(found))
     if minimum < 0 and (maximum > 1 or not is_image):
         return None

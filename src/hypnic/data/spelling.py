@@ -9,6 +9,9 @@ from hypnic.data.table import Label
 MISSING = frozenset({"", "?", "NA", "<NA>", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
 # Among words, one of these may be a category. Among numbers, in any letter case, it stands for a missing one.
 NO_NUMBER = frozenset(word.lower() for word in MISSING) | {"none", "missing", "n.a.", "-", "--", ".", "\\n", "#div/0!"}
+LABEL_NAMES = frozenset({"label", "labels", "class", "target"})
+_ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid|guid)|id[ _.-].*)|.*[a-z](Id|ID)")
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠].|[\t\r\n]", re.DOTALL)  # a lone - is a gap, and harmless
 NO, YES = frozenset({"no", "n", "false", "f", "off"}), frozenset({"yes", "y", "true", "t", "on"})
 NUMBER = r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf|infinity)"  # narrower than float(), which also takes "1_000"
 # How programs write numbers: 3, 3.0, 3.000e+00. People write 007, +1 and 1e3, and mean them as names.
@@ -17,6 +20,19 @@ _PRINTED = re.compile(r"-?(0|[1-9]\d{0,18})(\.\d{1,30}(e[+-]\d\d)?)?", re.ASCII)
 
 def is_number(text: str) -> bool:
     return re.fullmatch(NUMBER, text, re.ASCII | re.IGNORECASE) is not None
+
+
+def is_id_name(name: str) -> bool:
+    return _ID_NAME.fullmatch(name) is not None
+
+
+def escaped(text: str) -> str:
+    """So that a spreadsheet shows the text, and does not run it."""
+    return f"'{text}" if _FORMULA.match(text) and not is_number(text) else text
+
+
+def unescaped(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text
 
 
 def typed(texts: Sequence[str]) -> Sequence[Label]:
@@ -29,7 +45,7 @@ def find(cell: object, values: Sequence[Label]) -> int | None:
     """The position of the value that a cell spells. Its type and letter case count only where they tell two apart."""
     if cell in values:
         return values.index(cell)
-    text = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+    text = unescaped(str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip())
     for fold in (str, str.casefold):
         if len(found := [at for at, value in enumerate(values) if fold(str(value)) == fold(text)]) == 1:
             return found[0]

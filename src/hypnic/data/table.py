@@ -4,12 +4,14 @@ import json
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hypnic.schemas.columns import Kind
+from hypnic.schemas.datasets import Reading
 
 Label = int | float | str
 BLOCK_CELLS = 2**21  # how much of a table is in memory at once
@@ -42,9 +44,10 @@ class Table:
     words: Mapping[int, tuple[str, ...]] = field(default_factory=dict)  # a text column holds positions in its words
     kinds: Mapping[int, Kind] = field(default_factory=dict)  # those that the user or the format chose
     other_columns: tuple[str | int, ...] = ()
+    reading: Reading | None = None
 
-    def stored(self) -> Iterator[bytes]:
-        """As safetensors, whose own writer needs everything in memory. The rest is in the data set's profile."""
+    def stored(self) -> tuple[int, Iterator[bytes]]:
+        """The size and the pieces of a safetensors file, whose own writer needs everything in memory."""
         # Bytes come last, so that wider numbers stay aligned.
         named = {"weights": self.weights, "labels": self.labels, "values": self.values}
         arrays = {name: array for name, array in named.items() if array is not None}
@@ -54,9 +57,8 @@ class Table:
             entries[name] = {"dtype": _STORED_TYPES[array.dtype.name], "shape": array.shape, "data_offsets": span}
         header = json.dumps(entries).encode()
         header += b" " * (-len(header) % 8)
-        yield len(header).to_bytes(8, "little") + header
-        for array in arrays.values():
-            yield from (block.tobytes() for block in blocks(array))
+        pieces = (block.tobytes() for array in arrays.values() for block in blocks(array))
+        return 8 + len(header) + end, chain([len(header).to_bytes(8, "little"), header], pieces)
 
     def to_bytes(self) -> bytes:
-        return b"".join(self.stored())
+        return b"".join(self.stored()[1])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hypnic.data import kinds, scales
-from hypnic.data.cells import is_text, to_cells, unknown_value
+from hypnic.data.cells import is_text, unknown_value
 from hypnic.data.spelling import find, listed
 from hypnic.data.statistics import Extent
 from hypnic.data.table import Label, Table
@@ -108,6 +108,3 @@ def label_position(transform: Transform, label: Label) -> int:
         known = listed(transform.classes, 20)
         raise Mismatch(f"The model does not know the label {label!r:.100}. Its labels are {known}.")
     return position
-
-
-check_rows = to_cells

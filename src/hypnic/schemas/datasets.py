@@ -1,11 +1,14 @@
 """Data sets."""
 
 from datetime import datetime
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from hypnic.schemas.base import Reply
+from hypnic.schemas.base import Reply, Request
 from hypnic.schemas.columns import Run, Spellings
+
+LISTED = 1000
 
 
 class Layout(Reply):
@@ -26,6 +29,11 @@ class Layout(Reply):
     def each_kind(self) -> list[Run]:
         """One for each column."""
         return [run for run in self.kinds for _ in range(run.count)]
+
+    def brief(self) -> Self:
+        """For a list of many, in which what would have an entry for each of a great many columns is left empty."""
+        lists = {name: getattr(self, name) or () for name in ("column_names", "kinds", "other_columns")}
+        return self.model_copy(update={name: [] for name, entries in lists.items() if len(entries) > LISTED})
 
     def name_of(self, column: int) -> str:
         """For a message."""
@@ -48,3 +56,65 @@ class Dataset(Profile):
     id: str
     name: str
     created_at: datetime
+
+
+class ReadingOptions(Request):
+    """A column is given by its name, or by its position: 0 is the first and -1 the last."""
+
+    label_column: str | None = None
+    """The column that holds the labels. By default, one named `label`, `labels`, `class` or `target`."""
+    weight_column: str | None = None
+    """The column that says how much each row counts."""
+    columns: list[str] = Field(default_factory=list)
+    """Learn only these: `age,height`, or a range such as `2..806`."""
+    drop: list[str] = Field(default_factory=list)
+    """Leave these out."""
+    kinds: list[str] = Field(default_factory=list)
+    """Such as `age:gaussian,floor:categorical`. A kind alone is for every column."""
+    missing: list[str] = Field(default_factory=list)
+    """What stands for a missing cell, such as `-999`, in place of the usual spellings."""
+    header: bool | None = None
+    skip_lines: Annotated[int, Field(ge=0, le=10**6)] | None = None
+    """How many lines stand above the table."""
+    separator: Annotated[str, Field(pattern=r"^([\t !#-/:-@\\^_|~]|tab|space)$")] | None = None
+    """One character, `tab` or `space`."""
+    decimal: Literal[".", ","] | None = None
+    encoding: Literal["utf-8", "utf-16", "windows-1252", "latin-1"] = "utf-8"
+    sheet: Annotated[str, Field(max_length=255)] | None = None
+    """Of a workbook. By default, the first that is not empty."""
+    variable: str | None = None
+    """The array of an npz or MATLAB file that holds the rows."""
+    label_variable: str | None = None
+    """And the one that holds the labels."""
+    transpose: bool = False
+    """Whether an array's last axis counts its rows, as is usual in MATLAB."""
+
+
+class LeftOut(Reply):
+    column: str | int
+    """Its name, or its position if the file has no header."""
+    reason: str
+
+
+class Reading(Reply):
+    """How a file was read. What does not apply to its format is null."""
+
+    format: Literal["csv", "xlsx", "parquet", "npy", "npz", "sparse npz", "idx", "mat", "fasta"]
+    gzipped: bool = False
+    header: bool | None = None
+    skip_lines: int | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    sheet: str | None = None
+    variable: str | None = None
+    label_variable: str | None = None
+    label_column: str | int | None = None
+    weight_column: str | int | None = None
+    left_out: list[LeftOut] = Field(default_factory=list)
+    """The first hundred; `other_columns` names them all."""
+    notes: list[str] = Field(default_factory=list)
+
+
+class DatasetDetails(Dataset):
+    reading: Reading | None
+    """Null if it was uploaded to Hypnic 0.1."""

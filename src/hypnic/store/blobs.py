@@ -5,7 +5,7 @@ that adds the row which names it. One that is never published expires.
 """
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from sqlalchemy import delete, select, update
@@ -23,17 +23,18 @@ DRAFT_SECONDS = 600  # counted from the last chunk
 
 @contextmanager
 def publishing(
-    database: Database, owner_id: str, content: bytes, *, reserved: bool = False
+    database: Database, owner_id: str, content: bytes | tuple[int, Iterable[bytes]], *, reserved: bool = False
 ) -> Iterator[tuple[Session, str]]:
-    """Write a blob. Yields the transaction that publishes it, and its id.
+    """Write a blob, from its bytes or from its size and pieces. Yields the transaction that publishes it, and its id.
 
     `reserved` bytes were allowed for when their job was accepted. Others must fit in the owner's limit now.
     """
-    blob = BlobRow(id=new_id("blob"), owner_id=owner_id, size=len(content), digest=hashlib.sha256(content).hexdigest())
+    size, pieces = (len(content), [content]) if isinstance(content, bytes) else content
+    blob, digest = BlobRow(id=new_id("blob"), owner_id=owner_id, size=size, digest=""), hashlib.sha256()
     draft = (BlobRow.id == blob.id) & BlobRow.expires_at.is_not(None)
 
-    def set_expiry(session: Session, expiry: object) -> None:
-        if not session.scalar(update(BlobRow).where(draft).values(expires_at=expiry).returning(BlobRow.id)):
+    def renew(session: Session, **values: object) -> None:
+        if not session.scalar(update(BlobRow).where(draft).values(values).returning(BlobRow.id)):
             raise TimeoutError("The blob expired before it was published.")
 
     try:
@@ -42,17 +43,29 @@ def publishing(
                 users.require_storage(session, users.lock(session, owner_id), blob.size)
             blob.expires_at = Now() + DRAFT_SECONDS
             session.add(blob)
-        for start in range(0, len(content), CHUNK_BYTES):
+        for number, chunk in enumerate(_in_chunks(pieces)):
+            digest.update(chunk)
             with database.write() as session:
-                set_expiry(session, Now() + DRAFT_SECONDS)
-                session.add(ChunkRow(blob_id=blob.id, start=start, content=content[start : start + CHUNK_BYTES]))
+                renew(session, expires_at=Now() + DRAFT_SECONDS)
+                session.add(ChunkRow(blob_id=blob.id, start=number * CHUNK_BYTES, content=chunk))
         with database.write() as session:
-            set_expiry(session, None)
+            renew(session, expires_at=None, digest=digest.hexdigest())
             yield session, blob.id
     except Exception:
         with suppress(*OUTAGE), database.write() as session:
             session.execute(delete(BlobRow).where(draft))
         raise
+
+
+def _in_chunks(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    rest = b""
+    for piece in pieces:
+        rest += piece
+        whole = len(rest) - len(rest) % CHUNK_BYTES
+        yield from (rest[start : start + CHUNK_BYTES] for start in range(0, whole, CHUNK_BYTES))
+        rest = rest[whole:]
+    if rest:
+        yield rest
 
 
 def describe(database: Database, blob_id: str) -> BlobRow:

@@ -22,6 +22,7 @@ from sqlalchemy import (
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from hypnic.schemas.columns import Run
+from hypnic.schemas.datasets import Reading
 from hypnic.schemas.jobs import Environment, Evaluation, Failure, Fit, Kind, Metric, Progress, Status, Stop
 from hypnic.schemas.keys import Scope
 from hypnic.schemas.models import Architecture
@@ -71,7 +72,7 @@ class Base(DeclarativeBase):
             names: Enum(names, native_enum=False, length=16, values_callable=lambda names: list(map(str, names)))
             for names in (Architecture, DeviceKind, Kind, Scope, Status, Stop)
         },
-        **{schema: Document(schema) for schema in (Environment, Failure, Fit, Progress, Transform)},
+        **{schema: Document(schema) for schema in (Environment, Failure, Fit, Progress, Reading, Transform)},
     }
 
 
@@ -190,7 +191,7 @@ class DatasetRow(Owned, HasBlob):
     other_columns: Mapped[list[Any]] = mapped_column(nullable=True)
     missing: Mapped[int] = mapped_column(server_default="0")
     weighted: Mapped[bool] = mapped_column(server_default=false())
-    reading: Mapped[dict[str, Any] | None]
+    reading: Mapped[Reading | None]
 
 
 class Lineage:

@@ -1,108 +1,119 @@
-"""Labels as positions in a sorted list of classes, each in the user's spelling."""
+"""What a row may have beside its cells: a label, as a position in a sorted list of classes, and a weight."""
 
-import re
-from collections.abc import Sequence
-from decimal import Decimal
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hypnic.data.files.cells import MISSING, shown
-from hypnic.data.files.limits import check_classes
-from hypnic.data.table import Label
-from hypnic.errors import InvalidData
-
-_LARGEST = 2**63 - 1  # JSON writers and databases stop at 64 bits
-# How programs write numbers: 3, 3.0, 3.000e+00. People write 007, +1 and 1e3, and mean them as names.
-_PRINTED = re.compile(r"-?(0|[1-9]\d{0,18})(\.\d{1,30}(e[+-]\d\d)?)?", re.ASCII)
+from hypnic.data.files.gather import Gatherer
+from hypnic.data.files.limits import MAX_CLASSES, MAX_WORD
+from hypnic.data.files.source import Source
+from hypnic.data.files.spool import Spool
+from hypnic.data.files.text.header import is_word
+from hypnic.data.files.words import Words
+from hypnic.data.spelling import LABEL_NAMES, listed, typed
+from hypnic.data.table import Label, blocks
+from hypnic.errors import InvalidData, OverLimit
+from hypnic.schemas.columns import LARGEST, SMALLEST
 
 
 class Labels(NamedTuple):
-    codes: NDArray[np.int32]  # [rows], positions in `classes`
+    codes: Spool  # [rows], positions in `classes`
     classes: tuple[Label, ...]
 
 
-def from_array(array: NDArray[Any], names: Sequence[str] | None = None) -> Labels:
-    """One value a row, or a one-hot matrix whose columns may have `names`."""
-    matrix = array.reshape(len(array), -1)
-    if matrix.shape[1] > 1:
-        column = _hot_positions(matrix)
-        return from_text(column, names) if names else from_array(column)
-    column = matrix[:, 0]
-    if column.dtype.kind in "SU":
-        return _from_strings(column)
-    if column.dtype.kind == "f" and not (known := np.isfinite(column)).all():
-        raise _missing(~known, str(column[known.argmin()]))
-    distinct = np.unique(column)
-    check_classes(len(distinct))
-    return Labels(np.searchsorted(distinct, column).astype(np.int32), tuple(map(_number, distinct)))
-
-
-def from_text(codes: NDArray[Any], spellings: Sequence[str]) -> Labels:
-    """Labels from a file with no types: numbers if that loses nothing, else text. `codes` point into `spellings`."""
-    used = np.unique(codes)
-    check_classes(len(used))
-    texts = [spellings[code] for code in used]
-    numbers = [number for text in texts if (number := _parsed(text)) is not None]
-    classes: Sequence[Any] = numbers if len(set(numbers)) == len(texts) else texts
-    return _sorted(codes, used, classes)
-
-
-def _sorted(codes: NDArray[Any], used: NDArray[Any], classes: Sequence[Any]) -> Labels:
-    order = sorted(range(len(classes)), key=classes.__getitem__)
-    ranks = np.zeros(used.max() + 1, np.int32)
-    ranks[used[order]] = range(len(order))
-    return Labels(ranks[codes], tuple(classes[position] for position in order))
-
-
-def _from_strings(column: NDArray[Any]) -> Labels:
-    distinct = np.unique(column)
-    check_classes(len(distinct))
-    # Decoded here because NumPy lets through code points that are not text.
-    little = distinct.astype(distinct.dtype.newbyteorder("<"))
-    encoding = "utf-32-le" if column.dtype.kind == "U" else "utf-8"
-    try:
-        texts = [raw.tobytes().decode(encoding).rstrip("\0") for raw in little[:, None]]
-    except UnicodeDecodeError:
-        raise InvalidData("The labels are not valid Unicode. Save them with .astype(str), or as numbers.") from None
-    codes = np.searchsorted(distinct, column)
-    for code, text in enumerate(texts):
-        if text.strip() in MISSING:
-            raise _missing(codes == code, text)
-        if "\0" in text:
-            raise InvalidData(f"The label {shown(text)} holds a NUL character, which cannot be stored. Remove it.")
-    return _sorted(codes, np.arange(len(texts)), texts)
-
-
-def _hot_positions(matrix: NDArray[Any]) -> NDArray[np.intp]:
-    good = np.zeros(len(matrix), bool)
-    if matrix.dtype.kind not in "SU":
-        good = (np.count_nonzero(matrix, axis=1) == 1) & (matrix == 1).any(axis=1)
-    if not good.all():
+def checked_codes(codes: NDArray[Any], words: Words, source: Source, column: int, lines: Sequence[int]) -> NDArray[Any]:
+    if words.too_many:
+        raise _too_many()
+    if (gaps := np.isnan(codes)).any():
         raise InvalidData(
-            f"The labels have {matrix.shape[1]:,} columns, but row {good.argmin() + 1} is not one-hot. "
-            "Give one label a row, or rows of zeros with a single 1."
+            f"{source.place(lines[int(gaps.argmax())], column)} has a missing label. Give every row a label. "
+            "If a class is spelled as a missing cell is, give `missing`."
         )
-    return np.asarray(matrix.argmax(axis=1))
+    return codes.astype(np.int16)
 
 
-def _number(value: Any) -> int | float:
-    if isinstance(value, np.floating) and not (value.is_integer() and abs(float(value)) <= _LARGEST):
-        return float(str(value))  # float32's 0.1 stays 0.1
-    return int(value)
+def checked_weights(
+    weights: NDArray[Any], is_text: bool, source: Source, column: int, lines: Sequence[int]
+) -> NDArray[Any]:
+    numbers = weights.astype(np.float64)
+    if (wrong := ~((numbers > SMALLEST) & (numbers < LARGEST / 2)) | is_text).any():
+        raise InvalidData(
+            f"{source.place(lines[int(wrong.argmax())], column)} is no weight. Give every row a finite number above 0, "
+            "and remove the rows that should not count."
+        )
+    return numbers.astype(np.float32)
 
 
-def _parsed(text: str) -> int | float | None:
-    if not _PRINTED.fullmatch(text):
-        return None
-    if (exact := Decimal(text)) == int(exact) and abs(exact) <= _LARGEST:
-        return int(exact)
-    return float(text) if str(float(text)) == text else None
+def sorted_labels(codes: Iterable[NDArray[Any]], values: Sequence[Any], *, from_text: bool) -> Labels:
+    """From codes that point into `values`."""
+    if len(values) > MAX_CLASSES:
+        raise _too_many()
+    classes: Sequence[Any] = typed(values) if from_text else values
+    if any(
+        not isinstance(label, str) and not abs(label) < (2**63 if isinstance(label, int) else np.inf)
+        for label in classes
+    ):
+        raise InvalidData("A label is infinite, or a number past 64 bits. Give such labels as text.")
+    ranks = np.argsort(sorted(range(len(classes)), key=classes.__getitem__)).astype(np.int32)
+    return Labels(Spool.of(ranks[block] for block in codes), tuple(sorted(classes)))
 
 
-def _missing(rows: NDArray[np.bool], spelling: str) -> InvalidData:
-    return InvalidData(
-        f"The label of row {rows.argmax() + 1} is missing: it is {shown(spelling)}. "
-        "Give every row a label, and rename a class that is spelled this way."
+def read_labels(source: Source, missing: Sequence[str], rows: int) -> Labels:
+    """From a file or an array of their own: one value a row, or a one-hot matrix."""
+    columns = _without_index(source)
+    if len(columns) > 1:
+        return _one_hot(source, columns)
+    gatherer = Gatherer(source, missing, columns)
+    words, column = gatherer.words[columns[0]], columns[0]
+    parts = gatherer.blocks([], columns)
+    codes = Spool.of(checked_codes(block.apart[0], words, source, column, block.lines) for block in parts)
+    values = words.values
+    # Above text labels, a header shows only as one line too many, whose text does not recur as theirs does.
+    spare = not source.typed and not source.names and codes.shape[0] == rows + 1 and len(values) <= rows
+    if spare and is_word(values[0]) and words.counts[0] == 1:
+        return sorted_labels((block[block > 0] - 1 for block in blocks(codes)), values[1:], from_text=True)
+    return sorted_labels(blocks(codes), values, from_text=not source.typed)
+
+
+def read_weights(source: Source) -> Spool:
+    if len(columns := _without_index(source)) != 1:
+        raise InvalidData(f"The weights have {len(columns):,} columns. Give one number a row.")
+    gatherer = Gatherer(source, (), ())
+    parts = gatherer.blocks([], columns)
+    return Spool.of(
+        checked_weights(each.apart[0], bool(gatherer.words), source, columns[0], each.lines) for each in parts
+    )
+
+
+def _without_index(source: Source) -> list[int]:
+    indexed = source.names and source.width > 1 and not source.names[0]
+    if source.alphabet or len(source.unusable) + bool(indexed) == source.width:
+        raise InvalidData("It has no column of numbers or text.")
+    return [column for column in range(bool(indexed), source.width) if column not in source.unusable]
+
+
+def _one_hot(source: Source, columns: list[int]) -> Labels:
+    names = [source.names[column] for column in columns] if source.names else None
+    if names and any(name.lower() in LABEL_NAMES for name in names):
+        raise InvalidData(f"It has the columns {listed(names)}. Keep the labels alone, in the order of the rows.")
+    gatherer, hot, used = Gatherer(source, (), ()), Spool(), np.zeros(len(columns), np.bool_)
+    for matrix, _, lines in gatherer.blocks(columns):
+        good = (np.count_nonzero(matrix, axis=1) == 1) & (matrix == 1).any(axis=1) & (not gatherer.words)
+        if not good.all():
+            raise InvalidData(
+                f"The labels have {len(columns):,} columns, but row {lines[good.argmin()]} is not one-hot. "
+                "Give one label a row, or rows of zeros with a single 1."
+            )
+        hot.append(positions := matrix.argmax(axis=1))
+        used[positions] = True
+    values = [names[at] if names else int(at) for at in np.flatnonzero(used)]
+    return sorted_labels((used.cumsum()[block] - 1 for block in blocks(hot)), values, from_text=bool(names))
+
+
+def _too_many() -> OverLimit:
+    return OverLimit(
+        f"The labels have more than the limit of {MAX_CLASSES:,} classes, or one of more than {MAX_WORD:,} characters. "
+        "Check that they are categories, not ids or measurements, or merge the rare ones."
     )

@@ -1,96 +1,112 @@
-"""An uploaded file as a Table. The format is told from the content, never from a name."""
+"""An uploaded file as a Table, in memory that does not grow with its rows."""
 
-import gzip
-import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import IO, Any, BinaryIO, cast
+from typing import IO
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hypnic.data.files import idx, npy, npz
-from hypnic.data.files.cells import label_position, no_header
-from hypnic.data.files.content import Content
-from hypnic.data.files.csv import read as csv
-from hypnic.data.files.labels import Labels, from_array
-from hypnic.data.files.limits import check_bytes
-from hypnic.data.table import Table
+from hypnic.data.files import labels as beside
+from hypnic.data.files import roles
+from hypnic.data.files.formats import open_source
+from hypnic.data.files.gather import Gatherer
+from hypnic.data.files.labels import Labels
+from hypnic.data.files.limits import check_cells
+from hypnic.data.files.settle import FEW, nothing_to_learn, settle
+from hypnic.data.files.source import Source, Wishes
+from hypnic.data.files.spool import Spool, compact
+from hypnic.data.spelling import shown
+from hypnic.data.table import Table, blocks
 from hypnic.errors import InvalidData, OverLimit
-
-_GZIP = b"\x1f\x8b"
+from hypnic.schemas.datasets import ReadingOptions
 
 
 def read_table(
-    file: BinaryIO, *, labels: BinaryIO | None = None, label_column: str | None = None, max_bytes: int
+    file: IO[bytes],
+    options: ReadingOptions | None = None,
+    *,
+    labels: IO[bytes] | None = None,
+    weights: IO[bytes] | None = None,
+    max_bytes: int,
 ) -> Table:
-    """Read IDX, npy, npz or CSV, gzipped or not, or raise InvalidData or OverLimit. The files stay open."""
-    if labels is not None and label_column is not None:
-        raise InvalidData("Both a labels file and label_column were given. Give only one of them.")
-    content = _read_content(_expanded(file, max_bytes), label_column, max_bytes)
-    if labels is None:
-        return content.table()
-    if content.labels:
-        raise InvalidData("Both the npz file and the labels file hold labels. Give only one of them.")
+    """Read any format, gzipped or not, or raise InvalidData or OverLimit. The files stay open."""
+    options = options or ReadingOptions()
+    source = open_source(file, Wishes(options, max_bytes))
+    _check_one_origin("labels", labels, options.label_column, source.labels)
+    _check_one_origin("weights", weights, options.weight_column, source.weights)
+    table = _gathered(source, options, bool(labels or source.labels), max_bytes)
+    rows, wishes = table.values.shape[0], Wishes(ReadingOptions(encoding=options.encoding), max_bytes, one_column=True)
+    with _blaming("labels"):
+        if found := open_source(labels, wishes) if labels else source.labels:
+            codes, classes = beside.read_labels(found, options.missing, rows)
+            table = replace(table, labels=codes, classes=classes)
+    with _blaming("weights"):
+        if found := open_source(weights, wishes) if weights else source.weights:
+            table = replace(table, weights=beside.read_weights(found))
+    for name, array in ("label", table.labels), ("weight", table.weights):
+        if array is not None and array.shape[0] != rows:
+            raise InvalidData(f"There are {rows:,} rows but {array.shape[0]:,} {name}s. Give one {name} for each row.")
+    return replace(table, reading=source.reading)
+
+
+def _check_one_origin(name: str, *origins: object) -> None:
+    places = (f"a `{name}` file", f"`{name[:-1]}_column`", "an array in the file")
+    if len(given := [place for place, origin in zip(places, origins, strict=True) if origin]) > 1:
+        raise InvalidData(f"Both {given[0]} and {given[1]} give {name}. Give only one of them.")
+
+
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
     try:
-        found = _read_labels(_expanded(labels, max_bytes), len(content.array), max_bytes)
+        yield
     except (InvalidData, OverLimit) as error:
-        raise type(error)(f"The labels file cannot be used. {error}") from None
-    return replace(content, labels=found).table()
+        raise type(error)(f"The {name} cannot be used. {error}") from None
 
 
-def _read_content(stream: IO[bytes], label_column: str | None, max_bytes: int) -> Content:
-    if _starts_with(stream, npz.MAGIC):
-        content = npz.read_content(stream, max_bytes)
-    elif (array := _read_array(stream, max_bytes)) is not None:
-        content = Content(array)
-    else:
-        return csv.read_content(stream, label_column)
-    return content if label_column is None else _split_labels(content, label_column)
+def _gathered(source: Source, options: ReadingOptions, has_labels: bool, max_cells: int) -> Table:
+    """With the labels and weights that are among the file's columns."""
+    assigned = roles.assign(source, options, has_labels=has_labels)
+    data, label, weight = assigned.data, assigned.label, assigned.weight
+    if not data:
+        raise nothing_to_learn(source, assigned.left_out)
+    # Read as text, 007 keeps its spelling, and a word among numbers is one more category.
+    as_text = [column for column in data if assigned.kinds.get(column) == "categorical" and not source.typed]
+    gatherer = Gatherer(source, options.missing, as_text if label is None else [*as_text, label])
+    values, codes, weights, filled = Spool(), Spool(), Spool(), np.zeros(len(data), np.bool_)
+    for cells, apart, lines in gatherer.blocks(data, [each for each in (label, weight) if each is not None]):
+        check_cells((values.shape[0] + len(cells)) * len(data), max_cells)
+        values.append(cells := compact(cells))
+        filled |= cells.dtype == np.uint8 or ~np.isnan(cells).all(0)
+        if label is not None:
+            if gatherer.words[label].too_many and not options.label_column:
+                raise _not_labels(source, label)
+            codes.append(beside.checked_codes(apart[0], gatherer.words[label], source, label, lines))
+        if weight is not None:
+            weights.append(beside.checked_weights(apart[-1], weight in gatherer.words, source, weight, lines))
+    if not values.shape[0]:
+        raise InvalidData("The file has no rows. Send at least one.")
+    table = settle(values, filled, gatherer.words, source, assigned)
+    if weight is not None:
+        table, source.reading.weight_column = replace(table, weights=weights), source.key(weight)
+    if label is not None:
+        found = beside.sorted_labels(blocks(codes), gatherer.words[label].values, from_text=not source.typed)
+        if not options.label_column and _are_measurements(found):
+            raise _not_labels(source, label)
+        table, source.reading.label_column = (
+            replace(table, labels=found.codes, classes=found.classes),
+            source.key(label),
+        )
+    return table
 
 
-def _read_labels(stream: IO[bytes], rows: int, max_bytes: int) -> Labels:
-    if _starts_with(stream, npz.MAGIC):
-        return npz.read_labels(stream, max_bytes)
-    array = _read_array(stream, max_bytes)
-    return csv.read_labels(stream, rows) if array is None else from_array(array)
+def _are_measurements(found: Labels) -> bool:
+    numbers = not isinstance(found.classes[0], str)
+    return numbers and len(found.classes) > max(FEW, found.codes.shape[0] / 5)
 
 
-def _read_array(stream: IO[bytes], max_bytes: int) -> NDArray[Any] | None:
-    if _starts_with(stream, npy.MAGIC):
-        return npy.read_array(stream, max_bytes)
-    return idx.read_array(stream, max_bytes) if _starts_with(stream, idx.MAGIC) else None
-
-
-def _split_labels(content: Content, label_column: str) -> Content:
-    array = content.array
-    if content.labels:
-        raise InvalidData("Both the npz file and label_column give labels. Give only one of them.")
-    if array.ndim != 2:
-        raise InvalidData(f"An array of shape {array.shape} has no label column. Send the labels as their own file.")
-    if (column := label_position(label_column, array.shape[1])) is None:
-        raise no_header(label_column)
-    return Content(np.delete(array, column, axis=1), labels=from_array(array[:, column]))
-
-
-def _expanded(file: BinaryIO, max_bytes: int) -> IO[bytes]:
-    """The file's content, known to be whole and within the limit."""
-    stream: IO[bytes] = file
-    if _starts_with(file, _GZIP):
-        stream = cast("IO[bytes]", gzip.GzipFile(fileobj=file, mode="rb"))
-        try:
-            size = stream.seek(max_bytes + 1)  # inflates and discards, so a bomb takes no memory or disk
-        except (gzip.BadGzipFile, EOFError, zlib.error):
-            raise InvalidData("The gzip file is truncated, damaged or has trailing bytes. Compress it again.") from None
-    else:
-        size = file.seek(0, 2)
-    check_bytes(size, max_bytes)
-    if not size:
-        raise InvalidData("The file is empty. Send at least one row.")
-    return stream
-
-
-def _starts_with(stream: IO[bytes], magic: bytes | tuple[bytes, ...]) -> bool:
-    stream.seek(0)
-    head = stream.read(8)
-    stream.seek(0)
-    return head.startswith(magic)
+def _not_labels(source: Source, column: int) -> InvalidData:
+    return InvalidData(
+        f"The column {shown(source.key(column))} is named as labels are, but has too many different values. "
+        "Name it in `kinds` to learn it as data, in `drop`, or as `label_column`."
+    )

@@ -1,0 +1,76 @@
+"""A program that turns a workbook into CSV, or a MATLAB file into npz, from standard input to standard output.
+
+Their readers are compiled and hold a whole file, and a small damaged one can make them crash or claim terabytes.
+So they run apart from the server, with limits.
+"""
+
+import csv
+import json
+import resource
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+TOO_LARGE = 3  # an exit status
+
+
+def workbook(wanted: str | None, limit: Callable[[], None]) -> dict[str, Any]:
+    from python_calamine import CalamineWorkbook
+
+    limit()
+    book = CalamineWorkbook.from_filelike(sys.stdin.buffer)
+    sheets = (
+        book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names if wanted in (None, name)
+    )
+    sheet = next((sheet for sheet in sheets if sheet.height), None)
+    if sheet and sheet.start:
+        margin = [""] * sheet.start[1]  # the rows start at the top, but not at the left
+        with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as output:
+            csv.writer(output).writerows(margin + list(map(_text, row)) for row in sheet.iter_rows())
+    return {"sheet": sheet and sheet.name, "sheets": book.sheet_names}
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, float):
+        return str(cell).removesuffix(".0")
+    return " ".join(str(cell).splitlines())  # so that a line's number is its row's
+
+
+def matlab(wanted: str | None, limit: Callable[[], None]) -> dict[str, Any]:
+    import numpy as np
+    from scipy import io, sparse
+
+    limit()
+    found = {}
+    for name, value in io.loadmat(sys.stdin.buffer, spmatrix=False).items():
+        if sparse.issparse(value):
+            value.check_format(full_check=True)
+            found[name] = value.astype(np.uint8 if np.isin(value.data, range(256)).all() else np.float32).toarray()
+        elif isinstance(value, np.ndarray) and not name.startswith("__"):
+            if not value.dtype.hasobject:
+                found[name] = np.char.rstrip(value) if value.dtype.kind == "U" else value
+            elif all(isinstance(cell, np.ndarray) and cell.dtype.kind == "U" for cell in value.flat):
+                found[name] = np.array(["".join(cell) for cell in value.flat]).reshape(value.shape)
+    np.savez(sys.stdout.buffer, **found)
+    return {"variables": list(found)}
+
+
+def main() -> None:
+    kind, wanted, max_bytes = json.loads(sys.argv[1])
+
+    def limit() -> None:
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (max_bytes, max_bytes))
+        with suppress(ValueError):  # macOS has no such limit
+            resource.setrlimit(resource.RLIMIT_DATA, (2 * max_bytes + 2**30,) * 2)
+
+    try:
+        found = (workbook if kind == "xlsx" else matlab)(wanted, limit)
+    except MemoryError:
+        sys.exit(TOO_LARGE)
+    print("\n" + json.dumps(found), file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,81 @@
+"""A file sent to a model, as rows in the order of its columns."""
+
+import io
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hypnic.data.cells import is_text
+from hypnic.data.files import arrays
+from hypnic.data.files.formats import open_source
+from hypnic.data.files.gather import Gatherer
+from hypnic.data.files.limits import check_cells
+from hypnic.data.files.source import Source, Wishes
+from hypnic.data.spelling import LABEL_NAMES, listed, shown, unescaped
+from hypnic.errors import InvalidData, Mismatch
+from hypnic.schemas.datasets import ReadingOptions
+from hypnic.schemas.transform import Transform
+
+BYTES_A_CELL = 32  # more than a number takes in any format
+
+
+def read_rows(transform: Transform, content: bytes, *, max_cells: int, header: bool | None = None) -> NDArray[Any]:
+    """An array that `to_units` takes. Columns that the model does not have, such as ids, are passed over."""
+    max_bytes = max(len(content), BYTES_A_CELL * max_cells)
+    if content.startswith(arrays.NPY) and (found := arrays.npy_header(io.BytesIO(content))).dtype.kind in "biuf":
+        arrays.check(found, len(content), max_bytes)
+        rows = np.ndarray(found.shape, found.dtype, content, found.offset, order=found.order)
+        check_cells(rows.size, max_cells)
+        if rows.size == len(rows) * transform.columns:
+            return rows if rows.ndim > 1 else rows[:, None]
+    wishes = Wishes(ReadingOptions(header=header), max_bytes, transform.column_names or ())
+    source = open_source(io.BytesIO(content), wishes)
+    columns, kinds = _matched(transform, source), transform.each_kind()
+    as_text = [] if source.typed else [column for column, run in zip(columns, kinds, strict=True) if is_text(run)]
+    gatherer, parts, cells = Gatherer(source, (), as_text, for_a_model=True), [], 0
+    for block in gatherer.blocks(columns):
+        check_cells(cells := cells + block.values.size, max_cells)
+        parts.append(block.values)
+    if not parts:
+        raise InvalidData("The file has no rows. Send at least one.")
+    values = np.concatenate(parts)
+    if source.alphabet:
+        known = {value for run in transform.kinds for value in getattr(run, "values", ())}
+        return _spelled(values, [None if letter == "N" and "N" not in known else letter for letter in source.alphabet])
+    if not gatherer.words:
+        return (
+            values.reshape(-1, *source.row_shape)
+            if len(source.row_shape) > 1 == len(columns) / source.width
+            else values
+        )
+    rows = values.astype(object)
+    for at, column in enumerate(columns):
+        if (words := gatherer.words.get(column)) is not None:
+            if words.too_many:
+                raise Mismatch(f"The file has more different values in {transform.name_of(at)} than a model can know.")
+            rows[:, at] = _spelled(values[:, at], words.values)
+    return rows
+
+
+def _spelled(codes: NDArray[Any], words: list[Any]) -> NDArray[Any]:
+    return np.asarray(np.array([*words, None], object)[np.nan_to_num(codes, nan=-1).astype(np.intp)])
+
+
+def _matched(transform: Transform, source: Source) -> list[int]:
+    """Where each of the model's columns is in the file."""
+    usable = [column for column in range(source.width) if column not in source.unusable]
+    if source.names and transform.column_names:
+        names = {column: source.names[column] or f"Unnamed: {column}" for column in usable}
+        positions = {spelling(name): at for spelling in (unescaped, str) for at, name in names.items()}
+        if absent := [name for name in transform.column_names if name not in positions]:
+            raise Mismatch(f"The model has a column {shown(absent[0])}, and the file has {listed(source.names)}.")
+        return [positions[name] for name in transform.column_names]
+    if len(usable) != transform.columns:
+        if source.names:
+            usable = [column for column in usable if source.names[column].lower() not in {"", "id", *LABEL_NAMES}]
+        elif source.width == transform.columns + len(others := set(transform.other_columns)):
+            usable = [column for column in usable if column not in others]  # laid out as the training file was
+    if len(usable) != transform.columns:
+        raise Mismatch(f"The file has {source.width} columns, and the model takes {transform.columns}.")
+    return usable

@@ -1,0 +1,147 @@
+"""Where a text file's table starts, and whether it has a header. Where that is not plain, the file is refused."""
+
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from hypnic.data.files.limits import check_columns
+from hypnic.data.files.source import Wishes
+from hypnic.data.files.text.dialect import is_figure, usual_width
+from hypnic.data.spelling import LABEL_NAMES, NO_NUMBER, is_id_name, listed, unescaped
+from hypnic.errors import InvalidData
+
+_LONG_COUNT = 10  # from this width on, data does not count 0, 1, 2, ... by chance
+
+Row = list[str]
+
+
+class Layout(NamedTuple):
+    width: int
+    names: tuple[str, ...] | None
+    first_line: int  # of the table, with its header
+    first_row: int  # the line of the first row of data
+    text_columns: set[int]  # as far as the first rows show
+
+
+def find_layout(head: list[tuple[int, Row]], wishes: Wishes) -> Layout:
+    lines, rows = [line for line, _ in head], [row for _, row in head]
+    width, _ = usual_width(rows)
+    check_columns(width)
+    may_skip = wishes.options.skip_lines is None
+    comments = next((at for at, row in enumerate(rows) if not (may_skip and _is_comment(row, width))), 0)
+    used = np.array([list(map(bool, row)) for row in rows if len(row) == width]).any(0).sum()
+    # A title fills few of the table's columns.
+    full = (at for at in range(comments, len(rows)) if _fills(rows[at], width, used))
+    at = next(full, comments) if may_skip else 0
+    if comments and len(_unmarked(rows[comments - 1])) == width and not _fills(rows[comments], width, used, names=True):
+        at = comments - 1
+    below = [row for row in rows[at + 1 :] if len(row) == width]
+    names, header = _widened(_unmarked(rows[at]) if at < comments else rows[at], below, width), wishes.options.header
+    if header is None:
+        header = len(names) == width and _is_header(names, below, lines[at], wishes)
+    if not header:
+        return Layout(width, None, lines[comments], lines[comments], _text_columns(rows[comments:], width))
+    if len(names) != width:
+        raise InvalidData(
+            f"The header on line {lines[at]} has {len(names):,} names, and the rows have {width:,} columns."
+        )
+    if at + 1 == len(rows):
+        raise InvalidData(f"The file has no rows, only the header {listed(names)}. Add rows under it.")
+    return Layout(width, tuple(names), lines[at], lines[at + 1], _text_columns(below, width))
+
+
+def is_word(cell: str) -> bool:
+    return not (cell.isdecimal() or cell.lower() in NO_NUMBER or is_figure(cell))
+
+
+def _is_comment(row: Row, width: int) -> bool:
+    return row[0].startswith("#") and (len(row) != width or row[0].startswith(("# ", "##")))
+
+
+def _unmarked(row: Row) -> Row:
+    """np.savetxt writes a header as a comment."""
+    return row[1:] if row[0] == "#" else [row[0].removeprefix("# "), *row[1:]]
+
+
+def _fills(row: Row, width: int, used: int, *, names: bool = False) -> bool:
+    filled = sum(map(is_word if names else bool, row)) + (not row[0])
+    return len(row) in (width, width - 1) and filled > used / 2
+
+
+def _widened(names: Row, below: list[Row], width: int) -> Row:
+    """R gives its row names no place in the header, and some programs end only their rows with a separator."""
+    if len(names) != width - 1 or len(below) < 2 or not all(map(is_word, names)):
+        return names
+    if not any(row[-1] for row in below):
+        return [*names, ""]
+    firsts = [row[0] for row in below]
+    is_index = _counts(firsts, "1") or (all(map(is_word, firsts)) and len(set(firsts)) == len(firsts))
+    return ["", *names] if is_index and width > 2 else names
+
+
+def _text_columns(rows: list[Row], width: int) -> set[int]:
+    columns = zip(*(row for row in rows if len(row) == width), strict=True)
+    return {column for column, cells in enumerate(columns) if any(map(is_word, set(cells)))}
+
+
+def _is_header(first: Row, below: list[Row], line: int, wishes: Wishes) -> bool:
+    if wishes.model_names and set(wishes.model_names) <= {*first, *map(unescaped, first)}:
+        return True
+    columns = [set(cells) for cells in zip(*below, strict=True)] or [set() for _ in first]
+    words = [column for column, cell in enumerate(first) if is_word(cell)]
+    new = [column for column in words if first[column] not in columns[column]]
+    over_numbers = [at for at in new if any(map(is_figure, columns[at])) and not any(map(is_word, columns[at]))]
+    options = wishes.options
+    asked = {options.label_column, options.weight_column, *",".join(options.columns + options.drop).split(",")}
+    if any(first[at] in asked or first[at].lower() in LABEL_NAMES or is_id_name(first[at]) for at in new):
+        return True
+    figures = [column for column, cell in enumerate(first) if is_figure(cell)]
+    if over_numbers and not figures:
+        return True
+    if figures:
+        verdict = _numbers_as_names(first, below, figures)
+        verdict = None if over_numbers and not verdict else verdict
+    elif wishes.model_names is not None or wishes.one_column:  # there may be too few rows for words to recur
+        verdict = len(first) > 1 and not first[0] and bool(new)
+    else:
+        recurring = len(words) - len(new)
+        verdict = bool(words) if not recurring else False if recurring >= len(words) / 2 else None
+    if verdict is None:
+        raise InvalidData(
+            f"Line {line} ({listed(first, 5)}) could be a header or a row of data. "
+            "Give `header` as true or false, or correct the line."
+        )
+    return verdict
+
+
+def _numbers_as_names(first: Row, below: list[Row], figures: list[int]) -> bool | None:
+    """Whether a line's numbers name its columns, as pandas' 0, 1, 2 do, or years. None if that cannot be told."""
+    cells, rows = [first[at] for at in figures], [[row[at] for at in figures] for row in below]
+    known = [row for row in rows if all(map(is_figure, row))]
+    numbers, *others = np.array([[float(cell.replace(",", ".")) for cell in row] for row in [cells, *known]])
+    if not first[0] and _counts(cells, "0") and len(cells) == len(first) - 1:  # with pandas' index
+        index = [row[0] for row in below]
+        if len(cells) > 2 or _counts(index, "0") or len(set(index)) == len(index) > 2:
+            return True
+    if len(cells) < 2 or not all(a < b for a, b in pairwise(numbers)):
+        return False
+    fractions = len(others) > 1 and (numbers % 1 == 0).all() and (np.array(others) % 1 != 0).mean() > 0.5
+    if _counts(cells, "0") or (_counts(cells, "1") and len(cells) >= _LONG_COUNT):
+        if len(cells) == 2:
+            return False if np.isin(others, (0, 1)).all() else None
+        plain = fractions or (len(cells) >= _LONG_COUNT and not (rows and _counts(rows[0], rows[0][0])))
+        return True if plain else None
+    if len(others) < 3:
+        return False
+    low, high = np.min(others, 0), np.max(others, 0)
+    apart = ((numbers > 2 * high - low) | (numbers < 2 * low - high)).mean() > 0.5
+    rising = np.mean([(np.diff(row) > 0).all() for row in others]) > 0.5
+    return None if (apart and len(others) >= 10) or (not rising and (fractions or len(cells) >= _LONG_COUNT)) else False
+
+
+def _counts(cells: list[str], start: str) -> bool:
+    """Whether these are whole numbers, each one more than the last."""
+    if not (cells and start.isdecimal() and len(start) < 19):
+        return False
+    return all(cell == str(number) for number, cell in enumerate(cells, int(start)))

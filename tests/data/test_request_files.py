@@ -1,0 +1,81 @@
+import csv as csv_module
+import gzip
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hypnic.data.cells import to_array
+from hypnic.data.files import write
+from hypnic.data.files.request import read_rows
+from hypnic.data.transform import fit, profile
+from hypnic.errors import Mismatch, OverLimit
+from tests.data.files import idx, npy, parquet, read
+
+PEOPLE = fit(profile(read("id,age,town,label\n1,30.5,Oslo,a\n2,41,=Rome(),b\n3,50,Oslo,a\n")))
+HAPLOTYPES = "".join(f"Real HG{row} {row % 2} 1\n" for row in range(20))
+
+
+def sent(transform, content, max_cells=1000):
+    content = content.encode() if isinstance(content, str) else content
+    return to_array(transform, read_rows(transform, content, max_cells=max_cells))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "town,notes,age\nOslo,x,123456.789\n,y,7\n",
+        "123456.789,Oslo\n7,NA\n",
+        gzip.compress(b"age;town\n123456,789;OSLO\n7;\n", mtime=0),
+        parquet(pd.DataFrame({"town": ["Oslo", None], "age": [123456.789, 7]})),
+    ],
+    ids=["named", "bare", "gzip", "parquet"],
+)
+def test_a_file_is_matched_to_the_models_columns_and_keeps_its_digits(content):
+    assert sent(PEOPLE, content).tolist() == [[123456.789, "Oslo"], [7, None]]
+
+
+def test_a_file_laid_out_as_the_training_file_needs_no_header():
+    assert sent(fit(profile(read(HAPLOTYPES))), "Real HG1 0 1\n").tolist() == [[0, 1]]
+
+
+@pytest.mark.parametrize("save", [npy, idx])
+def test_images_must_have_the_models_shape(save):
+    images = np.arange(0, 240, 20, np.uint8).reshape(2, 2, 3)
+    transform = fit(profile(read(npy(images))))
+    assert sent(transform, save(images)).tolist() == images.reshape(2, 6).tolist()
+    with pytest.raises(Mismatch, match=r"shape \[3, 2\]"):
+        sent(transform, save(images.reshape(2, 3, 2)))
+    with pytest.raises(OverLimit, match="11 cells"):
+        sent(transform, save(images), max_cells=11)
+
+
+def test_a_file_that_lacks_a_column_is_refused():
+    with pytest.raises(Mismatch, match="column 'town', and the file has 'age', 'city'"):
+        sent(PEOPLE, "age,city\n1,Oslo\n")
+
+
+def test_what_is_written_as_csv_reads_back():
+    rows = np.array([[30.5, "=Rome()"], [-2, "Oslo"]], object)
+    assert (content := write.csv(PEOPLE.column_names, rows)) == b"age,town\r\n30.5,'=Rome()\r\n-2,Oslo\r\n"
+    assert sent(PEOPLE, content).tolist() == rows.tolist()
+    assert write.csv(["a", "b"], np.float32([[10, 0.1], [-0.5, 100]]), header=False) == b"10,0.1\r\n-0.5,100\r\n"
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.text('=+-@\t\r\n ",;a(', min_size=2))
+def test_no_name_or_cell_is_a_formula(text):
+    content = write.csv([text], np.array([[text]], object)).decode()
+    for (cell,) in csv_module.reader(io.StringIO(content, newline="")):
+        assert cell.removeprefix("'") == text
+        assert not cell.startswith(tuple("=+-@\t\r"))
+
+
+def test_what_is_written_as_fasta_reads_back():
+    transform = fit(profile(read(">a\nAC-\n>b\nTGG\n")))
+    assert (write.is_sequence(transform), write.is_sequence(PEOPLE)) == (True, False)
+    assert (content := write.fasta(rows := to_array(transform, ["TC-", "AAA"]), start=4)) == b">5\nTC-\n>6\nAAA\n"
+    assert sent(transform, content + b">7\nnXa\n").tolist() == [*rows.tolist(), [None, None, "A"]]
