@@ -31,7 +31,7 @@ class Transform(Layout):
 
     @property
     def scale(self) -> tuple[float, float] | None:
-        run = self.kinds[0]
+        run = self.kinds[0] if self.kinds else None
         if len(self.kinds) == 1 and (isinstance(run, Intensity) or (isinstance(run, Binary) and not run.is_text)):
             return run.low, run.high
         return None
