@@ -27,7 +27,9 @@ def api(settings):
             binary = {column.name for column in table.c if isinstance(column.type, LargeBinary)}
             for row in RELEASED["tables"].get(table.name, ()):
                 row = row | {name: base64.b64decode(row[name]) for name in binary}
-                session.execute(table.insert().values({name: null() if row[name] is None else row[name] for name in row}))
+                session.execute(
+                    table.insert().values({name: null() if row[name] is None else row[name] for name in row})
+                )
     database.engine.dispose()
     with embedded(settings.home, HYPNIC_DATABASE_URL=settings.database_url or "") as deployment:
         yield deployment.api
@@ -55,7 +57,10 @@ def test_what_the_last_release_stored_opens_serves_and_trains_on(api):
     assert api.finished(paused)["status"] == "succeeded"
     assert [each["epoch"] for each in api.everything(f"/jobs/{paused['id']}/metrics")] == list(range(1, 151))
     child = api.train("wake-sleep", dataset=first["dataset"], model=first["model"], epochs=1)
-    assert np.shape(api.ok("POST", f"/models/{child['model']}/sample", {"count": 2, "label": "down"})["rows"]) == (2, 16)
+    assert np.shape(api.ok("POST", f"/models/{child['model']}/sample", {"count": 2, "label": "down"})["rows"]) == (
+        2,
+        16,
+    )
 
     scales = []
     for dataset in RELEASED["lists"]["/datasets"]:

@@ -92,7 +92,8 @@ def column_order(transform: Transform, data: Profile) -> list[int] | None:
     positions = {name: position for position, name in enumerate(given)}
     for name in wanted:
         if name not in positions:
-            raise Mismatch(f"The model has a column {name!r}, and the data set does not.")
+            why = " It was left out: upload the file with it in `columns`." * (name in data.other_columns)
+            raise Mismatch(f"The model has a column {name!r}, and the data set does not.{why}")
     return [positions[name] for name in wanted]
 
 
