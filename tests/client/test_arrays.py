@@ -1,10 +1,14 @@
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pyarrow import parquet
+from scipy import sparse
 
-from hypnic.client.arrays import as_array
+from hypnic.client.arrays import as_batch, as_file, as_table
 from hypnic.errors import InvalidData
 
 WORDS = st.text(st.characters(exclude_categories=["Cs", "Cc"]), min_size=1, max_size=4)
@@ -17,21 +21,33 @@ def test_every_form_of_a_table_keeps_its_names_cells_and_gaps(records):
     records = [{"word": "007", "number": 7}, *records]
     columns = {name: [record[name] for record in records] for name in ("word", "number")}
     frame = pd.DataFrame(columns, index=range(9, 9 + len(records)))
-    sparse = [{name: cell for name, cell in record.items() if cell is not None} for record in records]
+    present = [{name: cell for name, cell in record.items() if cell is not None} for record in records]
     typed = frame.astype({"word": "category", "number": "Int64"})
-    for form in (records, sparse, columns, frame, frame.convert_dtypes(), typed, frame.to_records(index=False)):
-        table = as_array(form)
-        assert table.dtype.names == ("word", "number")
-        assert table["word"].tolist() == [word or "" for word in columns["word"]]
-        np.testing.assert_array_equal(table["number"], np.array(columns["number"], float))
+    for form in (records, present, columns, frame, frame.convert_dtypes(), typed, frame.to_records(index=False)):
+        assert parquet.read_table(as_file(form)).to_pydict() == columns
 
 
-def test_a_frame_with_no_names_is_a_plain_array():
-    np.testing.assert_array_equal(as_array(pd.DataFrame(np.eye(3))), np.eye(3))
+def test_one_row_of_a_frame_keeps_its_names():
+    frame = pd.DataFrame({"b": [1.5, 2.5], "a": [3.5, 4.5]})
+    assert as_batch(frame.iloc[1]).to_pylist() == as_batch({"b": 2.5, "a": 4.5}).to_pylist() == [{"b": 2.5, "a": 4.5}]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [[1, None], [0, 2]],
+        pd.DataFrame([[1, None], [0, 2]], dtype="Int64"),
+        np.ma.masked_equal([[1, 9], [0, 2]], 9),
+        sparse.csr_array([[1, np.nan], [0, 2]]),
+    ],
+    ids=["lists", "frame", "masked", "sparse"],
+)
+def test_numbers_with_no_names_are_an_array_with_nan_for_a_gap(rows):
+    np.testing.assert_array_equal(np.load(io.BytesIO(as_file(rows).getvalue())), [[1, np.nan], [0, 2]])
 
 
 def test_an_array_is_not_copied():
-    assert as_array(rows := np.zeros((2, 3), np.uint8)) is rows
+    assert as_table(rows := np.zeros((2, 3), np.uint8)) is rows
 
 
 @pytest.mark.parametrize(
@@ -41,9 +57,11 @@ def test_an_array_is_not_copied():
         ({"a": [1, 2], "b": [3]}, "one cell for every row"),
         ({}, "one or more columns"),
         (pd.DataFrame([[1, 2]], columns=["a", "a"]), "same name"),
+        ({"a": [1, "x"]}, "'a' must hold"),
+        (b"1,2", "not bytes"),
     ],
-    ids=["ragged", "uneven columns", "no columns", "one name twice"],
+    ids=["ragged", "uneven columns", "no columns", "one name twice", "mixed column", "bytes"],
 )
 def test_what_is_no_table_is_refused(rows, cause):
     with pytest.raises(InvalidData, match=cause):
-        as_array(rows)
+        as_table(rows)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from io import BytesIO
-from typing import Any, BinaryIO, Protocol, runtime_checkable
+from typing import Any, BinaryIO, Protocol
 
 import httpx2
 import numpy as np
@@ -15,9 +15,8 @@ from hypnic.errors import InvalidData
 NPY = "application/x-npy"
 
 
-@runtime_checkable
 class Frame(Protocol):
-    """As much of a data frame as pandas and Polars have in common."""
+    """As much of a data frame as pandas, Polars and Arrow have in common."""
 
     @property
     def columns(self) -> Any: ...
@@ -25,15 +24,68 @@ class Frame(Protocol):
     def __getitem__(self, name: Any, /) -> Any: ...
 
 
-Rows = files.File | Frame | Mapping[str, ArrayLike] | list[Any] | ArrayLike
+Rows = files.File | Frame | Mapping[str, Any] | list[Any] | ArrayLike
 
 
-def as_file(rows: Rows) -> BinaryIO:
-    """A path's own file, or else an npy one."""
+def as_table(rows: Any) -> Any:
+    """An Arrow table if the columns have names, and else an array: of numbers if it can be, with NaN for a gap."""
+    if type(rows) is np.ndarray and rows.dtype.kind in "biuf":
+        return rows
+    if type(rows).__module__ == "pyarrow.lib" and hasattr(rows, "column_names"):
+        return rows
+    if (columns := _named_columns(rows)) is not None:
+        return _arrow(columns)
+    if isinstance(rows, np.ma.MaskedArray):
+        rows = np.where(rows.mask, np.array(None), rows.data)
+    try:
+        array = np.asarray(rows.toarray() if hasattr(rows, "toarray") else rows)  # scipy's sparse arrays
+    except ValueError:
+        raise InvalidData("The rows differ in length.") from None
+    if array.ndim == 0:
+        raise InvalidData(f"Rows are an array, a data frame, a list or a path, not {type(rows).__name__}.")
+    if array.dtype.kind in "biuf":
+        return array
+    cells = np.array(rows, object)
+    missing = np.asarray(rows.isna()) if hasattr(rows, "isna") else (cells == np.array(None)) | (cells != cells)
+    if all(isinstance(cell, int | float | np.number | np.bool) for cell in cells[~missing]):
+        return np.where(missing, np.nan, cells).astype(np.float64)
+    return np.where(missing, np.array(None), cells)
+
+
+def as_batch(rows: Any) -> Any:
+    """Rows for a model, which may be just one: a list of cells, a record, or a row of a data frame."""
+    if hasattr(rows, "to_dict") and np.ndim(rows) == 1 and all(isinstance(name, str) for name in rows.index):
+        rows = rows.to_dict()
+    if isinstance(rows, Mapping) and not any(map(np.ndim, rows.values())):
+        rows = [rows]
+    table = as_table(rows)
+    return table[None] if isinstance(table, np.ndarray) and table.ndim == 1 else table
+
+
+def as_file(rows: Any) -> BinaryIO:
+    """A path's own file; or else npy, or Parquet for a table."""
     if isinstance(rows, str | os.PathLike):
         return files.opened(rows)
-    np.save(file := BytesIO(), as_array(rows), allow_pickle=False)
+    table, file = as_table(rows), BytesIO()
+    if isinstance(table, np.ndarray) and table.dtype.hasobject:
+        if table.ndim == 1:
+            table = np.where(table == np.array(None), "", table).astype(str)
+        else:
+            table = _arrow(dict(enumerate(table.reshape(len(table), -1).T)))
+    if isinstance(table, np.ndarray):
+        np.save(file, table)
+    else:
+        from pyarrow import parquet
+
+        parquet.write_table(table, file, write_statistics=False)
     return file
+
+
+def as_json(row: Any) -> Any:
+    """One row or record, with None for NaN, which JSON lacks."""
+    if isinstance(row, Mapping):
+        return dict(zip(row, as_json(list(row.values())), strict=True))
+    return [None if cell != cell else cell for cell in np.array(row, object).ravel()]
 
 
 def from_reply(response: httpx2.Response, field: str) -> NDArray[Any]:
@@ -44,53 +96,27 @@ def from_reply(response: httpx2.Response, field: str) -> NDArray[Any]:
     return np.array(response.json()[field], object)
 
 
-def as_array(rows: Any) -> NDArray[Any]:
-    """An array with no Python objects in it. Named columns become the fields of a structured one."""
-    if isinstance(rows, np.ndarray) and not rows.dtype.hasobject:
-        return rows
-    if isinstance(rows, np.ndarray) and rows.dtype.names:
-        return _structured({name: rows[name] for name in rows.dtype.names})
+def _named_columns(rows: Any) -> Mapping[Any, Any] | None:
     if isinstance(rows, Mapping):
-        return _structured(rows)
+        return rows
     if isinstance(rows, list) and rows and all(isinstance(row, Mapping) for row in rows):
-        names = list(dict.fromkeys(name for row in rows for name in row))
-        return _structured({name: [row.get(name) for row in rows] for name in names})
-    if isinstance(rows, Frame):
-        names = list(rows.columns)
-        if len(set(map(str, names))) < len(names):
-            raise InvalidData("Two columns of the frame have the same name.")
-        if names != list(range(len(names))):  # pandas counts columns that have no names
-            return _structured({name: rows[name] for name in names})
-    return _plain(rows)
+        return {name: [row.get(name) for row in rows] for name in dict.fromkeys(key for row in rows for key in row)}
+    names = list(rows.dtype.names or () if isinstance(rows, np.ndarray) else getattr(rows, "columns", ()))
+    if len(set(map(str, names))) < len(names):
+        raise InvalidData("Two columns of the frame have the same name.")
+    unnamed = names == list(range(len(names)))  # pandas numbers such columns
+    return None if unnamed else {name: rows[name] for name in names}
 
 
-def _structured(columns: Mapping[Any, Any]) -> NDArray[Any]:
-    arrays = {str(name): _plain(cells) for name, cells in columns.items()}
-    if len(shapes := {array.shape for array in arrays.values()}) != 1 or len(shape := shapes.pop()) != 1:
+def _arrow(columns: Mapping[Any, Any]) -> Any:
+    import pyarrow  # here, since it takes longer to load than most calls take
+
+    arrays = {}
+    for name, cells in columns.items():
+        try:
+            arrays[str(name)] = pyarrow.array(cells, from_pandas=True)
+        except (pyarrow.ArrowException, TypeError, OverflowError) as error:
+            raise InvalidData(f"The column {name!r} must hold all numbers or all text: {error}") from None
+    if len(set(map(len, arrays.values()))) != 1:
         raise InvalidData("Give one or more columns, each with one cell for every row.")
-    table = np.empty(shape, [(name, array.dtype) for name, array in arrays.items()])
-    for name, array in zip(table.dtype.names or (), arrays.values(), strict=True):
-        table[name] = array
-    return table
-
-
-def _plain(cells: Any) -> NDArray[Any]:
-    """Numbers, with NaN for a missing one; or else text, with "" for that."""
-    try:
-        array = np.asarray(cells)
-    except ValueError:
-        raise InvalidData("The rows differ in length.") from None
-    if array.dtype.kind in "biuf":
-        return array
-    array = np.array(cells, object)
-    missing = np.asarray(cells.isna()) if hasattr(cells, "isna") else (array == np.array(None)) | (array != array)
-    if all(isinstance(cell, int | float | np.number | np.bool) for cell in array[~missing]):
-        return np.where(missing, np.nan, array).astype(np.float64)
-    return np.where(missing, "", array).astype(str)
-
-
-def json_row(row: Any) -> Any:
-    """One row or record, with None for NaN, which JSON lacks."""
-    if isinstance(row, Mapping):
-        return dict(zip(row, json_row(list(row.values())), strict=True))
-    return [None if cell != cell else cell for cell in np.array(row, object).ravel()]
+    return pyarrow.table(arrays)

@@ -9,6 +9,7 @@ from hypnic.client.administration import Keys, Users, Workers
 from hypnic.client.arrays import Rows
 from hypnic.client.connection import Connection
 from hypnic.client.datasets import Datasets
+from hypnic.client.errors import Unreachable
 from hypnic.client.files import File
 from hypnic.client.inference import RemoteModel
 from hypnic.client.jobs import Jobs
@@ -50,8 +51,13 @@ class Client:
         elif labels is not None or label_column is not None:
             raise TypeError("A data set is given its labels when it is uploaded.")
         jobs = self.jobs.pipeline(rows.id, hidden=hidden, wake_sleep=wake_sleep, **options)
-        for job in jobs:
-            job.wait(progress=progress)
+        try:
+            for job in jobs:
+                job.wait(progress=progress)
+        except (KeyboardInterrupt, Unreachable) as error:
+            ids = [job.id for job in jobs]
+            error.add_note(f"The jobs {ids} go on. Each has `client.jobs.get(id).wait()` and `.cancel()`.")
+            raise
         return self.model(str(jobs[-1].model))
 
     def close(self) -> None:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from hypnic.client import arrays
 from hypnic.client.arrays import Rows
 from hypnic.client.connection import Connection, json_body, segment
-from hypnic.errors import BodyTooLarge, OverLimit
+from hypnic.errors import BodyTooLarge, Conflict, HypnicError, OverLimit
 from hypnic.schemas.base import Label
 
 Call = Literal["sample", "reconstruct", "impute", "encode", "classify", "score"]
@@ -102,11 +102,9 @@ class RemoteModel:
         """How many rows one call may carry depends on the model, so a batch is halved until the server takes it."""
         if isinstance(rows, str | os.PathLike):
             return [self._ask(call, rows, accept, options)]
-        table = np.atleast_1d(arrays.as_array(rows))
-        if table.ndim == 1 and not table.dtype.names:
-            table = table[None]
+        table = arrays.as_batch(rows)
         responses: list[httpx2.Response] = []
-        start, size = 0, max(min(len(table), BATCH_BYTES // max(table[:1].nbytes, 1)), 1)
+        start, size = 0, max(len(table) * BATCH_BYTES // max(table.nbytes, BATCH_BYTES), 1)
         while start < len(table) or not responses:
             try:
                 responses.append(self._ask(call, table[start : start + size], accept, options))
@@ -114,14 +112,22 @@ class RemoteModel:
             except (OverLimit, BodyTooLarge):
                 if size == 1:
                     raise
-                size //= 2
+                size = (size + 1) // 2
+            except HypnicError as error:
+                if start:
+                    error.add_note(f"The server counted from row {start:,} of yours.")
+                raise
+        if len({response.headers.get("Hypnic-Model") for response in responses}) > 1:
+            raise Conflict(f"{self.id} came to mean another model while the rows were being sent. Ask again.")
         return responses
 
     def _ask(self, call: Call, rows: "Rows | None", accept: str, options: Mapping[str, Any]) -> httpx2.Response:
         path = f"/models/{segment(self.id)}/{call}"
         given = {name: value for name, value in options.items() if value is not None}
         if "clamp" in given:
-            given |= {"clamp": arrays.json_row(given["clamp"]), "records": False}
+            given |= {"clamp": arrays.as_json(given["clamp"]), "records": False}
+        if isinstance(rows, np.ndarray) and rows.dtype.hasobject:  # no binary format has text and no names
+            given, rows = given | {"rows": [arrays.as_json(row) for row in rows]}, None
         if rows is None:
             query = {"across": given.pop("across")} if "across" in given else None
             body = json_body(given, {"Accept": accept})

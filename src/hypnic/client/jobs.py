@@ -21,7 +21,7 @@ from hypnic.schemas.options import EvaluateRequest, FinetuneRequest, JobRequest,
 
 PATIENCE_SECONDS = 600  # a job outlives a restart of its server, and so does waiting for it
 POLL_TIMEOUT_SECONDS = 10
-PRETRAINING_ONLY = "hidden", "use_labels", "idempotency_key"
+PRETRAINING_ONLY = "hidden", "use_labels"
 
 Fields = ParamSpec("Fields")
 
@@ -137,9 +137,10 @@ class Jobs(Collection[Job]):
             return [first]
         shared = {name: value for name, value in options.items() if name not in PRETRAINING_ONLY}
         own = {} if wake_sleep is True else wake_sleep
+        fixed = {"dataset": dataset, "model": first.model, "idempotency_key": f"after {first.id}"}
         try:
-            return [first, self.submit(Kind.WAKE_SLEEP, **{**shared, **own, "dataset": dataset, "model": first.model})]
-        except HypnicError:
+            return [first, self.submit(Kind.WAKE_SLEEP, **{**shared, **own, **fixed})]
+        except BaseException:
             with suppress(HypnicError):
                 first.cancel()  # or it would run on with no one knowing of it
             raise
