@@ -1,5 +1,6 @@
 """Data for the benchmarks: the public sets in a folder, and made-up rows of any shape."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,8 @@ def mnist(folder: Path, part: str) -> Table:
     """`train` or `t10k`."""
     images, labels = (folder / "mnist" / f"{part}-{name}-ubyte.gz" for name in ("images-idx3", "labels-idx1"))
     with images.open("rb") as file, labels.open("rb") as label_file:
-        return read_table(file, labels=label_file, max_bytes=2**30)
+        table = read_table(file, labels=label_file, max_bytes=2**30)
+        return replace(table, values=table.values[:], labels=table.labels[:])  # from disk into memory
 
 
 def binarised_mnist(folder: Path, part: str) -> Bytes:

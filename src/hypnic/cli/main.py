@@ -7,7 +7,7 @@ import typer
 from typer.core import TyperGroup
 
 from hypnic.cli.commands import administration, datasets, inference, jobs, models, server, training
-from hypnic.cli.output import note
+from hypnic.client.terminal import note
 from hypnic.errors import HypnicError
 
 SECTIONS = {

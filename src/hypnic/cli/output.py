@@ -1,4 +1,4 @@
-"""What commands print. Results go to standard output, and all else to standard error."""
+"""Commands' results, as tables or JSON. They alone go to standard output."""
 
 import json
 import sys
@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from hypnic.client.terminal import printable
+from hypnic.client.terminal import note, printable
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -14,10 +14,6 @@ if TYPE_CHECKING:
 Item = TypeVar("Item", bound="BaseModel")
 
 LONGEST_LIST = 20
-
-
-def note(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
 
 
 def table(items: Iterable[Item], row: Callable[[Item], Mapping[str, object]], as_json: bool) -> None:

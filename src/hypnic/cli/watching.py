@@ -10,6 +10,7 @@ from hypnic import Client
 from hypnic.cli import output
 from hypnic.client.errors import JobFailed, Unreachable
 from hypnic.client.jobs import Job
+from hypnic.client.terminal import note
 from hypnic.errors import HypnicError
 from hypnic.schemas.jobs import Evaluation, Metric
 
@@ -26,9 +27,9 @@ def watch(client: Client, jobs: Sequence[Job], *, name: str | None, as_json: boo
     try:
         for job in jobs:
             if not sys.stderr.isatty():
-                output.note(f"Waiting for {job.id} ({job.kind}).")
+                note(f"Waiting for {job.id} ({job.kind}).")
             if isinstance(result := job.wait().result, Metric):
-                output.note(_summary(job, result))
+                note(_summary(job, result))
     except KeyboardInterrupt:
         _explain_leaving(jobs, name)
         raise typer.Exit(INTERRUPTED) from None
@@ -46,7 +47,7 @@ def watch(client: Client, jobs: Sequence[Job], *, name: str | None, as_json: boo
     if name and last.model:
         client.aliases.set(name, last.model)
     if last.model:
-        output.note(f"Try `hypnic sample {name or last.model}`, or open {client.url}/#/models/{last.model}")
+        note(f"Try `hypnic sample {name or last.model}`, or open {client.url}/#/models/{last.model}")
 
 
 def _summary(job: Job, metric: Metric) -> str:
@@ -62,9 +63,9 @@ def _summary(job: Job, metric: Metric) -> str:
 
 def _explain_leaving(jobs: Sequence[Job], name: str | None) -> None:
     if left := [job.id for job in jobs if not job.status.finished]:
-        output.note("Detached. The work goes on.")
-        output.note(f"  {'To watch it, and name its model' if name else 'To watch it'}: {_reattach(jobs, name)}")
-        output.note(f"  To stop it: hypnic jobs cancel {' '.join(reversed(left))}")
+        note("Detached. The work goes on.")
+        note(f"  {'To watch it, and name its model' if name else 'To watch it'}: {_reattach(jobs, name)}")
+        note(f"  To stop it: hypnic jobs cancel {' '.join(reversed(left))}")
 
 
 def _reattach(jobs: Sequence[Job], name: str | None) -> str:

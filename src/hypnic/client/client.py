@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+from hypnic.client import terminal
 from hypnic.client.administration import Keys, Users, Workers
 from hypnic.client.arrays import Rows
 from hypnic.client.connection import Connection
@@ -48,6 +49,8 @@ class Client:
         """Upload, submit a pipeline as `jobs.pipeline` does, and wait for its model."""
         if not isinstance(rows, Dataset):
             rows = self.datasets.upload(rows, labels, label_column=label_column)
+            if progress and terminal.watched():
+                terminal.report_upload(rows)
         elif labels is not None or label_column is not None:
             raise TypeError("A data set is given its labels when it is uploaded.")
         jobs = self.jobs.pipeline(rows.id, hidden=hidden, wake_sleep=wake_sleep, **options)

@@ -8,7 +8,8 @@ from typing import Any
 from hypnic.client import arrays
 from hypnic.client.arrays import Rows
 from hypnic.client.collection import Collection
-from hypnic.schemas.datasets import Dataset
+from hypnic.client.connection import segment
+from hypnic.schemas.datasets import Dataset, DatasetDetails
 
 
 class Datasets(Collection[Dataset]):
@@ -22,8 +23,8 @@ class Datasets(Collection[Dataset]):
         weights: "Rows | None" = None,
         name: str | None = None,
         **reading: Any,
-    ) -> Dataset:
-        """`reading` is any of the upload's options, such as `label_column="outcome"` or `drop=["id"]`."""
+    ) -> DatasetDetails:
+        """`reading` is any of `ReadingOptions`, such as `drop=["notes"]`. The result says how the file was read."""
         name = name or (Path(rows).name if isinstance(rows, str | os.PathLike) else type(rows).__name__)
         name = name.encode(errors="replace").decode()  # a file's name need not be UTF-8
         with ExitStack() as stack:
@@ -34,4 +35,7 @@ class Datasets(Collection[Dataset]):
                 if part is not None
             }
             fields = {field: value for field, value in reading.items() if value is not None}
-            return self._call("POST", files=files, data=fields)
+            return DatasetDetails(**self._connection.send("POST", self._path, files=files, data=fields).json())
+
+    def get(self, id: str) -> DatasetDetails:
+        return DatasetDetails(**self._connection.send("GET", f"{self._path}/{segment(id)}").json())

@@ -1,18 +1,39 @@
-"""What a person sees while waiting."""
+"""What a person sees in a terminal or a notebook."""
 
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # `hypnic --help` loads this module
+    from hypnic.schemas.datasets import DatasetDetails
     from hypnic.schemas.jobs import Job
 
 
 def printable(text: object) -> str:
     """Users' text with its control characters spelt out, so that it cannot steer a terminal or break a line."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in str(text))
+
+
+def watched() -> bool:
+    return sys.stderr.isatty() or "ipykernel" in sys.modules
+
+
+def note(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def report_upload(dataset: "DatasetDetails") -> None:
+    """With whatever the server decided for itself, while there is still time to stop."""
+    kinds = Counter(run.kind for run in dataset.each_kind())
+    columns = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
+    labels = f"{len(dataset.classes):,} classes" if dataset.classes else "no labels"
+    note(f"Uploaded {dataset.id}: {dataset.rows:,} rows, {labels}. Columns: {columns}.")
+    if reading := dataset.reading:
+        for line in [*(f"Left out column {each.column!r}: {each.reason}" for each in reading.left_out), *reading.notes]:
+            note(f"  {line}")
 
 
 def state(job: "Job") -> str:
@@ -34,8 +55,8 @@ def state(job: "Job") -> str:
 
 @contextmanager
 def progress_bar(job: "Job", *, wanted: bool) -> Iterator[Callable[[bool], None]]:
-    """In a terminal or a notebook. Call the result when the job has changed, with whether the server answers."""
-    if not (wanted and (sys.stderr.isatty() or "ipykernel" in sys.modules)):
+    """Call the result when the job has changed, with whether the server answers."""
+    if not (wanted and watched()):
         yield lambda connected: None
         return
 

@@ -7,6 +7,7 @@ import typer
 import hypnic
 from hypnic.cli import output
 from hypnic.cli.commands.arguments import AsJson, Yes, confirm, fields
+from hypnic.client.terminal import note
 
 if TYPE_CHECKING:
     from hypnic.schemas.keys import Key
@@ -69,7 +70,7 @@ def create(
     if as_json:
         output.details(key, as_json)
     else:
-        output.note(f"This is {key.id}, for {key.user}. It cannot be shown again.")
+        note(f"This is {key.id}, for {key.user}. It cannot be shown again.")
         print(key.key)
 
 

@@ -29,7 +29,7 @@ Labels = Annotated[str | None, typer.Option(metavar="FILE", help="One label for 
 LabelColumn = Annotated[str | None, typer.Option(metavar="NAME", help="Or the column that holds the labels.")]
 Reading = Annotated[
     list[str] | None,
-    typer.Option("--read", "-r", metavar="NAME=VALUE", help="How to read the file, such as drop=id. Repeatable."),
+    typer.Option("--read", "-r", metavar="NAME=VALUE", help="How to read the file, such as drop=notes. Repeatable."),
 ]
 Options = Annotated[
     list[str] | None,

@@ -9,9 +9,10 @@ import typer
 import hypnic
 from hypnic.cli import output
 from hypnic.cli.commands.arguments import AsJson, LabelColumn, Labels, Limit, Reading, Yes, confirm, pairs
+from hypnic.client.terminal import report_upload
 
 if TYPE_CHECKING:
-    from hypnic.schemas.datasets import Dataset
+    from hypnic.schemas.datasets import Dataset, DatasetDetails
 
 app = typer.Typer(name="datasets", help="Uploaded data.")
 
@@ -76,11 +77,10 @@ def _upload(
     label_column: str | None,
     reading: list[str] | None,
     weights: str | None = None,
-) -> "Dataset":
+) -> "DatasetDetails":
     options: dict[str, Any] = defaultdict(list)
     for name, value in pairs(reading):
         options[name.replace("-", "_")].append(value)
     dataset = client.datasets.upload(file, labels, **{"label_column": label_column, "weights": weights, **options})
-    classes = f"{len(dataset.classes):,} classes" if dataset.classes else "no labels"
-    output.note(f"Uploaded {dataset.id}: {dataset.rows:,} rows, {dataset.columns:,} columns, {classes}.")
+    report_upload(dataset)
     return dataset

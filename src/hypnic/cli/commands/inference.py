@@ -9,9 +9,8 @@ import typer
 
 import hypnic
 from hypnic.cli.commands.arguments import ModelId, Seed, pairs
-from hypnic.cli.output import note
 from hypnic.client import files
-from hypnic.client.terminal import printable
+from hypnic.client.terminal import note, printable
 
 if TYPE_CHECKING:
     from hypnic.client.inference import Call
