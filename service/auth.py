@@ -1,25 +1,25 @@
 """Who is calling, and whether their key may make the call."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Annotated, Any, Literal
 
 import structlog
 from fastapi import APIRouter, Depends, Request, Response
-from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
+from fastapi.security.utils import get_authorization_scheme_param
+from sqlalchemy.orm import Session
 
 from hypnic.errors import Forbidden, InvalidRequest, Unauthorized
 from hypnic.schemas.keys import Scope
-from hypnic.service.context import context_of
+from hypnic.service.context import Context, context_of
 from hypnic.service.problems import documented
 from hypnic.store import keys
-from hypnic.store.database import Database
 from hypnic.store.tables import KeyRow, UserRow
 
-Access = Literal["serve", "full", "admin"]
+Access = Literal["full", "admin"]
 
-_bearer = HTTPBearer(auto_error=False, description="The first key is in `admin.key`, in the server's home folder.")
+bearer = HTTPBearer(auto_error=False, description="The first key is in `admin.key`, in the server's home folder.")
 
 
 def keyed_router(
@@ -32,9 +32,14 @@ def keyed_router(
             handle = super().get_route_handler()
 
             async def authenticate_and_handle(request: Request) -> Response:
-                request.state.key = await _authenticate(request)
+                lookups = (await context_of(request)).lookups
+                request.state.key = await _authenticate(lookups.read, request.headers.get("Authorization"))
                 _authorise(request.state.key, access)
-                return await handle(request)
+                try:
+                    return await handle(request)
+                finally:
+                    if request.method in ("PUT", "PATCH", "DELETE"):  # whatever revokes, withdraws, moves or deletes
+                        lookups.forget()
 
             return authenticate_and_handle
 
@@ -42,29 +47,34 @@ def keyed_router(
         prefix=f"/v1/{resource}",
         tags=[tag or resource],
         route_class=KeyedRoute,
-        dependencies=[Depends(_bearer)],  # for OpenAPI
-        responses=documented(Unauthorized, InvalidRequest, *([] if access == "serve" else [Forbidden])),
+        dependencies=[Depends(bearer)],  # for OpenAPI
+        responses=documented(Unauthorized, InvalidRequest, Forbidden),
         max_body_size=max_body_size,
     )
 
 
-async def _authenticate(request: Request) -> KeyRow:
-    if not (bearer := await _bearer(request)):
+async def recent_key(server: Context, authorization: str | None) -> KeyRow:
+    """For the calls on a model, which any key may make. Another server may have revoked it a moment ago."""
+    return await _authenticate(server.lookups.get, authorization)
+
+
+async def _authenticate(look_up: Callable[..., Awaitable[KeyRow]], authorization: str | None) -> KeyRow:
+    scheme, secret = get_authorization_scheme_param(authorization)
+    if scheme.lower() != "bearer" or not secret:
         raise Unauthorized("Send an API key in the header `Authorization: Bearer KEY`.")
-    key = await run_in_threadpool(_look_up, (await context_of(request)).database, bearer.credentials)
+    key = await look_up(_known_key, secret)
     structlog.contextvars.bind_contextvars(user=key.user)
     return key
 
 
-def _look_up(database: Database, key: str) -> KeyRow:
-    with database.read() as session:
-        if row := keys.look_up(session, key):
-            return row
+def _known_key(session: Session, secret: str) -> KeyRow:
+    if key := keys.look_up(session, secret):
+        return key
     raise Unauthorized("This API key is not known here, or has been revoked.")
 
 
 def _authorise(key: KeyRow, access: Access) -> None:
-    if key.scope == Scope.SERVE and access != "serve":
+    if key.scope == Scope.SERVE:
         raise Forbidden("This is a serve-only key: it can only ask a model for answers.")
     if access == "admin" and not key.owner.is_admin:
         raise Forbidden("Only the admin can make this call.")

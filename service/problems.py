@@ -9,28 +9,23 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import MAX_BODY_SIZE_SCOPE_KEY
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from hypnic.errors import BodyTooLarge, HypnicError, InvalidRequest, Unauthorized, Unavailable
+from hypnic.errors import BodyTooLarge, HypnicError, InvalidRequest, TooManyRequests, Unauthorized, Unavailable
 from hypnic.schemas.base import Problem
+from hypnic.service.validation import SEND_JSON, describe
 from hypnic.store.database import OUTAGE
 
 MEDIA_TYPE = "application/problem+json"
-UNION_BRANCHES = {
-    "Constant",
-    "Steps",
-    "Ramp",
-    "constrained-float",
-    "float",
-    "int",
-    "str",
-}  # pydantic puts them in paths
+RETRY_SECONDS = 1
+CLIENT_GONE = 499  # as nginx logs it. No one is left to read it
 
 log = structlog.get_logger()
 
 
 def install(app: FastAPI) -> None:
-    for kind in (HypnicError, HTTPException, RequestValidationError, *OUTAGE, Exception):
+    for kind in (HypnicError, HTTPException, RequestValidationError, ClientDisconnect, *OUTAGE, Exception):
         app.add_exception_handler(kind, _handle)
     app.add_middleware(_ExplainBodyLimit)
 
@@ -52,7 +47,9 @@ async def _handle(_: Request, error: Exception) -> Response:
         case HypnicError():
             return _explain(error)
         case RequestValidationError():
-            return _explain(InvalidRequest(_describe(error)))
+            return _explain(InvalidRequest(SEND_JSON if isinstance(error.body, bytes) else describe(error.errors())))
+        case ClientDisconnect():
+            return Response(status_code=CLIENT_GONE)
         case HTTPException():
             return _problem(error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail, error.headers)
         case _ if isinstance(error, OUTAGE):
@@ -61,22 +58,10 @@ async def _handle(_: Request, error: Exception) -> Response:
     return _explain(HypnicError("The server met a fault of its own. Its log has the traceback."))
 
 
-def _describe(error: RequestValidationError) -> str:
-    if isinstance(error.body, bytes):
-        return "Send the body as JSON, with the header `Content-Type: application/json`."
-    causes: dict[str, str] = {}
-    for each in error.errors()[:10]:
-        if each["type"] == "json_invalid":
-            return f"The body is not JSON: {each['ctx']['error']} at character {each['loc'][1]}."
-        where, *path = (str(part)[:100] for part in each["loc"] if part not in UNION_BRANCHES)
-        if path == ["file"] or "UploadFile" in each["msg"]:
-            return f"Send `{path[0]}` as a file in a multipart form, as `curl -F {path[0]}=@PATH` does."
-        causes.setdefault(".".join(path) or where, each["msg"])
-    return " ".join(f"{field}: {cause}." for field, cause in causes.items())
-
-
 def _explain(error: HypnicError) -> Response:
-    headers = {"WWW-Authenticate": "Bearer"} if isinstance(error, Unauthorized) else None
+    headers = {"WWW-Authenticate": "Bearer"} if isinstance(error, Unauthorized) else {}
+    if isinstance(error, TooManyRequests) or error.status == HTTPStatus.SERVICE_UNAVAILABLE:
+        headers["Retry-After"] = str(RETRY_SECONDS)
     return _problem(error.status, error.code, str(error), headers)
 
 
@@ -97,7 +82,7 @@ class _ExplainBodyLimit:
 
         async def send_or_replace(message: Message) -> None:
             nonlocal replaced
-            if message.get("status") == BodyTooLarge.status:
+            if message.get("status") == BodyTooLarge.status and MAX_BODY_SIZE_SCOPE_KEY in scope:
                 replaced = True
                 error = BodyTooLarge(f"This call takes a body of at most {scope[MAX_BODY_SIZE_SCOPE_KEY]:,} bytes.")
                 await _explain(error)(scope, receive, send)

@@ -1,6 +1,9 @@
 """Serving the application on a socket."""
 
+import gc
+import os
 import socket
+import sys
 import threading
 from types import FrameType
 
@@ -11,6 +14,8 @@ from hypnic.service.context import Context
 from hypnic.service.request_log import RequestLog
 from hypnic.settings import Settings
 from hypnic.store.reconciler import Reconciler
+
+SWITCH_SECONDS = 0.0005  # a call that reads the database gives up the GIL dozens of times, and waits this long for each
 
 
 def serve(settings: Settings, listener: socket.socket, closing: threading.Event) -> None:
@@ -24,4 +29,7 @@ def serve(settings: Settings, listener: socket.socket, closing: threading.Event)
     context = Context(settings, closing)
     Reconciler(context.database, settings.lease_seconds, closing).start()
     app = RequestLog(create_app(context), context.metrics)
+    os.environ["PYTHONSAFEPATH"] = "1"  # parser processes must import nothing from the folder that we were started in
+    sys.setswitchinterval(SWITCH_SECONDS)
+    gc.freeze()  # or each full collection would stop every thread while it looked through torch's modules
     Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=5)).run([listener])

@@ -1,80 +1,85 @@
 import secrets
-from typing import Annotated, Any
+from typing import Any
 
-import orjson
-from fastapi import Depends, Response
-from fastapi.responses import JSONResponse
+import numpy as np
+from fastapi import APIRouter
+from numpy.typing import NDArray
 
-from hypnic.errors import BodyTooLarge, Conflict, InvalidData, InvalidRequest, Mismatch, NotFound, OverLimit
-from hypnic.model import Model
-from hypnic.schemas.models import Classification, RowsReply, RowsRequest, SampleRequest, Samples, Scores
-from hypnic.service.auth import keyed_router
-from hypnic.service.context import Server
-from hypnic.service.problems import documented
-from hypnic.service.routes.models import VisibleModel
+from hypnic.errors import Mismatch
+from hypnic.schemas.calls import (
+    Classification,
+    Codes,
+    ImputeRequest,
+    ReconstructRequest,
+    RowsReply,
+    RowsRequest,
+    SampleRequest,
+    Scores,
+    SeededRows,
+    Shaped,
+)
+from hypnic.service.serving.call import Call
+from hypnic.service.serving.forms import OF_NUMBERS, OF_ROWS, Answer
+from hypnic.service.serving.route import serving
 
-router = keyed_router("models", access="serve", tag="inference", max_body_size=2**27)
-
-MAX_STATES = 50_000_000  # rows × the model's widest layer
-MAX_ROW_STEPS = 2_000_000
-
-REFUSALS = documented(NotFound, Conflict, BodyTooLarge, InvalidRequest, InvalidData, Mismatch, OverLimit)
-
-
-def _load(row: VisibleModel, server: Server) -> Model:
-    return server.models.load(row.blob_id)
-
-
-Served = Annotated[Model, Depends(_load)]
+router = APIRouter(prefix="/v1/models", tags=["inference"])
 
 
-class Arrays(JSONResponse):
-    """Writes numpy arrays straight to JSON, with no Python float made for each cell."""
-
-    def render(self, content: Any) -> bytes:
-        return orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)
-
-
-@router.post("/{id}/reconstruct", response_model=RowsReply, responses=REFUSALS)
-def reconstruct(request: RowsRequest, model: Served) -> Response:
-    """Up to the top hidden layer and down again, with no sampling."""
-    return Arrays({"rows": model.reconstruct(_rows(request, model))})
-
-
-@router.post("/{id}/encode", response_model=RowsReply, responses=REFUSALS)
-def encode(request: RowsRequest, model: Served) -> Response:
-    """The probabilities of the top hidden layer."""
-    return Arrays({"rows": model.encode(_rows(request, model))})
-
-
-@router.post("/{id}/classify", response_model=Classification, responses=REFUSALS)
-def classify(request: RowsRequest, model: Served) -> Response:
-    labels, probabilities = model.classify(_rows(request, model))
-    return Arrays({"labels": labels, "probabilities": probabilities, "classes": model.transform.classes})
-
-
-@router.post("/{id}/score", response_model=Scores, responses=REFUSALS)
-def score(request: RowsRequest, model: Served) -> Response:
-    """Each row's free energy. The lower it is, the more familiar the row."""
-    return Arrays({"free_energy": model.free_energy(_rows(request, model))})
-
-
-@router.post("/{id}/sample", response_model=Samples, responses=REFUSALS)
-def sample(request: SampleRequest, model: Served) -> Response:
+@serving(router, SampleRequest, SeededRows, OF_ROWS)
+async def sample(call: Call[SampleRequest]) -> Answer:
     """New rows, of one label or of any. The same request with the same seed gives the same rows."""
-    _check_size(request.count, model)
-    if request.count * request.steps > MAX_ROW_STEPS:
-        raise OverLimit(f"count × steps is {request.count * request.steps:,}, and the limit is {MAX_ROW_STEPS:,}.")
-    seed = secrets.randbits(32) if request.seed is None else request.seed
-    rows = model.sample(request.count, label=request.label, steps=request.steps, seed=seed)
-    return Arrays({"rows": rows, "seed": seed})
+    asked, seed = call.request, _seed(call.request.seed)
+    records = _wants_records(call, asked, isinstance(asked.clamp, dict))
+    options = {name: getattr(asked, name) for name in ("label", "steps", "temperature", "output", "clamp")}
+    rows = await call.fill(asked.count, lambda: call.model.order(asked.count, seed=seed, **options))
+    return Answer("rows", rows, call.model.transform.column_names, {"seed": seed}, records, across=asked.across)
 
 
-def _rows(request: RowsRequest, model: Model) -> list[list[float]]:
-    _check_size(len(request.rows), model)
-    return request.rows
+@serving(router, ReconstructRequest, RowsReply, OF_ROWS)
+async def reconstruct(call: Call[ReconstructRequest]) -> Answer:
+    """Up to the top hidden layer and down again, with no sampling."""
+    asked, records = call.request, _wants_records(call, call.request, call.records)
+    rows = await _ask(call, "reconstruct")
+    return Answer("rows", rows, call.model.transform.column_names, records=records, across=asked.across)
 
 
-def _check_size(rows: int, model: Model) -> None:
-    if rows > (most := MAX_STATES // model.parts.width):
-        raise OverLimit(f"This model takes at most {most:,} rows in one call, not {rows:,}.")
+@serving(router, ImputeRequest, SeededRows, OF_ROWS)
+async def impute(call: Call[ImputeRequest]) -> Answer:
+    """The rows, with each missing cell filled in from the others in its row."""
+    asked, seed, records = call.request, _seed(call.request.seed), _wants_records(call, call.request, call.records)
+    rows = await _ask(call, "impute", steps=asked.steps, seed=seed)
+    return Answer("rows", rows, call.model.transform.column_names, {"seed": seed}, records, across=asked.across)
+
+
+@serving(router, RowsRequest, Codes, OF_NUMBERS)
+async def encode(call: Call[RowsRequest]) -> Answer:
+    """The probabilities of the top hidden layer."""
+    return Answer("rows", await _ask(call, "encode"), None)
+
+
+@serving(router, RowsRequest, Classification, OF_NUMBERS)
+async def classify(call: Call[RowsRequest]) -> Answer:
+    """Each row's likeliest label, and its probability for every label."""
+    probabilities, classes = await _ask(call, "classify"), call.model.transform.classes
+    labels = np.array(classes, object)[probabilities.argmax(1)]
+    return Answer("probabilities", probabilities, classes, {"classes": classes}, labels=labels)
+
+
+@serving(router, RowsRequest, Scores, OF_NUMBERS)
+async def score(call: Call[RowsRequest]) -> Answer:
+    """Each row's free energy. The lower it is, the more familiar the row."""
+    return Answer("free_energy", await _ask(call, "free_energy"), ["free_energy"])
+
+
+async def _ask(call: Call[Any], question: Any, **options: Any) -> NDArray[Any]:
+    return await call.fill(len(call.rows.values), lambda: call.model.ask(question, call.rows, **options))
+
+
+def _seed(given: int | None) -> int:
+    return secrets.randbits(32) if given is None else given
+
+
+def _wants_records(call: Call[Any], asked: Shaped, came_so: bool) -> bool:
+    if asked.records and not call.model.transform.column_names:
+        raise Mismatch("records: The model's columns have no names.")
+    return came_so if asked.records is None else asked.records

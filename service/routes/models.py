@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import Depends
 from fastapi.responses import StreamingResponse
-from sqlalchemy import select, true
+from sqlalchemy import Select, select, true
 from sqlalchemy.orm import Session
 
 from hypnic.errors import Conflict, Forbidden, NotFound
@@ -15,6 +15,7 @@ from hypnic.service.paging import IdCursor
 from hypnic.service.problems import documented
 from hypnic.store import aliases, blobs, deletion
 from hypnic.store.access import find_model, newest_first, owned
+from hypnic.store.sources import find_source
 from hypnic.store.tables import ModelRow
 
 router = keyed_router("models")
@@ -30,8 +31,8 @@ def _visible_model(id: str, caller: Caller, server: Server) -> ModelRow:
 VisibleModel = Annotated[ModelRow, Depends(_visible_model)]
 
 
-def _loaded_model(row: VisibleModel, server: Server) -> Model:
-    return server.models.load(row.blob_id)
+async def _loaded_model(id: str, caller: Caller, server: Server) -> Model:
+    return await server.models.load(await server.lookups.read(find_source, caller.id, id))
 
 
 LoadedModel = Annotated[Model, Depends(_loaded_model)]
@@ -44,15 +45,14 @@ class Safetensors(StreamingResponse):
 @router.get("")
 def list_models(cursor: IdCursor, caller: Caller, server: Server) -> Page[StoredModel]:
     with server.database.read() as session:
-        return cursor.page(StoredModel, newest_first(session, owned(ModelRow, caller.id), cursor.after, cursor.fetch))
+        return _list(session, owned(ModelRow, caller.id), cursor)
 
 
 @router.get("/shared")
 def list_shared_models(cursor: IdCursor, server: Server) -> Page[StoredModel]:
     """Everyone's."""
     with server.database.read() as session:
-        shared = select(ModelRow).where(ModelRow.shared == true())
-        return cursor.page(StoredModel, newest_first(session, shared, cursor.after, cursor.fetch))
+        return _list(session, select(ModelRow).where(ModelRow.shared == true()), cursor)
 
 
 @router.get("/{id}", responses=MISSING)
@@ -82,6 +82,13 @@ def delete_model(id: str, caller: Caller, server: Server) -> None:
     with server.database.write() as session:
         aliases.require_unnamed(session, model := _to_change(session, caller.id, id))
         deletion.delete_input(session, model)
+
+
+def _list(session: Session, query: Select[ModelRow], cursor: IdCursor) -> Page[StoredModel]:
+    page = cursor.page(StoredModel, newest_first(session, query, cursor.after, cursor.fetch))
+    for model in page.data:
+        model.transform = model.transform.brief()
+    return page
 
 
 def _to_change(session: Session, caller_id: str, id: str) -> ModelRow:

@@ -40,10 +40,6 @@ class Settings(BaseSettings):
     def admin_key_file(self) -> Path:
         return self.home / "admin.key"
 
-    @property
-    def address_file(self) -> Path:
-        return self.home / "server.url"
-
     def make_home(self) -> None:
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         # A folder with other things in it is not ours to close. The servers' umask keeps our files in it private.

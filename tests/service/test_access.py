@@ -66,7 +66,7 @@ def test_a_serve_only_key_can_only_ask_a_model_for_answers(api, model):
             refusal(stranger.request(method, path, json=body), 404, "not_found")
         else:
             assert "serve-only" in refusal(response, 403, "forbidden")
-    assert sorted(answered) == ["classify", "encode", "reconstruct", "sample", "score"]
+    assert sorted(answered) == ["classify", "encode", "impute", "reconstruct", "sample", "score"]
 
 
 def test_a_shared_model_can_be_used_but_not_changed_until_it_is_withdrawn(api, newcomer):

@@ -8,11 +8,13 @@ from hypothesis import strategies as st
 
 from hypnic.model import Model
 from tests.deployments import bars
+from tests.servers import wait_for
 from tests.service.problems import refusal
 
 IMAGES, LABELS = bars(50, seed=9)
 ROWS = IMAGES.reshape(-1, 16)
-ROW_CALLS = ["reconstruct", "encode", "classify", "score"]
+AS_JSON = {"Content-Type": "application/json"}
+ROW_CALLS = ["reconstruct", "impute", "encode", "classify", "score"]
 
 
 def test_labels_come_back_in_the_users_spelling(api, model):
@@ -53,6 +55,37 @@ def test_downloaded_weights_answer_as_the_server_does(api, model):
     np.testing.assert_allclose(Model.from_bytes(content).encode(ROWS), served, atol=1e-6)
 
 
+def test_the_hidden_half_of_a_bar_is_filled_in(api, model):
+    rows = [[255, 255, None, float("nan"), *[0] * 12]]
+    response = api.post(f"/v1/models/{model}/impute", content=json.dumps({"rows": rows}), headers=AS_JSON)
+    (row,) = response.json()["rows"]
+    assert (row[:2], row[4:]) == ([255, 255], [0] * 12)
+    assert min(row[2:4]) > 128
+
+
+def test_states_are_drawn_where_they_are_asked_for(api, model):
+    def cells(**options):
+        return set(np.ravel(api.ok("POST", f"/models/{model}/sample", {"count": 20, "seed": 0, **options})["rows"]))
+
+    assert cells() == cells(output="states") == {0, 255}
+    assert cells() != cells(output="probabilities") != cells(output="probabilities", temperature=2)
+
+
+def test_a_job_answers_from_its_latest_checkpoint(api, newcomer, endless, trained):
+    def source(api, job):
+        response = api.post(f"/v1/models/{job['id']}/reconstruct", json={"rows": ROWS.tolist()})
+        assert response.status_code in (200, 409), response.text
+        return response.headers.get("Hypnic-Model")
+
+    running, queued = endless(), endless()
+    first = wait_for(lambda: source(newcomer, running))
+    assert first.startswith(f"{running['id']}/checkpoints/")
+    wait_for(lambda: source(newcomer, running) != first)
+    assert source(newcomer, queued) is None
+    assert source(api, trained) == trained["model"]
+    refusal(api.post(f"/v1/models/{running['id']}/sample", json={"count": 1}), 404, "not_found")
+
+
 @pytest.mark.parametrize("call", ROW_CALLS)
 def test_one_row_of_zeros_is_valid(api, model, call):
     assert len(next(iter(api.ok("POST", f"/models/{model}/{call}", {"rows": [[0] * 16]}).values()))) == 1
@@ -63,8 +96,7 @@ def test_one_row_of_zeros_is_valid(api, model, call):
     ("rows", "code", "cause"),
     [
         ([[0] * 16, [0] * 15], "data_mismatch", "rows[1] has 15 columns, and the model takes 16"),
-        ([[0] * 15 + [float("nan")]], "invalid_data", "rows[0][15] is NaN"),
-        ([[None] * 16], "invalid_data", "rows[0][0] is NaN, null"),
+        ([[0] * 15 + [float("inf")]], "invalid_data", "rows[0][15] is infinite"),
         ([["dark"] * 16], "invalid_data", "'dark'"),
         ([[10**400] * 16], "invalid_data", "must be a number"),
         ([[256] * 16], "data_mismatch", "256 is out of range"),
@@ -76,8 +108,7 @@ def test_one_row_of_zeros_is_valid(api, model, call):
     ],
 )
 def test_bad_rows_are_refused_with_the_cause(api, model, call, rows, code, cause):
-    headers = {"Content-Type": "application/json"}
-    response = api.post(f"/v1/models/{model}/{call}", content=json.dumps({"rows": rows}), headers=headers)
+    response = api.post(f"/v1/models/{model}/{call}", content=json.dumps({"rows": rows}), headers=AS_JSON)
     assert cause in refusal(response, 422, code)
 
 
@@ -109,7 +140,8 @@ def test_no_body_causes_a_server_error(api, dataset, model, data):
     path, body = data.draw(
         st.sampled_from(
             [
-                (f"models/{model}/sample", {"count": 1, "label": "down", "seed": 0}),
+                (f"models/{model}/sample", {"count": 1, "label": "down", "seed": 0, "temperature": 1, "clamp": None}),
+                (f"models/{model}/impute", {"rows": [[None] * 16], "steps": 1, "records": False}),
                 (f"models/{model}/encode", {"rows": [[0] * 16]}),
                 ("keys", {"user": "someone"}),
                 ("jobs/wake-sleep", {"dataset": dataset, "model": "none", "momentum": 0, "validation": 0}),
@@ -117,5 +149,5 @@ def test_no_body_causes_a_server_error(api, dataset, model, data):
         )
     )
     body = body | {data.draw(st.sampled_from(sorted(body)) | ANY_TEXT): data.draw(ANY_JSON)}
-    response = api.post(f"/v1/{path}", content=json.dumps(body), headers={"Content-Type": "application/json"})
+    response = api.post(f"/v1/{path}", content=json.dumps(body), headers=AS_JSON)
     assert response.status_code < 500, body

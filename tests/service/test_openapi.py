@@ -11,9 +11,10 @@ def test_every_example_runs(api):
     document = api.get("/openapi.json").json()
     ids = {"DATASET_ID": api.upload(np.eye(4), np.arange(4) % 2), "MODEL_ID": ""}
     ran = 0
-    for path, methods in document["paths"].items():  # pretraining comes before all that needs a model
+    for path, methods in sorted(document["paths"].items(), key=lambda entry: not entry[0].endswith("pretrain")):
         if body := methods.get("post", {}).get("requestBody", {}).get("content", {}).get("application/json"):
-            schema = document["components"]["schemas"][body["schema"]["$ref"].rpartition("/")[2]]
+            name = body["schema"].get("$ref", "").rpartition("/")[2]
+            schema = document["components"]["schemas"].get(name, body["schema"])
             example = {name: ids.get(str(value), value) for name, value in schema["examples"][0].items()}
             reply = api.ok("POST", path.removeprefix("/v1").format(id=ids["MODEL_ID"]), example)
             if "/jobs/" in path:
@@ -21,7 +22,7 @@ def test_every_example_runs(api):
                 assert job["status"] == "succeeded"
                 ids["MODEL_ID"] = job["model"] or ids["MODEL_ID"]
             ran += 1
-    assert ran == 11
+    assert ran == 12
 
 
 def test_the_docs_page_works_with_no_other_host(api):

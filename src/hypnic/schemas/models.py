@@ -3,11 +3,10 @@
 import math
 from datetime import datetime
 from enum import StrEnum
-from typing import Annotated
 
-from pydantic import Field, SkipValidation, StrictBool, StrictInt, computed_field
+from pydantic import StrictBool, computed_field
 
-from hypnic.schemas.base import Label, Reply, Request, Seed, example
+from hypnic.schemas.base import Reply, Request, example
 from hypnic.schemas.columns import Binary, Categorical
 from hypnic.schemas.transform import Transform
 
@@ -68,38 +67,3 @@ class Sharing(Request):
     """Whether every user of this server may use, download and fine-tune the model."""
 
 
-class RowsRequest(Request):
-    model_config = example(rows=[[0, 1, 1, 0]])
-
-    # numpy checks the cells, many times faster than pydantic would.
-    rows: Annotated[list[SkipValidation[list[float]]], Field(min_length=1, fail_fast=True)]
-    """In the units and column order of the training data."""
-
-
-class SampleRequest(Request):
-    model_config = example(count=4)
-
-    count: Annotated[StrictInt, Field(ge=1, le=10_000)]
-    label: Label | None = None
-    steps: Annotated[StrictInt, Field(ge=1, le=100_000)] = 100
-    """Gibbs steps in the top RBM. A Helmholtz machine needs none."""
-    seed: Seed | None = None
-
-
-class RowsReply(Reply):
-    rows: list[list[float]]
-
-
-class Samples(RowsReply):
-    seed: int
-
-
-class Classification(Reply):
-    labels: list[Label]
-    probabilities: list[list[float]]
-    """One column for each of `classes`."""
-    classes: list[Label]
-
-
-class Scores(Reply):
-    free_energy: list[float]

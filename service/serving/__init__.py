@@ -1,0 +1,1 @@
+"""Answering calls on a model: quickly, fairly, and in bounded memory."""

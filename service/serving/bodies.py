@@ -1,0 +1,85 @@
+"""From a call's body and query to its request, whose rows are checked cells. Parser processes run this too."""
+
+from pathlib import Path
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import ValidationError
+from pydantic_core import from_json
+
+from hypnic.data.cells import to_cells
+from hypnic.data.files.request import read_rows
+from hypnic.errors import InvalidRequest, OverLimit
+from hypnic.schemas.base import Request
+from hypnic.schemas.calls import RowsRequest
+from hypnic.schemas.transform import Transform
+from hypnic.service.validation import SEND_JSON, describe
+
+Asked = TypeVar("Asked", bound=Request)
+
+MAX_BYTES = 2**27  # of a body with rows
+MAX_STATES = 50_000_000  # rows × the model's widest layer
+
+
+def check_count(rows: int, width: int) -> None:
+    if rows > (most := MAX_STATES // width):
+        raise OverLimit(f"This model takes at most {most:,} rows in one call, not {rows:,}.")
+
+
+class Parsed(NamedTuple, Generic[Asked]):
+    request: Asked  # without its rows
+    cells: NDArray[Any]  # empty if the call takes none
+    records: bool  # whether they came keyed by name
+
+
+class Reading(NamedTuple, Generic[Asked]):
+    """All that it takes to understand a body."""
+
+    schema: type[Asked]
+    query: dict[str, str]
+    is_json: bool
+    transform: Transform
+    width: int  # of the model's widest layer
+
+    @property
+    def takes_rows(self) -> bool:
+        return issubclass(self.schema, RowsRequest)
+
+    def parse(self, body: bytes) -> Parsed[Asked]:
+        if not self.takes_rows:
+            return Parsed(self._validate(self._decode(body) if body else {}), np.empty(0), False)
+        if body and not self.is_json and not body.startswith(b"{"):
+            request, records = self._validate({"rows": [[]]}), False
+            most_cells = MAX_STATES // self.width * self.transform.columns
+            rows = read_rows(self.transform, body, max_cells=most_cells, header=getattr(request, "header", None))
+        else:
+            request = self._validate(fields := self._decode(body) if body else {})
+            rows, records = fields["rows"], isinstance(fields["rows"][0], dict)
+        check_count(len(rows), self.width)
+        return Parsed(request.model_copy(update={"rows": []}), to_cells(self.transform, rows), records)
+
+    def parse_in_place(self, path: Path) -> Parsed[Asked]:
+        """The file's body is replaced by the cells, as npy. To pickle either would hold up the server's loop."""
+        parsed = self.parse(path.read_bytes())
+        with path.open("wb") as file:
+            np.save(file, parsed.cells)
+        return parsed._replace(cells=np.empty(0))
+
+    def _decode(self, body: bytes) -> dict[str, Any]:
+        if not self.is_json:
+            raise InvalidRequest(SEND_JSON)
+        try:
+            fields = from_json(body)  # which takes NaN, as Python's json module writes a missing number
+        except ValueError as error:
+            raise InvalidRequest(f"The body is not JSON: {error}.") from None
+        if not isinstance(fields, dict):
+            raise InvalidRequest("body: Input should be an object with named fields.")
+        return fields
+
+    def _validate(self, fields: dict[str, Any]) -> Asked:
+        try:
+            return self.schema.model_validate(self.query | fields, strict=False if self.query else None)
+        except ValidationError as error:
+            found = error.errors(include_input=False)[:10]
+            raise InvalidRequest(describe([{**each, "loc": ("body", *each["loc"])} for each in found])) from None

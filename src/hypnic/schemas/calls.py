@@ -1,0 +1,81 @@
+"""The calls that a model answers."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, SkipValidation, StrictBool, StrictFloat, StrictInt
+
+from hypnic.schemas.base import Label, Reply, Request, Seed, example
+
+Cell = float | str
+# numpy checks the cells, many times faster than pydantic would.
+Row = SkipValidation[list[Cell | None] | dict[str, Cell | None] | str]
+Steps = Annotated[StrictInt, Field(ge=1, le=100_000)]
+
+
+class RowsRequest(Request):
+    model_config = example(rows=[[0, 1, 1, 0]])
+
+    rows: Annotated[list[Row], Field(min_length=1, fail_fast=True)]
+    """In the training data's units: lists in its column order, records keyed by name, or sequences. Null is missing."""
+    header: StrictBool | None = None
+    """Whether a file's first line names its columns. By default that is judged from the file."""
+
+
+class Shaped(Request):
+    """The options of a call that answers with rows."""
+
+    records: StrictBool | None = None
+    """Whether rows in JSON are keyed by column name. By default they are if yours were."""
+    across: Annotated[StrictInt, Field(ge=1)] | None = None
+    """The images on each line of a PNG. By default the grid is about square."""
+
+
+class ReconstructRequest(Shaped, RowsRequest):
+    pass
+
+
+class ImputeRequest(Shaped, RowsRequest):
+    model_config = example(rows=[[0, 1, None, 0]])
+
+    steps: Steps | None = None
+    """Gibbs steps. By default, the model's choice."""
+    seed: Seed | None = None
+
+
+class SampleRequest(Shaped):
+    model_config = example(count=4)
+
+    count: Annotated[StrictInt, Field(ge=1, le=10_000)]
+    label: Label | None = None
+    steps: Steps | None = None
+    """Gibbs steps in the top RBM. By default, the model's choice. A Helmholtz machine needs none."""
+    seed: Seed | None = None
+    temperature: Annotated[StrictFloat, Field(ge=0.01, le=100)] = 1.0
+    """Below 1 the rows are more typical, and above it more varied."""
+    output: Literal["states", "probabilities"] | None = None
+    """By default, states; but probabilities for intensities such as pixels."""
+    clamp: Row | None = None
+    """One row or record. Its cells are held in every sample, and those that are null or absent are drawn."""
+
+
+class RowsReply(Reply):
+    rows: list[list[Cell]] | list[dict[str, Cell]]
+
+
+class SeededRows(RowsReply):
+    seed: int
+
+
+class Codes(Reply):
+    rows: list[list[float]]
+
+
+class Classification(Reply):
+    labels: list[Label]
+    probabilities: list[list[float]]
+    """One column for each of `classes`."""
+    classes: list[Label]
+
+
+class Scores(Reply):
+    free_energy: list[float]

@@ -1,0 +1,79 @@
+"""The budget and the scheduler, with a stand-in for the model that records its passes."""
+
+import asyncio
+import time
+from contextlib import ExitStack, suppress
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hypnic.errors import Overloaded, TooManyRequests
+from hypnic.service.serving import scheduler
+from hypnic.service.serving.budget import Budget, Claim
+from hypnic.service.serving.chores import Chores
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.tuples(st.sampled_from("abc"), st.lists(st.integers(0, 2000), max_size=3))))
+def test_no_user_holds_more_than_half_of_a_budget_and_all_of_it_comes_back(calls):
+    budget = Budget(1000, "memory")
+    with ExitStack() as stack:
+        for user, sizes in calls:
+            claim = stack.enter_context(Claim(budget, user))
+            with suppress(TooManyRequests, Overloaded):
+                for size in sizes:
+                    claim.add(size)
+            assert budget.held.get(user, 0) <= 500
+            assert 0 < budget.free == 1000 - sum(budget.held.values())
+    assert (budget.free, budget.held) == (1000, {})
+
+
+class Recorder:
+    parts = SimpleNamespace(width=1)
+
+    def __init__(self):
+        self.turns, self.scheduler = [], scheduler.Scheduler(Chores())
+
+    def place(self, user, name, kind="sample", work=1, turns=1):
+        order = SimpleNamespace(name=name, kind=kind, work=work, turns=turns, count=1, steps=1)
+        return self.scheduler.fill(user, self, order)
+
+    def filling(self, orders):
+        if orders[0].kind == "broken":
+            raise ArithmeticError
+        for turn in range(orders[0].turns):
+            if turn:
+                time.sleep(scheduler.TURN_SECONDS)
+                yield
+            self.turns.append("".join(order.name for order in orders))
+        return [order.name for order in orders]
+
+
+def test_orders_of_one_kind_share_a_pass_and_a_fault_stays_in_its_own():
+    async def run():
+        model = Recorder()
+        broken = model.place("bob", "x", "broken")
+        placed = [model.place("ada", "a"), model.place("ada", "b", "encode"), model.place("cy", "c")]
+        assert await asyncio.gather(*placed) == ["a", "b", "c"]
+        assert model.turns == ["ac", "b"]
+        with pytest.raises(ArithmeticError):
+            await broken
+
+    asyncio.run(run())
+
+
+def test_a_newcomer_waits_one_turn_of_each_lane_and_a_cancelled_order_stops():
+    async def run():
+        model = Recorder()
+        long = model.place("ada", "L", work=10**12, turns=1000)
+        backlog = [model.place("ada", name, work=scheduler.LIGHT_WORK * 2 // 3) for name in "abc"]
+        await model.place("bob", "n")
+        long.cancel()
+        await asyncio.gather(*backlog)
+        await model.place("ada", "M", work=10**12)
+        assert model.turns[:3] == ["L", "a", "n"]
+        assert model.turns.count("L") <= 2
+
+    asyncio.run(run())
