@@ -67,8 +67,8 @@ class Gatherer:
         return values
 
     def _column(self, array: pa.Array, column: int, batch: Batch) -> NDArray[Any]:
-        held = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
-        if column not in self.words and held in (pa.string(), pa.large_string(), pa.string_view()):
+        plain = pa.types.is_primitive(array.type)
+        if not (plain or column in self.words or pa.types.is_decimal(array.type) or pa.types.is_null(array.type)):
             if not self._source.typed and (numbers := self._numbers(array, column, batch)) is not None:
                 return numbers
             self.words[column] = Words(self._missing)
@@ -76,19 +76,17 @@ class Gatherer:
             return self.words[column].codes(array)
         if array.null_count < len(array):
             self._numeric.add(column)
-        plain = pa.types.is_primitive(array.type) and not array.null_count
-        array = array if plain else array.cast(pa.float64(), safe=False)
-        return np.asarray(array.to_numpy(zero_copy_only=False))
+        return _as_numpy(array if plain and not array.null_count else array.cast(pa.float64(), safe=False))
 
     def _numbers(self, array: pa.Array, column: int, batch: Batch) -> NDArray[np.float64] | None:
         """What a column's text stands for; None if it is a column of words."""
         cells = pc.utf8_trim_whitespace(array)
-        given = ~_flags(pc.is_in(pc.utf8_lower(cells), self._no_number))
+        given = ~_as_numpy(pc.is_in(pc.utf8_lower(cells), self._no_number))
         comma = self._source.reading.decimal == ","
         pattern = NUMBER.replace(r"\.", ",") if comma else NUMBER
-        numbers = _flags(pc.match_substring_regex(cells, f"^({pattern})$", ignore_case=True)) & given
+        numbers = _as_numpy(pc.match_substring_regex(cells, f"^({pattern})$", ignore_case=True)) & given
         if (wrong := given & ~numbers).any():
-            words = wrong & ~_flags(pc.match_substring_regex(cells, _DRESSED))
+            words = wrong & ~_as_numpy(pc.match_substring_regex(cells, _DRESSED))
             if column not in self._numeric and _are_categories(cells, words, given):
                 return None
             row = int(wrong.argmax())
@@ -100,10 +98,10 @@ class Gatherer:
         if numbers.any():
             self._numeric.add(column)
         cells = pc.if_else(numbers, pc.replace_substring(cells, ",", ".") if comma else cells, None)
-        return np.asarray(cells.cast(pa.float64()).to_numpy(zero_copy_only=False))
+        return _as_numpy(cells.cast(pa.float64()))
 
 
-def _flags(array: pa.Array) -> NDArray[np.bool_]:
+def _as_numpy(array: pa.Array) -> NDArray[Any]:
     return np.asarray(array.to_numpy(zero_copy_only=False))
 
 

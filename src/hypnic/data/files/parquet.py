@@ -43,7 +43,7 @@ def read(file: IO[bytes], wishes: Wishes) -> Source:
             reader = parquet.ParquetFile(
                 file, metadata=about, read_dictionary=texts, buffer_size=2**16, pre_buffer=False
             )
-            for batch in reader.iter_batches(max(256, BLOCK_CELLS // len(wanted)), columns=columns, use_threads=False):
+            for batch in reader.iter_batches(max(64, BLOCK_CELLS // len(wanted)), columns=columns, use_threads=False):
                 batch.validate(full=True)
                 yield Batch([batch[name] for name in columns], range(end, end := end + len(batch)))
 

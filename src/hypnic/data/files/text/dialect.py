@@ -44,9 +44,9 @@ def find_decimal(lines: Lines, separator: str) -> str | None:
     """None until a number shows one."""
     if separator == ",":
         return "."
-    text, edge = "\n".join(["", *lines.texts, ""]), f'[\n" {re.escape(separator)}]'
-    commas = re.findall(rf"(?<={edge})[+-]?\d+,\d+(?=[eE]|{edge})", text) if "," in text else []
-    points = re.findall(rf"(?<={edge})[+-]?\d*\.\d+(?=[eE]|{edge})", text) if "." in text else []
+    text, edge = "\n" + lines.text, f'[\n"{re.escape(separator)}]'
+    commas = re.findall(rf"{edge} *+([+-]?\d++,\d++)(?=[eE]| *{edge})", text) if "," in text else []
+    points = re.findall(rf"{edge} *+[+-]?\d*+\.\d++(?=[eE]| *{edge})", text) if "." in text else []
     if not commas:
         return "." if points else None
     if all(re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", cell) for cell in commas) and separator != ";" and not points:

@@ -43,12 +43,16 @@ def chunks(file: IO[bytes], encoding: str, size: int = CHUNK) -> Iterator[tuple[
         line += text.count("\n", 0, end)
 
 
+def has_open_quote(text: str) -> bool:
+    return '"' in text and text.count('"') % 2 == 1
+
+
 def _last_break(text: str) -> int:
     last = end = text.rfind("\n") + 1
-    inside = '"' in text and text.count('"', 0, end) % 2
+    inside = '"' in text and has_open_quote(text[:end])
     while inside and end > max(0, last - 2**17):  # further back, the quote is a stray one, as in 5'11"
         end, later = text.rfind("\n", 0, end - 1) + 1, end
-        inside ^= text.count('"', end, later) % 2
+        inside ^= has_open_quote(text[end:later])
     return last if inside else end
 
 
@@ -56,25 +60,26 @@ class Lines(NamedTuple):
     """Those that are not blank, in a form that Arrow and Python's csv module split alike."""
 
     numbers: Sequence[int]
-    texts: list[str]
+    text: str  # each line ends with its break
 
     @classmethod
     def of(cls, first: int, chunk: str, separator: str, start: int = 0) -> "Lines":
         """From the line `start` on."""
-        if '"' in chunk and separator != " ":  # to Arrow, a quote after a space is text
-            mark = re.escape(separator)
+        mark, chunk = re.escape(separator), chunk if chunk.endswith("\n") else chunk + "\n"
+        if separator == " " and ("\t" in chunk or "  " in chunk or " \n" in chunk or "\n " in f"\n{chunk}"):
+            chunk = "\n".join(" ".join(line.split()) for line in chunk.split("\n"))
+        elif '"' in chunk:  # to Arrow, a quote after a space is text
             chunk = re.sub(f'{mark} +(?="[^"\n{mark}])', lambda _: separator, chunk)
-        texts, blank = chunk.split("\n"), f' \t"{separator}'  # spreadsheets save an empty row as separators
-        kept = [at for at, text in enumerate(texts) if text.lstrip(blank) or text.count('"') % 2]
-        kept = kept if start <= first else [at for at in kept if first + at >= start]
-        texts = [texts[at] for at in kept]
-        if separator == " ":
-            texts = [" ".join(text.split()) if "  " in text or "\t" in text else text.strip() for text in texts]
-        return cls([first + at for at in kept], texts)
+        blank = f'(?:[ \t{mark}]|"")*+\n'  # spreadsheets save an empty row as separators
+        if start <= first and not (re.match(blank, chunk) or re.search(f"\n{blank}", chunk)):
+            return cls(range(first, first + chunk.count("\n")), chunk)
+        is_blank, lines = re.compile(blank).match, enumerate(io.StringIO(chunk, newline="\n"), first)
+        kept = {number: line for number, line in lines if number >= start and not is_blank(line)}
+        return cls(list(kept), "".join(kept.values()))
 
     def rows(self, separator: str, *, strict: bool = False) -> Iterable[tuple[int, list[str]]]:
         """Each with the number of the line on which it starts."""
-        reader, done = csv.reader((text + "\n" for text in self.texts), delimiter=separator, strict=strict), 0
+        reader, done = csv.reader(io.StringIO(self.text, newline="\n"), delimiter=separator, strict=strict), 0
         try:
             for cells in reader:
                 yield self.numbers[done], [cell.strip() for cell in cells]

@@ -11,7 +11,7 @@ from hypnic.data.files.limits import check_columns
 from hypnic.data.files.source import Batch, Source, Wishes
 from hypnic.data.files.text.dialect import SEPARATORS, find_decimal, find_separator
 from hypnic.data.files.text.header import Layout, find_layout
-from hypnic.data.files.text.lines import CHUNK, Lines, chunks
+from hypnic.data.files.text.lines import CHUNK, Lines, chunks, has_open_quote
 from hypnic.data.spelling import MISSING
 from hypnic.errors import InvalidData
 from hypnic.schemas.datasets import Reading
@@ -40,7 +40,7 @@ def read(file: IO[bytes], wishes: Wishes) -> Source:
         parser = _Parser(layout, separator, wanted, ["", *(options.missing or MISSING)])
         # Arrow has a cost for each column of each chunk, so a wide file needs large ones.
         for line, chunk in chunks(file, options.encoding, max(CHUNK, 256 * layout.width)):
-            if (lines := Lines.of(line, chunk, separator, layout.first_row)).texts:
+            if (lines := Lines.of(line, chunk, separator, layout.first_row)).text:
                 reading.decimal = reading.decimal or find_decimal(lines, separator)
                 yield parser.parse(lines, layout.text_columns.union(as_text), reading.decimal or ".")
 
@@ -71,15 +71,14 @@ class _Parser:
         self._number_types = [pa.uint8(), pa.float64()]  # bytes parse fastest, and a cell that is none fails
 
     def parse(self, lines: Lines, as_text: set[int], decimal: str) -> Batch:
-        text = "\n".join([*lines.texts, ""])
-        content, table = text.encode(), None
+        content, table = lines.text.encode(), None
         # No type is ever inferred: a column is numbers if every cell is one, and otherwise comes as text.
         for number_type in [*self._number_types, pa.string()]:
             with suppress(pa.ArrowInvalid):
                 table = self._table(content, as_text, number_type, decimal)
                 break
             self._number_types = [pa.float64()]
-        plain = table is not None and len(table) == len(lines.texts) and not ('"' in text and text.count('"') % 2)
+        plain = table is not None and len(table) == len(lines.numbers) and not has_open_quote(lines.text)
         numbers = lines.numbers if plain else self._checked(lines)
         if table is None or len(table) != len(numbers):
             raise InvalidData(f"The quotes on lines {lines.numbers[0]} to {lines.numbers[-1]} do not pair up.")
