@@ -29,7 +29,7 @@ def test_every_form_of_a_table_keeps_its_names_cells_and_gaps(records):
 
 def test_one_row_of_a_frame_keeps_its_names():
     frame = pd.DataFrame({"b": [1.5, 2.5], "a": [3.5, 4.5]})
-    assert as_batch(frame.iloc[1]).to_pylist() == as_batch({"b": 2.5, "a": 4.5}).to_pylist() == [{"b": 2.5, "a": 4.5}]
+    assert as_batch(frame.iloc[1]).tolist() == as_batch({"b": 2.5, "a": 4.5}).tolist() == [{"b": 2.5, "a": 4.5}]
 
 
 @pytest.mark.parametrize(

@@ -55,9 +55,11 @@ def as_table(rows: Any) -> Any:
 def as_batch(rows: Any) -> Any:
     """Rows for a model, which may be just one: a list of cells, a record, or a row of a data frame."""
     if hasattr(rows, "to_dict") and np.ndim(rows) == 1 and all(isinstance(name, str) for name in rows.index):
-        rows = rows.to_dict()
+        rows = rows.dropna().to_dict()
     if isinstance(rows, Mapping) and not any(map(np.ndim, rows.values())):
         rows = [rows]
+    if _are_records(rows):  # unlike a frame, they may leave columns out
+        return np.fromiter(rows, object)
     table = as_table(rows)
     return table[None] if isinstance(table, np.ndarray) and table.ndim == 1 else table
 
@@ -96,10 +98,14 @@ def from_reply(response: httpx2.Response, field: str) -> NDArray[Any]:
     return np.array(response.json()[field], object)
 
 
+def _are_records(rows: Any) -> bool:
+    return isinstance(rows, list) and bool(rows) and all(isinstance(row, Mapping) for row in rows)
+
+
 def _named_columns(rows: Any) -> Mapping[Any, Any] | None:
     if isinstance(rows, Mapping):
         return rows
-    if isinstance(rows, list) and rows and all(isinstance(row, Mapping) for row in rows):
+    if _are_records(rows):
         return {name: [row.get(name) for row in rows] for name in dict.fromkeys(key for row in rows for key in row)}
     names = list(rows.dtype.names or () if isinstance(rows, np.ndarray) else getattr(rows, "columns", ()))
     if len(set(map(str, names))) < len(names):

@@ -125,9 +125,11 @@ class RemoteModel:
         path = f"/models/{segment(self.id)}/{call}"
         given = {name: value for name, value in options.items() if value is not None}
         if "clamp" in given:
-            given |= {"clamp": arrays.as_json(given["clamp"]), "records": False}
-        if isinstance(rows, np.ndarray) and rows.dtype.hasobject:  # no binary format has text and no names
+            given["clamp"] = arrays.as_json(given["clamp"])
+        if isinstance(rows, np.ndarray) and rows.dtype.hasobject:  # records, or lists with text in them
             given, rows = given | {"rows": [arrays.as_json(row) for row in rows]}, None
+        if rows is None and call in ("sample", "reconstruct", "impute"):
+            given.setdefault("records", False)
         if rows is None:
             query = {"across": given.pop("across")} if "across" in given else None
             body = json_body(given, {"Accept": accept})
