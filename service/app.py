@@ -2,11 +2,12 @@
 
 from importlib.metadata import metadata
 
-from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
+from starlette.types import ASGIApp
 
 from hypnic.service import problems
 from hypnic.service.context import Context
+from hypnic.service.request_log import RequestLog
 from hypnic.service.routes import (
     aliases,
     curves,
@@ -26,7 +27,7 @@ from hypnic.service.routes import (
 )
 
 
-def create_app(context: Context) -> FastAPI:
+def create_app(context: Context) -> ASGIApp:
     package = metadata("hypnic")
     app = FastAPIOffline(
         title="Hypnic",
@@ -39,7 +40,6 @@ def create_app(context: Context) -> FastAPI:
     )
     app.state.context = context
     problems.install(app)
-    app.include_router(inference.router)  # first, since routes are tried in order
     for uploads in (datasets.router, new_models.import_router):
         app.include_router(uploads, max_body_size=context.settings.max_upload_bytes)
     for routes in (jobs, job_history, models, aliases, workers, users, keys, health, dashboard):
@@ -49,4 +49,5 @@ def create_app(context: Context) -> FastAPI:
     app.include_router(new_models.snapshot_router)
     for routes in (workers, users, keys):
         app.include_router(routes.admin_router)
-    return app
+    app.include_router(inference.calls.router)
+    return RequestLog(inference.calls.before(app, context), context.metrics)

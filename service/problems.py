@@ -1,6 +1,7 @@
 """Every error, whoever raises it, as an RFC 9457 problem document."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from http import HTTPStatus
 from typing import Any
 
@@ -9,6 +10,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import MAX_BODY_SIZE_SCOPE_KEY
+from starlette.middleware.errors import ServerErrorMiddleware
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -18,6 +20,7 @@ from hypnic.service.validation import SEND_JSON, describe
 from hypnic.store.database import OUTAGE
 
 MEDIA_TYPE = "application/problem+json"
+FORESEEN = (HypnicError, HTTPException, RequestValidationError, ClientDisconnect, *OUTAGE)
 RETRY_SECONDS = 1
 CLIENT_GONE = 499  # as nginx logs it. No one is left to read it
 
@@ -25,9 +28,20 @@ log = structlog.get_logger()
 
 
 def install(app: FastAPI) -> None:
-    for kind in (HypnicError, HTTPException, RequestValidationError, ClientDisconnect, *OUTAGE, Exception):
+    for kind in (*FORESEEN, Exception):
         app.add_exception_handler(kind, _handle)
     app.add_middleware(_ExplainBodyLimit)
+
+
+def explaining(app: ASGIApp) -> ASGIApp:
+    """The same for an application outside FastAPI."""
+    guarded = ServerErrorMiddleware(app, _handle)  # which answers, and then raises the error again for the log
+
+    async def explain(scope: Scope, receive: Receive, send: Send) -> None:
+        with suppress(*FORESEEN):
+            await guarded(scope, receive, send)
+
+    return explain
 
 
 def documented(*kinds: type[HypnicError]) -> dict[int | str, dict[str, Any]]:
@@ -82,7 +96,7 @@ class _ExplainBodyLimit:
 
         async def send_or_replace(message: Message) -> None:
             nonlocal replaced
-            if message.get("status") == BodyTooLarge.status and MAX_BODY_SIZE_SCOPE_KEY in scope:
+            if message.get("status") == BodyTooLarge.status:
                 replaced = True
                 error = BodyTooLarge(f"This call takes a body of at most {scope[MAX_BODY_SIZE_SCOPE_KEY]:,} bytes.")
                 await _explain(error)(scope, receive, send)

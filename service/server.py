@@ -11,7 +11,6 @@ import uvicorn
 
 from hypnic.service.app import create_app
 from hypnic.service.context import Context
-from hypnic.service.request_log import RequestLog
 from hypnic.settings import Settings
 from hypnic.store.reconciler import Reconciler
 
@@ -28,7 +27,7 @@ def serve(settings: Settings, listener: socket.socket, closing: threading.Event)
 
     context = Context(settings, closing)
     Reconciler(context.database, settings.lease_seconds, closing).start()
-    app = RequestLog(create_app(context), context.metrics)
+    app = create_app(context)
     os.environ["PYTHONSAFEPATH"] = "1"  # parser processes must import nothing from the folder that we were started in
     sys.setswitchinterval(SWITCH_SECONDS)
     gc.freeze()  # or each full collection would stop every thread while it looked through torch's modules

@@ -2,7 +2,6 @@ import secrets
 from typing import Any
 
 import numpy as np
-from fastapi import APIRouter
 from numpy.typing import NDArray
 
 from hypnic.errors import Mismatch
@@ -20,12 +19,12 @@ from hypnic.schemas.calls import (
 )
 from hypnic.service.serving.call import Call
 from hypnic.service.serving.forms import OF_NUMBERS, OF_ROWS, Answer
-from hypnic.service.serving.route import serving
+from hypnic.service.serving.route import Calls
 
-router = APIRouter(prefix="/v1/models", tags=["inference"])
+calls = Calls()
 
 
-@serving(router, SampleRequest, SeededRows, OF_ROWS)
+@calls.add(SampleRequest, SeededRows, OF_ROWS)
 async def sample(call: Call[SampleRequest]) -> Answer:
     """New rows, of one label or of any. The same request with the same seed gives the same rows."""
     asked, seed = call.request, _seed(call.request.seed)
@@ -35,7 +34,7 @@ async def sample(call: Call[SampleRequest]) -> Answer:
     return Answer("rows", rows, call.model.transform.column_names, {"seed": seed}, records, across=asked.across)
 
 
-@serving(router, ReconstructRequest, RowsReply, OF_ROWS)
+@calls.add(ReconstructRequest, RowsReply, OF_ROWS)
 async def reconstruct(call: Call[ReconstructRequest]) -> Answer:
     """Up to the top hidden layer and down again, with no sampling."""
     asked, records = call.request, _wants_records(call, call.request, call.records)
@@ -43,7 +42,7 @@ async def reconstruct(call: Call[ReconstructRequest]) -> Answer:
     return Answer("rows", rows, call.model.transform.column_names, records=records, across=asked.across)
 
 
-@serving(router, ImputeRequest, SeededRows, OF_ROWS)
+@calls.add(ImputeRequest, SeededRows, OF_ROWS)
 async def impute(call: Call[ImputeRequest]) -> Answer:
     """The rows, with each missing cell filled in from the others in its row."""
     asked, seed, records = call.request, _seed(call.request.seed), _wants_records(call, call.request, call.records)
@@ -51,13 +50,13 @@ async def impute(call: Call[ImputeRequest]) -> Answer:
     return Answer("rows", rows, call.model.transform.column_names, {"seed": seed}, records, across=asked.across)
 
 
-@serving(router, RowsRequest, Codes, OF_NUMBERS)
+@calls.add(RowsRequest, Codes, OF_NUMBERS)
 async def encode(call: Call[RowsRequest]) -> Answer:
     """The probabilities of the top hidden layer."""
     return Answer("rows", await _ask(call, "encode"), None)
 
 
-@serving(router, RowsRequest, Classification, OF_NUMBERS)
+@calls.add(RowsRequest, Classification, OF_NUMBERS)
 async def classify(call: Call[RowsRequest]) -> Answer:
     """Each row's likeliest label, and its probability for every label."""
     probabilities, classes = await _ask(call, "classify"), call.model.transform.classes
@@ -65,7 +64,7 @@ async def classify(call: Call[RowsRequest]) -> Answer:
     return Answer("probabilities", probabilities, classes, {"classes": classes}, labels=labels)
 
 
-@serving(router, RowsRequest, Scores, OF_NUMBERS)
+@calls.add(RowsRequest, Scores, OF_NUMBERS)
 async def score(call: Call[RowsRequest]) -> Answer:
     """Each row's free energy. The lower it is, the more familiar the row."""
     return Answer("free_energy", await _ask(call, "free_energy"), ["free_energy"])

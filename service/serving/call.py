@@ -48,15 +48,15 @@ class Call(Generic[Asked]):
 
     async def fill(self, count: int, place: Callable[[], Order]) -> NDArray[Any]:
         """The result of the order for so many rows that `place` makes, when its turn has come."""
-        check_count(count, self.model.parts.width)
-        server, states = self._server, count * self.model.parts.width
+        check_count(count, width := self.model.parts.width)
+        server, states = self._server, count * width
         self._memory.add(STATE_BYTES * states)
         order = await server.chores.run(place, small=states <= SMALL_STATES)
         if (row_steps := order.count * order.steps) > MAX_ROW_STEPS:
             raise OverLimit(f"The rows' count × steps is {row_steps:,}, and the limit is {MAX_ROW_STEPS:,}.")
         with Claim(server.work, self._user) as claim:
-            claim.add(work := work_of(self.model, order))
-            result = server.scheduler.fill(self._user, self.model, order)
+            claim.add(work := work_of(order, width))
+            result = server.scheduler.fill(self._user, self.model, order, work)
             return await (result if work <= LIGHT_WORK else self._unless_gone(result))
 
     async def _unless_gone(self, result: asyncio.Future[NDArray[Any]]) -> NDArray[Any]:
@@ -72,23 +72,21 @@ class Call(Generic[Asked]):
 
 
 class Endpoint(NamedTuple, Generic[Asked]):
-    """An ASGI application."""
-
     answer: Callable[[Call[Asked]], Awaitable[Answer]]
     schema: type[Asked]
     forms: tuple[str, ...]
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        server: Context = scope["app"].state.context
+    async def serve(self, server: Context, scope: Scope, receive: Receive, send: Send) -> None:
         headers = {name: value.decode("latin-1") for name, value in scope["headers"]}
         user = (await auth.recent_key(server, headers.get(b"authorization"))).owner_id
         with Claim(server.memory, user) as memory:
             memory.add(CALL_BYTES)
             source, model = await _load(server, user, scope["path_params"]["id"], memory)
-            form = forms.choose(headers.get(b"accept", ""), forms.possible(self.forms, model.transform))
+            transform, width = model.transform, model.parts.width
+            form = forms.choose(headers.get(b"accept", ""), forms.possible(self.forms, transform))
             query = dict(parse_qsl(scope["query_string"].decode("latin-1"))) if scope["query_string"] else {}
-            is_json = _is_json(headers.get(b"content-type", ""))
-            reading = Reading(self.schema, query, is_json, model.transform, model.parts.width)
+            reading = Reading(self.schema, query, _is_json(headers.get(b"content-type", "")), transform, width)
+
             limit = MAX_BYTES if reading.takes_rows else MAX_OPTIONS_BYTES
             body = await read_body(receive, int(headers.get(b"content-length", 0)), limit, memory)
             request, cells, records = await server.parsers.parse(user, reading, body)

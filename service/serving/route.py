@@ -1,16 +1,17 @@
-"""Routes that FastAPI finds and documents, but does not run: its dependencies cost as much as a small call does."""
+"""Routes that FastAPI documents but does not run: its layers and dependencies cost as much as a small call does."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 from fastapi import APIRouter, Depends
 from fastapi.routing import APIRoute
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from hypnic import errors
 from hypnic.schemas.base import Reply
-from hypnic.service import auth
-from hypnic.service.problems import documented
+from hypnic.service import auth, problems
+from hypnic.service.context import Context
 from hypnic.service.serving.bodies import Asked
 from hypnic.service.serving.call import Call, Endpoint
 from hypnic.service.serving.forms import CSV, JSON, NPY, Answer
@@ -18,40 +19,53 @@ from hypnic.service.serving.forms import CSV, JSON, NPY, Answer
 Answerer = Callable[[Call[Asked]], Awaitable[Answer]]
 
 FILE = {"schema": {"type": "string", "format": "binary"}}
-REFUSALS = documented(
+REFUSALS = problems.documented(
     *(errors.Unauthorized, errors.NotFound, errors.NotAcceptable, errors.RequestTimeout, errors.Conflict),
     *(errors.BodyTooLarge, errors.InvalidRequest, errors.InvalidData, errors.Mismatch, errors.OverLimit),
     *(errors.TooManyRequests, errors.Overloaded, errors.Unavailable),
 )
 
 
-def serving(
-    router: APIRouter, schema: type[Asked], reply: type[Reply], forms: tuple[str, ...]
-) -> Callable[[Answerer[Asked]], Answerer[Asked]]:
-    """Make a function the call of its name on a model."""
+class Calls:
+    def __init__(self) -> None:
+        self.router = APIRouter(prefix="/v1/models", tags=["inference"])
+        self._endpoints: list[Endpoint[Any]] = []  # one for each of the router's routes
 
-    def add(answer: Answerer[Asked]) -> Answerer[Asked]:
-        endpoint = Endpoint(answer, schema, forms)
+    def add(
+        self, schema: type[Asked], reply: type[Reply], forms: tuple[str, ...]
+    ) -> Callable[[Answerer[Asked]], Answerer[Asked]]:
+        """Make a function the call of its name on a model."""
 
-        class Direct(APIRoute):
-            async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
-                await (endpoint if scope["method"] == "POST" else super().handle)(scope, receive, send)
+        def add(answer: Answerer[Asked]) -> Answerer[Asked]:
+            self._endpoints.append(Endpoint(answer, schema, forms))
+            self.router.add_api_route(
+                f"/{{id}}/{answer.__name__}",
+                lambda: None,
+                methods=["POST"],
+                name=answer.__name__,
+                description=answer.__doc__,
+                dependencies=[Depends(auth.bearer)],
+                response_model=reply,
+                responses={200: _success(reply, forms), **REFUSALS},
+                openapi_extra=_inputs(schema.model_json_schema()),
+            )
+            return answer
 
-        router.add_api_route(
-            f"/{{id}}/{answer.__name__}",
-            lambda: None,
-            methods=["POST"],
-            name=answer.__name__,
-            description=answer.__doc__,
-            dependencies=[Depends(auth.bearer)],
-            response_model=reply,
-            responses={200: _success(reply, forms), **REFUSALS},
-            openapi_extra=_inputs(schema.model_json_schema()),
-            route_class_override=Direct,
-        )
-        return answer
+        return add
 
-    return add
+    def before(self, app: ASGIApp, server: Context) -> ASGIApp:
+        """An application that answers these calls, and passes all else on."""
+        endpoints = (problems.explaining(partial(each.serve, server)) for each in self._endpoints)
+        routes = list(zip(cast(list[APIRoute], self.router.routes), endpoints, strict=True))
+
+        async def answer_or_pass(scope: Scope, receive: Receive, send: Send) -> None:
+            for route, endpoint in routes if scope.get("method") == "POST" else ():
+                if found := route.path_regex.match(scope["path"]):
+                    scope["route"], scope["path_params"] = route, found.groupdict()
+                    return await endpoint(scope, receive, send)
+            return await app(scope, receive, send)
+
+        return answer_or_pass
 
 
 def _inputs(body: dict[str, Any]) -> dict[str, Any]:

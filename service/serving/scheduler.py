@@ -29,8 +29,8 @@ Result = NDArray[Any]
 Lane = tuple[str, bool]  # the user, and whether its passes are heavy
 
 
-def work_of(model: Model, order: Order) -> int:
-    return order.work + order.count * (order.steps * STEP_WORK + model.parts.width * UNIT_WORK)
+def work_of(order: Order, width: int) -> int:
+    return order.work + order.count * (order.steps * STEP_WORK + width * UNIT_WORK)
 
 
 class _Pass:
@@ -66,10 +66,9 @@ class Scheduler:
         self._quick: LRUCache[Hashable, bool] = LRUCache(1024)  # whether a kind's last pass was: a first one is not
         self._runner: asyncio.Task[None] | None = None
 
-    def fill(self, user: str, model: Model, order: Order) -> asyncio.Future[Result]:
+    def fill(self, user: str, model: Model, order: Order, work: int) -> asyncio.Future[Result]:
         """Cancel the future to drop the order."""
-        loop, kind, work = asyncio.get_running_loop(), order.kind, work_of(model, order)
-        heavy = work > LIGHT_WORK
+        loop, kind, heavy = asyncio.get_running_loop(), order.kind, work > LIGHT_WORK
         shared = self._open.get(kind)
         if not (shared and shared.work + work <= LIGHT_WORK and self._is_near(shared, user)):
             shared = _Pass(model, kind, (user, heavy))

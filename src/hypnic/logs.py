@@ -22,6 +22,7 @@ def start(level: str) -> None:
     structlog.configure(
         processors=steps,
         wrapper_class=structlog.make_filtering_bound_logger(level),
+        cache_logger_on_first_use=True,
         logger_factory=structlog.WriteLoggerFactory(sys.stderr),  # one write a line: several processes share the stream
     )
     libraries = logging.StreamHandler()

@@ -11,7 +11,7 @@ def test_every_example_runs(api):
     document = api.get("/openapi.json").json()
     ids = {"DATASET_ID": api.upload(np.eye(4), np.arange(4) % 2), "MODEL_ID": ""}
     ran = 0
-    for path, methods in sorted(document["paths"].items(), key=lambda entry: not entry[0].endswith("pretrain")):
+    for path, methods in document["paths"].items():  # pretraining comes before all that needs a model
         if body := methods.get("post", {}).get("requestBody", {}).get("content", {}).get("application/json"):
             name = body["schema"].get("$ref", "").rpartition("/")[2]
             schema = document["components"]["schemas"].get(name, body["schema"])

@@ -31,14 +31,12 @@ def test_no_user_holds_more_than_half_of_a_budget_and_all_of_it_comes_back(calls
 
 
 class Recorder:
-    parts = SimpleNamespace(width=1)
-
     def __init__(self):
         self.turns, self.scheduler = [], scheduler.Scheduler(Chores())
 
     def place(self, user, name, kind="sample", work=1, turns=1):
-        order = SimpleNamespace(name=name, kind=kind, work=work, turns=turns, count=1, steps=1)
-        return self.scheduler.fill(user, self, order)
+        order = SimpleNamespace(name=name, kind=kind, turns=turns)
+        return self.scheduler.fill(user, self, order, work)
 
     def filling(self, orders):
         if orders[0].kind == "broken":
