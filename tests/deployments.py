@@ -122,7 +122,13 @@ class Deployment:
         command = [{"0.0.0.0": "127.0.0.1", "8000": str(self.port)}.get(word, word) for word in command]
         with self.log.open("ab") as log:
             self.roots.append(
-                psutil.Popen([*HYPNIC, *command], env=self.environment, stderr=log, start_new_session=True)
+                psutil.Popen(
+                    [*HYPNIC, *command],
+                    env=self.environment,
+                    stdout=subprocess.DEVNULL,
+                    stderr=log,
+                    start_new_session=True,
+                )
             )
 
     def revive(self):

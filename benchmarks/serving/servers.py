@@ -38,7 +38,7 @@ class Server(NamedTuple):
 def hypnic(model: Path) -> Iterator[tuple[Server, Deployment]]:
     with TemporaryDirectory() as folder:
         deployment = Deployment(Path(folder, "home"), [["api", "--port", "8000"]], {})
-        subprocess.run([*HYPNIC, "migrate"], env=deployment.environment, check=True)
+        subprocess.run([*HYPNIC, "migrate"], env=deployment.environment, check=True, stdout=subprocess.DEVNULL)
         with deployment:
             id = deployment.api.ok("POST", "/models", files={"file": model.read_bytes()})["id"]
             yield (
