@@ -44,6 +44,10 @@ export const shortId = (id) => id.replace(/_.*(.{6})$/, "_…$1");
 
 export const layers = (hidden) => hidden.join("-");
 
+/** The first few of a user's values, as they are spelt. */
+export const some = (values) =>
+  values.slice(0, 12).join(", ") + (values.length > 12 ? ` and ${count(values.length - 12)} more` : "");
+
 /** Any value of a reply. */
 export function value(given) {
   if (typeof given === "number") return number(given);

@@ -1,9 +1,10 @@
 import itertools
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.browser import chromium, new_context
+from tests.dashboard.browser import MARKUP, chromium, new_context
 from tests.deployments import bars
 
 expect.set_options(timeout=30_000)
@@ -48,3 +49,14 @@ def page(browser, api):
 def pictures(api):
     """A job on 4 × 4 pictures of bars, which are labelled "across" or "down"."""
     return api.train("pretrain", dataset=api.upload(*bars()), hidden=[48], epochs=150, batch_size=20, seed=1)
+
+
+@pytest.fixture(scope="session")
+def table(api):
+    """A job on mixed columns, with markup in the file's name, a column's name, a category and a label."""
+    random = np.random.default_rng(0)
+    kinds = [f"{MARKUP} large,yes,{MARKUP} giant", "small,no,dwarf", "middling,no,dwarf"]
+    lines = [f"{(190 if row % 3 == 0 else 120) + random.normal():.1f},{kinds[row % 3]}" for row in range(300)]
+    content = "\n".join([f"height,{MARKUP} build,tall,folk", *lines]).encode()
+    dataset = api.ok("POST", "/datasets", files={"file": (f"{MARKUP}.csv", content)}, data={"label_column": "folk"})
+    return api.train("pretrain", dataset=dataset["id"], hidden=[8], epochs=60, batch_size=20, seed=1)

@@ -29,6 +29,9 @@ def test_from_a_file_to_samples(page, newcomer):
     press(page, "Submit")
     expect(page.locator("form").get_by_role("alert")).to_contain_text("momentum")
     page.get_by_label("Momentum").fill('{"steps": {"1": 0.25}}')
+    page.route("**/v1/jobs/pretrain", lambda call: (call.fetch(), call.abort()), times=1)  # the reply is lost
+    press(page, "Submit")
+    expect(page.locator("form").get_by_role("alert")).to_contain_text("cannot be reached")
     press(page, "Submit")
 
     expect(card(page, "Reconstruction error")).to_contain_text("layer-2, epoch 3")

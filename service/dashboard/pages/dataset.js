@@ -1,12 +1,10 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { count, date } from "../format.js";
+import { count, date, some } from "../format.js";
 import { deletion } from "../parts/actions.js";
 import { badge, card, facts, figures, header, listed, newJobLink, withSide } from "../parts/blocks.js";
 import { cellText, ends, firstColumns, MOST_COLUMNS, moreColumns } from "../parts/columns.js";
 import { table } from "../parts/tables.js";
-
-const MOST_VALUES = 12;
 
 export default async function datasetPage({ id }) {
   const dataset = await get(`/datasets/${id}`);
@@ -36,8 +34,6 @@ export default async function datasetPage({ id }) {
   );
 }
 
-const some = (values) =>
-  values.slice(0, MOST_VALUES).join(", ") + (values.length > MOST_VALUES ? `, … (${count(values.length)})` : "");
 const valuesOf = (run) => h("div.wrap", run.values ? some(run.values) : ends(run).map(cellText).join(" to "));
 
 /** Each by its name; or, where they are many and alike, such as pixels, together. */
@@ -48,9 +44,14 @@ function columnsTable(dataset) {
   return alike ? table([together], columns) : [table(firstColumns(dataset), columns), moreColumns(dataset)];
 }
 
-function readingCard({ left_out, notes, separator, ...others }) {
+function readingCard({ left_out, notes, separator, gzipped, skip_lines, ...others }) {
   return card("How it was read", [
-    listed({ ...others, separator: separator && JSON.stringify(separator) }),
+    listed({
+      ...others,
+      separator: separator && JSON.stringify(separator),
+      gzipped: gzipped || null,
+      lines_skipped: skip_lines || null,
+    }),
     left_out.map(({ column, reason }) => h("p.below.wrap", "Left out ", h("strong", String(column)), `: ${reason}`)),
     notes.map((note) => h("p.below.wrap.muted", note)),
   ]);

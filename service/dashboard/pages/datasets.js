@@ -1,11 +1,11 @@
 import { h } from "../dom.js";
 import { count } from "../format.js";
-import { card, empty, header, link, when, withSide } from "../parts/blocks.js";
+import { card, empty, header, named, when, withSide } from "../parts/blocks.js";
 import { field, moreOptions, uploadForm } from "../parts/forms.js";
 import { listing } from "../parts/tables.js";
 
 const COLUMNS = {
-  Name: (dataset) => link(dataset.id, dataset.name),
+  Name: (dataset) => named(dataset.id, dataset.name),
   Rows: (dataset) => count(dataset.rows),
   Columns: (dataset) => count(dataset.columns),
   Labels: (dataset) => count(dataset.classes.length),
@@ -19,7 +19,11 @@ export default async function datasetsPage({ signal }) {
       h("input", { type: "file", name: "file", required: true }),
       "Such as CSV, xlsx, Parquet, npy, npz or FASTA.",
     ),
-    field("Label column", h("input", { name: "label_column" }), "If one of its columns holds labels."),
+    field(
+      "Label column",
+      h("input", { name: "label_column" }),
+      "If one holds labels, and is not named label, class or target.",
+    ),
     field("Labels file", h("input", { type: "file", name: "labels" }), "If they are in a file of their own."),
     moreOptions("/datasets"),
   ];

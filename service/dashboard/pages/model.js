@@ -1,6 +1,6 @@
 import { download, find, get, patch } from "../api.js";
 import { h, update } from "../dom.js";
-import { date, value } from "../format.js";
+import { date, some } from "../format.js";
 import { filtersCard } from "../model/filters.js";
 import { padCard } from "../model/pad.js";
 import { rowCard } from "../model/row.js";
@@ -10,10 +10,9 @@ import { card, facts, header, link, newJobLink, withSide } from "../parts/blocks
 import { modelBadges, modelName } from "../parts/models.js";
 
 export default async function modelPage({ id }) {
-  const path = `/models/${id}`;
-  const [model, badges] = await Promise.all([get(path), modelBadges()]);
-  const dataset = model.dataset && (await find(`/datasets/${model.dataset}`));
-  const top = h("div");
+  const [model, badges] = await Promise.all([get(`/models/${id}`), modelBadges()]);
+  const [own, dataset] = await Promise.all([isOwn(model), model.dataset && find(`/datasets/${model.dataset}`)]);
+  const [path, top] = [`/models/${model.id}`, h("div")];
 
   function showTop(model) {
     const choices = { model: model.id, ...(dataset && { dataset: dataset.id }) };
@@ -21,14 +20,16 @@ export default async function modelPage({ id }) {
       newJobLink("Train on", { ...choices, kind: "wake-sleep" }),
       newJobLink("Evaluate", { model: model.id, kind: "evaluate" }),
       action("Download", () => download(`${path}/weights`, `${model.id}.safetensors`)),
-      action(model.shared ? "Stop sharing" : "Share", () => patch(path, { shared: !model.shared }).then(showTop)),
-      deletion("model", path, "It can no longer be served or trained on. Models made from it stay."),
+      own && [
+        action(model.shared ? "Stop sharing" : "Share", () => patch(path, { shared: !model.shared }).then(showTop)),
+        deletion("model", path, "It can no longer be served or trained on. Models made from it stay."),
+      ],
     ];
     update(top, header(modelName(model), { beside: badges(model), below: h("code", model.id), actions }));
   }
   showTop(model);
 
-  const details = card("Details", lineage(model, dataset));
+  const details = card("Details", about(model, own, dataset));
   const [samples, filters] = [samplesCard(model), filtersCard(model)];
   const cards = model.image_shape
     ? withSide([samples, filters], [padCard(model), details])
@@ -36,13 +37,18 @@ export default async function modelPage({ id }) {
   return h("div.stack", top, cards);
 }
 
-function lineage({ transform, ...model }, dataset) {
+/** A model does not name its owner. But your list is sorted by id, so one of yours comes first below a higher id. */
+async function isOwn({ id, shared }) {
+  return !shared || (await get(`/models?limit=1&after=${id}0`)).data[0]?.id === id;
+}
+
+function about({ transform, ...model }, own, dataset) {
   return facts({
-    "Made by": model.job ? link(model.job) : "import",
+    "Made by": own ? (link(model.job) ?? "import") : "another user",
     "Data set": dataset && link(dataset.id, dataset.name),
-    "Starts from": link(model.parent),
+    "Starts from": own && link(model.parent),
     "Row shape": transform.row_shape.join(" × "),
-    Labels: value(transform.classes.length > 12 ? transform.classes.length : transform.classes.map(String)),
+    Labels: some(transform.classes),
     Made: date(model.created_at),
   });
 }

@@ -1,6 +1,6 @@
 import { h } from "../dom.js";
-import { count, shortId } from "../format.js";
-import { card, empty, header, link, newJobLink, when, withSide } from "../parts/blocks.js";
+import { count } from "../format.js";
+import { card, empty, header, named, newJobLink, when, withSide } from "../parts/blocks.js";
 import { field, uploadForm } from "../parts/forms.js";
 import { modelBadges, modelName } from "../parts/models.js";
 import { listing } from "../parts/tables.js";
@@ -8,8 +8,7 @@ import { listing } from "../parts/tables.js";
 export default async function modelsPage({ signal }) {
   const badges = await modelBadges();
   const columns = {
-    Model: (model) => h("div.title", link(model.id, modelName(model)), badges(model)),
-    Id: (model) => h("code", shortId(model.id)),
+    Model: (model) => named(model.id, modelName(model), badges(model)),
     Labels: (model) => count(model.transform.classes.length),
     Made: (model) => when(model.created_at),
   };

@@ -1,24 +1,17 @@
 import { everything, post } from "../api.js";
 import { fill, h } from "../dom.js";
-import { plural, shortId } from "../format.js";
+import { heading, plural, shortId } from "../format.js";
 import { empty, header, pageOf } from "../parts/blocks.js";
 import { field, form, moreOptions } from "../parts/forms.js";
 import { modelName } from "../parts/models.js";
 
 const KINDS = {
-  pretrain: {
-    title: "Pretrain",
-    about: "An RBM, or a stack of them, a layer at a time.",
-    noModel: "None: a new network",
-  },
-  "wake-sleep": {
-    title: "Wake-sleep",
-    about: "All the layers of a model together.",
-    noModel: "None: a new Helmholtz machine",
-  },
-  finetune: { title: "Finetune", about: "A classifier, by backpropagation." },
-  evaluate: { title: "Evaluate", about: "A model's likelihood and error rate." },
+  pretrain: "An RBM, or a stack of them, a layer at a time.",
+  "wake-sleep": "All the layers of a model together.",
+  finetune: "A classifier, by backpropagation.",
+  evaluate: "A model's likelihood, error rate and samples.",
 };
+const WITHOUT_MODEL = { pretrain: "None: a new network", "wake-sleep": "None: a new Helmholtz machine" };
 
 export default async function newJobPage({ query }) {
   const [datasets, own, shared] = await Promise.all(["/datasets", "/models", "/models/shared"].map(everything));
@@ -35,20 +28,24 @@ export default async function newJobPage({ query }) {
   const ofKind = h("div.stack");
 
   function choose(kind) {
-    const { noModel } = KINDS[kind];
+    const noModel = WITHOUT_MODEL[kind];
     const chosen = ofKind.querySelector("[name=model]")?.value ?? query.get("model");
     const model = select("model", [["", noModel ?? "Choose one"], ...models], chosen, !noModel);
-    const hidden = h("input", { name: "hidden", placeholder: "500, 500, 2000", pattern: "[0-9, \\-]*" });
+    const hidden = h("input", {
+      name: "hidden",
+      placeholder: kind === "pretrain" && "automatic",
+      pattern: "[0-9, \\-]*",
+    });
     const epochs = h("input", { name: "epochs", type: "number", min: 1, placeholder: "automatic" });
     const sizes = [
-      noModel && field("Hidden layers", hidden, "The size of each new layer, from the data up."),
+      noModel && field("Hidden layers", hidden, "The new layers' sizes, from the data up: 500, 500, 2000"),
       kind !== "evaluate" && field("Epochs", epochs, kind === "pretrain" && "For each layer."),
     ];
     fill(ofKind, field("Model", model), kind !== "evaluate" && h("div.fields", sizes), moreOptions(`/jobs/${kind}`));
   }
 
   const first = Object.hasOwn(KINDS, query.get("kind")) ? query.get("kind") : "pretrain";
-  const kinds = Object.entries(KINDS).map(([kind, { title, about }]) => {
+  const kinds = Object.entries(KINDS).map(([kind, about]) => {
     const radio = h("input", {
       type: "radio",
       name: "kind",
@@ -56,11 +53,12 @@ export default async function newJobPage({ query }) {
       checked: kind === first,
       onchange: () => choose(kind),
     });
-    return h("label", radio, h("strong", title), h("small", about));
+    return h("label", radio, h("strong", heading(kind)), h("small", about));
   });
   choose(first);
   const fields = [h("fieldset", h("legend", "Kind"), h("div.choices", kinds)), field("Data set", dataset), ofKind];
-  return page(form(fields, "Submit", submit));
+  const attempt = crypto.getRandomValues(new Uint32Array(4)).join("-"); // pressing again after a lost reply adds no job
+  return page(form(fields, "Submit", (values) => submit(values, { "Idempotency-Key": attempt })));
 }
 
 function select(name, choices, chosen, required) {
@@ -71,11 +69,11 @@ function select(name, choices, chosen, required) {
   );
 }
 
-async function submit(values) {
+async function submit(values, headers) {
   const { kind, hidden, ...options } = Object.fromEntries(values);
   const request = Object.fromEntries(Object.entries(options).map(([name, text]) => [name, parsed(text)]));
   if (hidden) request.hidden = hidden.match(/\d+/g)?.map(Number);
-  location.hash = pageOf((await post(`/jobs/${kind}`, request)).id);
+  location.hash = pageOf((await post(`/jobs/${kind}`, request, { headers })).id);
 }
 
 /** A number, a truth value or a schedule; or else a name. The server says what is wrong with any. */

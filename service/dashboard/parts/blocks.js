@@ -14,12 +14,12 @@ export const card = (title, body, tools) =>
 /** The page's main cards, and narrow ones at their side. */
 export const withSide = (wide, narrow) => h("div.with-side", h("div.stack", wide), h("div.stack", narrow));
 
-const given = (named) => Object.entries(named).filter(([, each]) => each || each === 0);
-const terms = (named) => given(named).map(([name, each]) => h("div", h("dt", name), h("dd", each)));
+const given = (fields) => Object.entries(fields).filter(([, each]) => each || each === 0);
+const terms = (fields) => given(fields).map(([name, each]) => h("div", h("dt", name), h("dd", each)));
 
 /** Names and values in lines, or as large figures. Those with no value are left out. */
-export const facts = (named) => h("dl.facts", terms(named));
-export const figures = (named) => h("dl.figures", terms(named));
+export const facts = (fields) => h("dl.facts", terms(fields));
+export const figures = (fields) => h("dl.figures", terms(fields));
 
 /** All the fields of a reply, as facts. */
 export const listed = (fields, show = value) =>
@@ -32,6 +32,9 @@ export const when = (time) => h("time", { datetime: time, title: date(time) }, a
 
 export const pageOf = (id) => `#/${id.split("_")[0]}s/${id}`;
 export const link = (id, text) => id && h("a", { href: pageOf(id) }, text || h("code", { title: id }, shortId(id)));
+
+/** A list's first cell. Names may repeat, so it shows the id too. */
+export const named = (id, name, badges) => h("div.title", link(id, name), h("small", h("code", shortId(id))), badges);
 
 export const newJobLink = (text, choices = {}, kind = "") =>
   h(`a.button${kind && `.${kind}`}`, { href: `#/jobs/new?${new URLSearchParams(choices)}` }, text);

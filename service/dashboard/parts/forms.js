@@ -1,6 +1,6 @@
 // Forms. None is ever sent by the browser: a script takes its values and calls the API.
 
-import { upload } from "../api.js";
+import { description, upload } from "../api.js";
 import { fill, h } from "../dom.js";
 import { heading } from "../format.js";
 import { pageOf } from "./blocks.js";
@@ -54,9 +54,8 @@ export function uploadForm(path, fields, buttonText, signal) {
 export function moreOptions(path) {
   const fields = h("div.fields");
 
-  async function ontoggle({ target: details }) {
-    if (fields.children.length) return;
-    const { paths, components } = await (await fetch("openapi.json")).json();
+  async function load(details) {
+    const { paths, components } = await description();
     const resolve = (schema) => (schema.$ref ? components.schemas[schema.$ref.split("/").at(-1)] : schema);
     const { properties } = resolve(Object.values(paths[`/v1${path}`].post.requestBody.content)[0].schema);
     const others = Object.entries(properties).filter(([name]) => !details.closest("form").elements[name]);
@@ -65,18 +64,22 @@ export function moreOptions(path) {
       others.map(([name, schema]) => option(name, schema, resolve((schema.anyOf ?? [schema])[0]))),
     );
   }
+  const ontoggle = ({ target }) => fields.children.length || load(target).catch((error) => fill(fields, error.message));
   return h("details", { ontoggle }, h("summary", "More options"), fields);
 }
 
-function option(name, { description, default: usual }, { type, enum: names }) {
-  const choices = type === "boolean" ? ["true", "false"] : names;
-  const input = choices
-    ? h(
-        "select",
-        { name },
-        new Option(usual ?? "automatic", ""),
-        choices.map((choice) => new Option(choice)),
-      )
-    : h("input", { name, placeholder: usual ?? "automatic" });
-  return field(heading(name), input, description?.replaceAll("`", ""));
+function option(name, { description: hint, default: usual }, schema) {
+  return field(heading(name), control(name, schema, String(usual ?? "automatic")), hint?.replaceAll("`", ""));
+}
+
+function control(name, { type, enum: names, contentMediaType }, usual) {
+  const choices = (type === "boolean" ? ["true", "false"] : names)?.filter((choice) => choice !== usual);
+  if (choices)
+    return h(
+      "select",
+      { name },
+      new Option(usual, ""),
+      choices.map((choice) => new Option(choice)),
+    );
+  return h("input", contentMediaType ? { name, type: "file" } : { name, placeholder: usual });
 }

@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { count, duration, heading, layers, number, percent, wholePercent } from "../format.js";
-import { badge, bar, link, when } from "./blocks.js";
+import { badge, bar, named, when } from "./blocks.js";
 
 const STOPPING = { cancel: "cancelling", pause: "pausing", requeue: "giving way" };
 
@@ -34,7 +34,7 @@ function progress(job) {
 }
 
 export const JOB_COLUMNS = {
-  Job: (job) => link(job.id, jobName(job)),
+  Job: (job) => named(job.id, jobName(job)),
   Status: jobStatus,
   Progress: progress,
   Submitted: (job) => when(job.created_at),
