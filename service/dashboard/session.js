@@ -1,4 +1,4 @@
-// The API key. It is in no cookie, so no other site can make a call with it, and it goes when the last tab closes.
+// The API key. It is in no cookie, so no other site can make a call with it, and it is stored for this tab alone.
 
 const NAME = "hypnic.key";
 const tabs = new BroadcastChannel(NAME);

@@ -3,7 +3,7 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { badge } from "../parts/blocks.js";
-import { nameOf } from "../parts/columns.js";
+import { eachKind, nameOf } from "../parts/columns.js";
 import { grid } from "../parts/tables.js";
 import { gallery } from "./gallery.js";
 import { affordable, paint, picture } from "./picture.js";
@@ -29,7 +29,11 @@ function pictures(model, { units, weights }, first) {
 }
 
 function strongestTable(model, { units, weights }, first) {
-  const name = ({ column, category }) => nameOf(model.transform, column) + (category === null ? "" : ` = ${category}`);
+  const kinds = eachKind(model.transform);
+  const name = ({ column, category }) => {
+    const on = category ?? kinds[column].values?.[1]; // a binary column's second value turns its unit on
+    return nameOf(model.transform, column) + (on === undefined ? "" : ` = ${on}`);
+  };
   const lines = weights.map((filter, index) => {
     const strongest = [...filter.keys()].sort((a, b) => Math.abs(filter[b]) - Math.abs(filter[a])).slice(0, STRONGEST);
     const badges = strongest.map((unit) => {

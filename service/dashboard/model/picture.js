@@ -8,7 +8,7 @@ export const affordable = (model, wanted) =>
 
 /** Where a pixel's channel is in a row, whose channels come either last or first. */
 export function cellOf({ image_shape: [height, width, channels], transform: { row_shape } }) {
-  const last = row_shape.at(-1) === channels;
+  const last = row_shape.findLast((side) => side > 1) === channels;
   return (pixel, channel) => (last ? pixel * channels + channel : channel * height * width + pixel);
 }
 

@@ -12,7 +12,7 @@ export function rowCard(model) {
   const columns = firstColumns(model.transform);
   const outputs = columns.map(() => h("span"));
   const { ask, verdict } = answers(model, (again) =>
-    outputs.forEach((output, at) => fill(output, again && cellText(again[at]))),
+    outputs.forEach((output, at) => fill(output, again && cellText(again[at], columns[at]))),
   );
   const blank = () => Array(model.transform.columns).fill(null);
   let row = blank();

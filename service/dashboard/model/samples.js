@@ -2,7 +2,7 @@
 
 import { post } from "../api.js";
 import { h } from "../dom.js";
-import { cellText, firstColumns, MOST_COLUMNS, moreColumns, rangeOf } from "../parts/columns.js";
+import { cellText, firstColumns, moreColumns, rangeOf } from "../parts/columns.js";
 import { grid } from "../parts/tables.js";
 import { gallery } from "./gallery.js";
 import { affordable, paint, picture } from "./picture.js";
@@ -15,42 +15,36 @@ export function samplesCard(model) {
   const count = model.image_shape
     ? Math.min(Math.ceil(affordable(model, 120) / perPage), model.label_group ? 12 : 60)
     : Math.ceil(10 / perPage);
+  const output = model.image_shape && "probabilities"; // states would be specked with noise
 
   async function sample(label) {
-    return { label, rows: (await post(`/models/${model.id}/sample`, { count, label })).rows };
+    return { label, rows: (await post(`/models/${model.id}/sample`, { count, label, output })).rows };
   }
 
-  return gallery(
-    "Samples",
-    { total: labels.length, perPage, noun: "Labels", again: "Sample again" },
-    async (first, end) => {
-      const groups = await Promise.all(labels.slice(first, end).map(sample));
-      return (model.image_shape ? pictures : rowsTable)(model, groups);
-    },
-  );
+  async function draw(first, end) {
+    const groups = await Promise.all(labels.slice(first, end).map(sample));
+    return (model.image_shape ? pictures : rowsTable)(model, groups);
+  }
+  return gallery("Samples", { total: labels.length, perPage, noun: "Labels", again: "Sample again" }, draw);
 }
 
 function pictures(model, groups) {
   const range = rangeOf(model.transform);
-  const line = ({ label, rows }) => {
+  const lines = groups.map(({ label, rows }) => {
     const name = label === null ? "A sample" : `A sample of ${label}`;
-    return h(
-      "div.pictures",
-      rows.map((row) => paint(picture(model, name), model, row, range)),
-    );
-  };
-  if (!model.label_group) return line(groups[0]);
-  return h(
-    "div.labelled",
-    groups.map((group) => [h("strong", String(group.label)), line(group)]),
-  );
+    const drawn = rows.map((row) => paint(picture(model, name), model, row, range));
+    return [label !== null && h("strong", String(label)), h("div.pictures", drawn)];
+  });
+  return model.label_group ? h("div.labelled", lines) : lines;
 }
 
-function rowsTable(model, groups) {
-  const names = firstColumns(model.transform).map((column) => column.name);
-  const lead = (cell) => (model.label_group ? [cell] : []);
+function rowsTable({ transform, label_group }, groups) {
+  const columns = firstColumns(transform);
+  const headings = columns.map(({ name }, at) => (transform.column_names ? name : at + 1));
+  const cells = (row) => columns.map((column, at) => cellText(row[at], column));
+  const lead = (cell) => (label_group ? [cell] : []);
   const lines = groups.flatMap(({ label, rows }) =>
-    rows.map((row) => [...lead(h("strong", String(label))), ...row.slice(0, MOST_COLUMNS).map(cellText)]),
+    rows.map((row) => [...lead(h("strong", String(label))), ...cells(row)]),
   );
-  return [grid([...lead("Label"), ...names], lines), moreColumns(model.transform)];
+  return [grid([...lead("Label"), ...headings], lines), moreColumns(transform)];
 }

@@ -3,8 +3,10 @@ import { h } from "../dom.js";
 import { count, date, some } from "../format.js";
 import { deletion } from "../parts/actions.js";
 import { badge, card, facts, figures, header, listed, newJobLink, withSide } from "../parts/blocks.js";
-import { cellText, ends, firstColumns, MOST_COLUMNS, moreColumns } from "../parts/columns.js";
+import { ends, firstColumns, MOST_COLUMNS, moreColumns, shapeOf } from "../parts/columns.js";
 import { table } from "../parts/tables.js";
+
+const MARKS = { ",": "comma", ".": "point", ";": "semicolon", "\t": "tab", " ": "spaces" };
 
 export default async function datasetPage({ id }) {
   const dataset = await get(`/datasets/${id}`);
@@ -13,14 +15,14 @@ export default async function datasetPage({ id }) {
     deletion("data set", `/datasets/${id}`, "Models that were trained on it stay."),
   ];
   const details = facts({
-    "Row shape": dataset.row_shape.join(" × "),
+    "Row shape": shapeOf(dataset),
     Labels: some(dataset.classes),
     "Row weights": dataset.weighted && "yes",
     Uploaded: date(dataset.created_at),
   });
   return h(
     "div.stack",
-    header(dataset.name, { below: h("code", id), actions }),
+    header(dataset.name || "Data set", { below: h("code", id), actions }),
     figures({
       Rows: count(dataset.rows),
       Columns: count(dataset.columns),
@@ -34,7 +36,8 @@ export default async function datasetPage({ id }) {
   );
 }
 
-const valuesOf = (run) => h("div.wrap", run.values ? some(run.values) : ends(run).map(cellText).join(" to "));
+const stored = (value) => (Number.isInteger(value) ? value : +value.toPrecision(7)); // the digits of a float32
+const valuesOf = (run) => h("div.wrap", run.values ? some(run.values) : ends(run).map(stored).join(" to "));
 
 /** Each by its name; or, where they are many and alike, such as pixels, together. */
 function columnsTable(dataset) {
@@ -44,11 +47,12 @@ function columnsTable(dataset) {
   return alike ? table([together], columns) : [table(firstColumns(dataset), columns), moreColumns(dataset)];
 }
 
-function readingCard({ left_out, notes, separator, gzipped, skip_lines, ...others }) {
+function readingCard({ left_out, notes, separator, decimal, gzipped, skip_lines, ...others }) {
   return card("How it was read", [
     listed({
       ...others,
-      separator: separator && JSON.stringify(separator),
+      separator: MARKS[separator] ?? separator,
+      decimal: MARKS[decimal],
       gzipped: gzipped || null,
       lines_skipped: skip_lines || null,
     }),

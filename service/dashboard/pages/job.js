@@ -73,7 +73,7 @@ function checkpointsTable(checkpoints, path) {
     Saved: (checkpoint) => when(checkpoint.created_at),
     Use: (checkpoint) => action("Make a model", () => snapshot(checkpoint)),
   };
-  return table(checkpoints, columns, empty("There is none."));
+  return table(checkpoints, columns, empty("None is stored."));
 }
 
 function details(job, dataset) {

@@ -7,6 +7,7 @@ import { rowCard } from "../model/row.js";
 import { samplesCard } from "../model/samples.js";
 import { action, deletion } from "../parts/actions.js";
 import { card, facts, header, link, newJobLink, withSide } from "../parts/blocks.js";
+import { shapeOf } from "../parts/columns.js";
 import { modelBadges, modelName } from "../parts/models.js";
 
 export default async function modelPage({ id }) {
@@ -47,7 +48,7 @@ function about({ transform, ...model }, own, dataset) {
     "Made by": own ? (link(model.job) ?? "import") : "another user",
     "Data set": dataset && link(dataset.id, dataset.name),
     "Starts from": own && link(model.parent),
-    "Row shape": transform.row_shape.join(" × "),
+    "Row shape": shapeOf(transform),
     Labels: some(transform.classes),
     Made: date(model.created_at),
   });

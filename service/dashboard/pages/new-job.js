@@ -62,11 +62,8 @@ export default async function newJobPage({ query }) {
 }
 
 function select(name, choices, chosen, required) {
-  return h(
-    "select",
-    { name, required },
-    choices.map(([id, text]) => new Option(text, id, false, id === chosen)),
-  );
+  const options = choices.map(([id, text]) => new Option(text, id, false, id === chosen));
+  return h("select", { name, required }, options);
 }
 
 async function submit(values, headers) {

@@ -24,7 +24,7 @@ export class Chart {
 
   /** `names` are those of the metric's columns. */
   constructor(metric, names, signal) {
-    Object.assign(this, { metric, names });
+    this.names = names;
     const tick = metric === "label_error" ? percent : compact;
     const frame = h("div.chart", {
       tabindex: 0,
@@ -36,8 +36,6 @@ export class Chart {
     });
     this.element = card(heading(metric), [frame, this.#legend], this.#place);
     const options = {
-      width: 0,
-      height: HEIGHT,
       padding: [16, 14, 0, 0],
       legend: { show: false },
       cursor: { y: false },

@@ -8,11 +8,16 @@ export const MOST_COLUMNS = 100;
 
 export const nameOf = ({ column_names }, column) => column_names?.[column] ?? `Column ${column + 1}`;
 
-/** The first few, each with its name and its entry in `kinds`. */
+/** For each column, its entry in `kinds`. */
+export const eachKind = ({ kinds }) => kinds.flatMap((run) => Array(run.count).fill(run));
+
+/** The first few, each with its name and its kind. */
 export function firstColumns(layout) {
-  const runs = layout.kinds.slice(0, MOST_COLUMNS).flatMap((run) => Array(Math.min(run.count, MOST_COLUMNS)).fill(run));
-  return runs.slice(0, MOST_COLUMNS).map((run, column) => ({ ...run, name: nameOf(layout, column) }));
+  const kinds = eachKind(layout).slice(0, MOST_COLUMNS);
+  return kinds.map((run, column) => ({ ...run, name: nameOf(layout, column) }));
 }
+
+export const shapeOf = ({ row_shape }) => row_shape.length > 1 && row_shape.join(" × ");
 
 export const moreColumns = ({ columns }) =>
   columns > MOST_COLUMNS && h("small.below", `These are the first ${MOST_COLUMNS} of ${count(columns)} columns.`);
@@ -23,6 +28,8 @@ export const ends = (run) => [run.low ?? run.minimum ?? run.values[0], run.high 
 /** And of them all. */
 export const rangeOf = ({ kinds }) => kinds.map(ends).reduce(([a, b], [c, d]) => [Math.min(a, c), Math.max(b, d)]);
 
-/** With no commas, since a number may be a year or a code, and without the noise in a float32's last digits. */
-export const cellText = (cell) =>
-  String(typeof cell === "number" && !Number.isInteger(cell) ? +cell.toPrecision(6) : cell);
+/** As the model gave it, except for the long tail of digits that a probability leaves. */
+export function cellText(cell, { kind }) {
+  const scaled = typeof cell === "number" && (kind === "binary" || kind === "intensity");
+  return String(scaled ? +cell.toFixed(3) : cell);
+}

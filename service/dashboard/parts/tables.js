@@ -7,35 +7,21 @@ import { action } from "./actions.js";
 
 const PAGE_ROWS = 50;
 
-/** It scrolls sideways where it does not fit. Headings are apart from cells, since users' names may repeat. */
-export function grid(headings, rows, kind = "") {
-  const head = h(
-    "thead",
-    h(
-      "tr",
-      headings.map((heading) => h("th", { scope: "col" }, heading)),
-    ),
-  );
-  const body = h(
-    "tbody",
-    rows.map((cells) =>
-      h(
-        "tr",
-        cells.map((cell, at) => h("td", { "data-heading": kind && headings[at] }, cell)),
-      ),
-    ),
-  );
-  return h("div.scroll", h("table", { class: kind }, head, body));
+const td = (cell) => h("td", cell);
+const th = (heading) => h("th", { scope: "col" }, heading);
+const head = (headings) => h("thead", h("tr", headings.map(th)));
+
+/** A table that scrolls sideways where it does not fit. */
+export function grid(headings, rows) {
+  const line = (cells) => h("tr", cells.map(td));
+  return h("div.scroll", { tabindex: 0 }, h("table", head(headings), h("tbody", rows.map(line))));
 }
 
-/** `columns` maps each heading to a function from an item to its cell. On a phone its rows wrap. */
+/** A table of items, whose rows wrap on a phone. `columns` maps each heading to a function from an item to its cell. */
 export function table(items, columns, ifEmpty) {
-  if (!items.length) return ifEmpty;
-  return grid(
-    Object.keys(columns),
-    items.map((item) => Object.values(columns).map((cell) => cell(item))),
-    "list",
-  );
+  const cells = (item) => Object.entries(columns).map(([name, cell]) => h("td", { "data-heading": name }, cell(item)));
+  const lines = items.map((item) => h("tr", cells(item)));
+  return items.length ? h("div.scroll", h("table.list", head(Object.keys(columns)), h("tbody", lines))) : ifEmpty;
 }
 
 /** One of the API's lists, a page at a time, kept current. */

@@ -65,5 +65,3 @@ class Sharing(Request):
 
     shared: StrictBool
     """Whether every user of this server may use, download and fine-tune the model."""
-
-
