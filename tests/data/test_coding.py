@@ -78,8 +78,11 @@ def test_a_row_that_does_not_fit_is_refused_with_the_cause(row, cause):
 
 
 def test_zeros_and_ones_do_not_fit_a_model_of_spins():
+    spins, bits = (Table(np.float32([[low, 1, 1]]), (3,)) for low in (-1, 0))
     with pytest.raises(Mismatch, match="all 0 or 1"):
-        to_units(fit(profile(Table(np.float32([[-1, 1, 1]]), (3,)))), [[0, 1, 1]])
+        to_units(fit(profile(spins)), bits.values)
+    with pytest.raises(Mismatch, match="all 0 or 1"):
+        check_dataset(fit(profile(spins)), profile(bits))
 
 
 @pytest.mark.parametrize("knee", [None, 3])

@@ -57,7 +57,7 @@ def test_measurements_are_gaussian_whatever_their_scale(values):
         ([0, 1, np.nan], "binary", [0, 1]),
         ([0, 0], "binary", [0, 1]),
         ([-1, 1], "binary", [-1, 1]),
-        ([1, 2] * 5, "binary", [1, 2]),
+        ([1, 2] * 5, "categorical", [1, 2]),
         ([2007, 2008, 2009] * 5, "categorical", [2007, 2008, 2009]),
         ([0, 1, 2] * 5 + [6], "gaussian", None),
         ([0.1, 0.5, 0.9] * 5, "gaussian", None),

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hypnic.data.cells import to_array
+from hypnic.data.cells import spelled, to_cells
 from hypnic.data.files import write
 from hypnic.data.files.request import read_rows
 from hypnic.data.transform import fit, profile
@@ -21,7 +21,7 @@ HAPLOTYPES = "".join(f"Real HG{row} {row % 2} 1\n" for row in range(20))
 
 def sent(transform, content, max_cells=1000):
     content = content.encode() if isinstance(content, str) else content
-    return to_array(transform, read_rows(transform, content, max_cells=max_cells))
+    return spelled(transform, to_cells(transform, read_rows(transform, content, max_cells=max_cells)))
 
 
 @pytest.mark.parametrize(
@@ -77,5 +77,7 @@ def test_no_name_or_cell_is_a_formula(text):
 def test_what_is_written_as_fasta_reads_back():
     transform = fit(profile(read(">a\nAC-\n>b\nTGG\n")))
     assert (write.is_sequence(transform), write.is_sequence(PEOPLE)) == (True, False)
-    assert (content := write.fasta(rows := to_array(transform, ["TC-", "AAA"]), start=4)) == b">5\nTC-\n>6\nAAA\n"
+    assert (
+        content := write.fasta(rows := spelled(transform, to_cells(transform, ["TC-", "aAA"])), start=4)
+    ) == b">5\nTC-\n>6\nAAA\n"
     assert sent(transform, content + b">7\nnXa\n").tolist() == [*rows.tolist(), [None, None, "A"]]

@@ -55,7 +55,7 @@ def spelled(layout: Layout, cells: NDArray[Any]) -> NDArray[Any]:
     for span, run in spans(layout):
         part = cells[:, span]
         if isinstance(run, Binary | Categorical) and run.is_text:
-            rows[:, span] = np.array([*run.values, None], object)[np.nan_to_num(part, nan=-1).astype(np.intp)]
+            rows[:, span] = looked_up(part, run.values)
         else:
             rows[:, span] = part
             if not isinstance(run, Intensity) and not (isinstance(run, Gaussian) and run.decimals):
@@ -64,9 +64,17 @@ def spelled(layout: Layout, cells: NDArray[Any]) -> NDArray[Any]:
     return rows
 
 
-def to_array(layout: Layout, rows: Any) -> NDArray[Any]:
-    """Rows of any form as one array in the model's column order and spelling."""
-    return spelled(layout, to_cells(layout, rows))
+def looked_up(positions: NDArray[Any], words: Sequence[object]) -> NDArray[Any]:
+    """With None for NaN."""
+    return np.asarray(np.array([*words, None], object)[np.nan_to_num(positions, nan=-1).astype(np.intp)])
+
+
+def unknown_letters(layout: Layout) -> set[str]:
+    """In a sequence, X and N stand for a missing letter, unless the model knows them as letters."""
+    known = {
+        str(value).upper() for run in layout.kinds if isinstance(run, Binary | Categorical) for value in run.values
+    }
+    return {letter for letter in "XNxn" if letter.upper() not in known}
 
 
 def unknown_value(layout: Layout, column: int, cell: object, subject: str) -> Mismatch:
@@ -93,6 +101,7 @@ def _from_array(layout: Layout, rows: NDArray[Any]) -> NDArray[Any]:
 def _from_lists(layout: Layout, rows: Any) -> list[Sequence[Any]]:
     lists: list[Any] = []
     names: set[str | int] = set()
+    gaps: set[str] | None = None
     for number, row in enumerate(rows):
         if isinstance(row, Mapping):
             if not layout.column_names:
@@ -103,7 +112,8 @@ def _from_lists(layout: Layout, rows: Any) -> list[Sequence[Any]]:
                 raise Mismatch(f"rows[{number}] has {listed(unknown)}, and the model's columns are {known}.")
             row = [row.get(name) for name in layout.column_names]
         elif isinstance(row, str) and layout.columns > 1 and all(map(is_text, layout.kinds)):
-            row = list(row)
+            gaps = unknown_letters(layout) if gaps is None else gaps
+            row = [None if letter in gaps else letter for letter in row]
         elif not isinstance(row, list | tuple) and np.ndim(row) != 1:
             raise InvalidData(f"rows[{number}] is not a list or a record. Send a list of rows, even for one row.")
         _check_width(layout, len(row), f"rows[{number}]")

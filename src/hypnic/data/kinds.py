@@ -111,7 +111,7 @@ def _of_levels(table: Table, extent: Extent, columns: list[int]) -> dict[int, Ru
         common = len(counts) > 1 and min(counts.values()) >= COMMON and max(map(abs, counts)) < 10**DIGITS
         if kind != "categorical" and counts and set(counts) <= {0, 1}:
             chosen[column] = Binary()
-        elif kind != "categorical" and len(counts) == 2 and (kind or common or set(counts) == {-1, 1}):
+        elif kind != "categorical" and len(counts) == 2 and (kind or set(counts) == {-1, 1}):
             chosen[column] = Binary(values=_spelled(counts))
         elif kind == "binary":
             raise InvalidData(f"{_name(table, column)} is not binary: it does not hold just two different values.")

@@ -32,6 +32,12 @@ def refuse_fractions(low: float, high: float) -> None:
         raise Mismatch(f"The values are all fractions of 1, but {_ADVICE.format(low, high)}")
 
 
+def refuse_bits(transform: Transform, low: float, high: float) -> None:
+    """To a model of −1 and 1, a 0 would be half on."""
+    if low and not transform.intensities:
+        raise Mismatch(f"The values are all 0 or 1, but {_ADVICE.format(low, high)}")
+
+
 def check_request(transform: Transform, cells: NDArray[Any]) -> None:
     """Judge a request as a whole. Unlike a data set, a few rows may well be nearly blank."""
     low, high = transform.scale or (0, 1)
@@ -42,5 +48,5 @@ def check_request(transform: Transform, cells: NDArray[Any]) -> None:
             refuse_fractions(low, high)
     elif high == 255 and np.count_nonzero(cells == 1) >= PLAINLY:
         refuse_fractions(low, high)
-    elif low and not transform.intensities and (cells == 0).any():
-        raise Mismatch(f"The values are all 0 or 1, but {_ADVICE.format(low, high)}")
+    elif (cells == 0).any():
+        refuse_bits(transform, low, high)

@@ -59,6 +59,8 @@ def check_dataset(transform: Transform, data: Profile) -> None:
             _check_column(transform, column, wanted, found, data)
     if transform.scale and 0 < data.maximum <= 1:
         scales.refuse_fractions(*transform.scale)
+    if transform.scale and (data.minimum, data.maximum, data.whole_numbers) == (0, 1, True):
+        scales.refuse_bits(transform, *transform.scale)
     if transform.classes and not data.classes:
         raise Mismatch("The model has labels, and the data set has none. Upload it with `labels` or `label_column`.")
     label_positions(transform, data)

@@ -4,18 +4,14 @@ import secrets
 import time
 from typing import Any, ClassVar
 
-from pydantic import TypeAdapter
-from pydantic_core import to_jsonable_python
 from sqlalchemy import (
     JSON,
     BigInteger,
-    Dialect,
     Double,
     Enum,
     ForeignKey,
     Index,
     MetaData,
-    TypeDecorator,
     UniqueConstraint,
     false,
 )
@@ -29,28 +25,12 @@ from hypnic.schemas.models import Architecture
 from hypnic.schemas.options import ChosenEffort, ChosenOptions, DeviceKind
 from hypnic.schemas.transform import Transform
 from hypnic.store.clock import Now
+from hypnic.store.documents import Document, LargeDocument
 
 
 def new_id(prefix: str) -> str:
     """Ids sort by age, so an id is its own cursor."""
     return f"{prefix}_{time.time_ns() // 1000:014x}{secrets.token_hex(6)}"
-
-
-class Document(TypeDecorator[Any]):
-    """An instance of a schema, or a union or list of schemas, kept as JSON."""
-
-    impl = JSON(none_as_null=True)
-    cache_ok = True
-
-    def __init__(self, schema: Any) -> None:
-        super().__init__()
-        self.schema, self._adapter = schema, TypeAdapter[Any](schema)
-
-    def process_bind_param(self, value: Any, dialect: Dialect) -> Any:
-        return to_jsonable_python(value)
-
-    def process_result_value(self, value: Any, dialect: Dialect) -> Any:
-        return None if value is None else self._adapter.validate_python(value)
 
 
 class Base(DeclarativeBase):
@@ -72,7 +52,8 @@ class Base(DeclarativeBase):
             names: Enum(names, native_enum=False, length=16, values_callable=lambda names: list(map(str, names)))
             for names in (Architecture, DeviceKind, Kind, Scope, Status, Stop)
         },
-        **{schema: Document(schema) for schema in (Environment, Failure, Fit, Progress, Reading, Transform)},
+        **{schema: Document(schema) for schema in (Environment, Failure, Fit, Progress, Reading)},
+        Transform: LargeDocument(Transform),
     }
 
 
@@ -187,7 +168,7 @@ class DatasetRow(Owned, HasBlob):
     minimum: Mapped[float]
     maximum: Mapped[float]
     whole_numbers: Mapped[bool]
-    kinds: Mapped[list[Run]] = mapped_column(Document(list[Run]), nullable=True)
+    kinds: Mapped[list[Run]] = mapped_column(LargeDocument(list[Run]), nullable=True)
     other_columns: Mapped[list[Any]] = mapped_column(nullable=True)
     missing: Mapped[int] = mapped_column(server_default="0")
     weighted: Mapped[bool] = mapped_column(server_default=false())

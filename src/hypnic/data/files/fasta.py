@@ -18,7 +18,7 @@ from hypnic.schemas.datasets import Reading
 
 START = re.compile(rb"(\xef\xbb\xbf)?\s*>")
 _LETTERS = (ascii_uppercase + "-*?").encode()
-_NUCLEOTIDES = set("ACGTUN-?")
+_NUCLEOTIDES = set("ACGTUNX-?")
 
 
 def read(file: IO[bytes], wishes: Wishes) -> Source:
@@ -36,8 +36,8 @@ def read(file: IO[bytes], wishes: Wishes) -> Source:
                 raise InvalidData(f"The sequence {shown(name)} has {wrong[0]!r} {place}, which is no letter or gap.")
             letters += bytes(set(new))
     found, reading = set(letters.decode()), Reading(format="fasta")
-    # A few rows for a model cannot show whether N is a nucleotide that is not known, or asparagine.
-    usual = "X?N" if found <= _NUCLEOTIDES and wishes.model_names is None else "X?"
+    # Among amino acids, N is asparagine. A few rows for a model cannot show which they are, and the model decides.
+    usual = "?" if wishes.model_names is not None else "X?N" if found <= _NUCLEOTIDES else "X?"
     unknown = found & set("".join(wishes.options.missing).upper() or usual)
     reading.notes += [f"{letter} stands for a missing letter." for letter in sorted(unknown)]
     alphabet = tuple(sorted(found - unknown))

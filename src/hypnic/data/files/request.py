@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hypnic.data.cells import is_text
+from hypnic.data.cells import is_text, looked_up, unknown_letters
 from hypnic.data.files import arrays
 from hypnic.data.files.formats import open_source
 from hypnic.data.files.gather import Gatherer
@@ -41,8 +41,8 @@ def read_rows(transform: Transform, content: bytes, *, max_cells: int, header: b
         raise InvalidData("The file has no rows. Send at least one.")
     values = np.concatenate(parts)
     if source.alphabet:
-        known = {value for run in transform.kinds for value in getattr(run, "values", ())}
-        return _spelled(values, [None if letter == "N" and "N" not in known else letter for letter in source.alphabet])
+        gaps = unknown_letters(transform)
+        return looked_up(values, [None if letter in gaps else letter for letter in source.alphabet])
     if not gatherer.words:
         return (
             values.reshape(-1, *source.row_shape)
@@ -54,12 +54,8 @@ def read_rows(transform: Transform, content: bytes, *, max_cells: int, header: b
         if (words := gatherer.words.get(column)) is not None:
             if words.too_many:
                 raise Mismatch(f"The file has more different values in {transform.name_of(at)} than a model can know.")
-            rows[:, at] = _spelled(values[:, at], words.values)
+            rows[:, at] = looked_up(values[:, at], words.values)
     return rows
-
-
-def _spelled(codes: NDArray[Any], words: list[Any]) -> NDArray[Any]:
-    return np.asarray(np.array([*words, None], object)[np.nan_to_num(codes, nan=-1).astype(np.intp)])
 
 
 def _matched(transform: Transform, source: Source) -> list[int]:
