@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -11,7 +12,7 @@ from weakref import WeakValueDictionary
 import anyio.to_process
 import numpy as np
 from starlette.requests import ClientDisconnect
-from starlette.types import Receive
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hypnic.data.cells import is_text
 from hypnic.errors import BodyTooLarge, RequestTimeout
@@ -47,6 +48,31 @@ async def read_body(receive: Receive, declared: int, limit: int, memory: Claim) 
             raise ClientDisconnect
         chunks.append(message["body"])
         size, counted, more = size + len(chunks[-1]), known, message["more_body"]
+
+
+def draining(app: ASGIApp) -> ASGIApp:
+    """Passes over the rest of a refused body a piece at a time. Left to uvicorn, a few dozen would fill the loop."""
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        unread = True
+
+        async def read() -> Message:
+            nonlocal unread
+            unread = (message := await receive()).get("more_body", False)
+            return message
+
+        async def write(message: Message) -> None:
+            if unread and "body" in message:
+                await send({**message, "more_body": True})  # the caller has its whole reply with this
+                with suppress(TimeoutError):
+                    while unread:
+                        await asyncio.wait_for(read(), SILENCE_SECONDS)
+                message = {"type": message["type"]}
+            await send(message)
+
+        await app(scope, read, write)
+
+    return serve
 
 
 class Parsers:

@@ -15,6 +15,7 @@ from hypnic.service.context import Context
 from hypnic.service.serving.bodies import Asked
 from hypnic.service.serving.call import Call, Endpoint
 from hypnic.service.serving.forms import CSV, JSON, NPY, Answer
+from hypnic.service.serving.intake import draining
 
 Answerer = Callable[[Call[Asked]], Awaitable[Answer]]
 
@@ -55,7 +56,7 @@ class Calls:
 
     def before(self, app: ASGIApp, server: Context) -> ASGIApp:
         """An application that answers these calls, and passes all else on."""
-        endpoints = (problems.explaining(partial(each.serve, server)) for each in self._endpoints)
+        endpoints = (draining(problems.explaining(partial(each.serve, server))) for each in self._endpoints)
         routes = list(zip(cast(list[APIRoute], self.router.routes), endpoints, strict=True))
 
         async def answer_or_pass(scope: Scope, receive: Receive, send: Send) -> None:

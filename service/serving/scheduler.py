@@ -1,11 +1,12 @@
 """Taking turns at the device.
 
-Orders of one kind that wait together are filled in one pass. Each user has a lane for light passes and a lane for heavy
-ones, and the lanes take turns of a few milliseconds, so a long pass holds up only its owner's other long ones.
+Light orders of one kind that wait together are filled in one pass. Each user has a lane for each size of pass, and the
+lanes take turns of a few milliseconds. So a pass holds up only its owner's others of about its own size.
 """
 
 import asyncio
 import time
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Generator, Hashable
 from concurrent.futures import ThreadPoolExecutor
@@ -21,12 +22,13 @@ from hypnic.service.serving.chores import Chores
 # Work is counted in multiplications, of which a core does some 100 million a millisecond.
 LOOP_WORK, LOOP_SECONDS = 2 * 10**8, 0.004  # a pass of less runs on the event loop
 LIGHT_WORK = 4 * 10**9  # the most in a shared pass
+SIZES = (LIGHT_WORK, 16 * LIGHT_WORK, 256 * LIGHT_WORK)
 WAITING_WORK = 4 * 10**12  # the most that is accepted and not yet done
 STEP_WORK, UNIT_WORK = 10**5, 500  # what a row's step, and a unit of its widest layer, cost even in a tiny model
 TURN_SECONDS = 0.01
 
 Result = NDArray[Any]
-Lane = tuple[str, bool]  # the user, and whether its passes are heavy
+Lane = tuple[str, int]  # the user, and the size of its passes
 
 
 def work_of(order: Order, width: int) -> int:
@@ -68,12 +70,12 @@ class Scheduler:
 
     def fill(self, user: str, model: Model, order: Order, work: int) -> asyncio.Future[Result]:
         """Cancel the future to drop the order."""
-        loop, kind, heavy = asyncio.get_running_loop(), order.kind, work > LIGHT_WORK
+        loop, kind, size = asyncio.get_running_loop(), order.kind, bisect_left(SIZES, work)
         shared = self._open.get(kind)
         if not (shared and shared.work + work <= LIGHT_WORK and self._is_near(shared, user)):
-            shared = _Pass(model, kind, (user, heavy))
+            shared = _Pass(model, kind, (user, size))
             self._lanes.setdefault(shared.lane, deque()).append(shared)
-            if not heavy:
+            if not size:
                 self._open[kind] = shared
         shared.work += work
         shared.orders.append(order)

@@ -22,7 +22,7 @@ def configuration(ids):
     lines += ["[parameters]", binding("body.dataset", "datasets"), binding("body.model", "models")]
     for resource in ids:
         lines += ["[[operations]]", f'include-path-regex = "^/v1/{resource}/[{{]"', "[operations.parameters]"]
-        lines.append(binding("path.name" if resource == "users" else "path.id", resource))
+        lines.append(binding("path.name" if resource in ("users", "aliases") else "path.id", resource))
     return "\n".join(lines)
 
 
@@ -33,6 +33,7 @@ def test_no_generated_request_is_answered_with_a_server_error(request, tmp_path,
         job = api.train("pretrain", dataset=api.upload(np.eye(4), np.arange(4) % 2), hidden=[2], epochs=1)
         ids = {"datasets": [job["dataset"]], "jobs": [job["id"]], "models": [job["model"]], "users": ["other"]}
         ids["keys"] = [api.ok("POST", "/keys", {"user": "other"})["id"]]
+        ids["aliases"] = [api.ok("PUT", "/aliases/live", {"model": job["model"]})["name"]]
         ids["workers"] = [worker["id"] for worker in api.everything("/workers")]
         for process in server.processes("worker"):  # no job may run, since some would take years
             process.kill()

@@ -113,11 +113,11 @@ def test_long_calls_hold_up_no_short_one_and_end_when_their_callers_leave(replic
     with begun(far, path, body) as first, begun(far, path, body) as second:
         (one_too_many,), _, _ = select.select([first, second], [], [], 60)
         assert one_too_many.recv(12) == b"HTTP/1.1 429"
-        assert sample(far, large).is_success
+        assert sample(far, large, {"count": 200, "steps": 20}).is_success
         assert sample(replica.api, model, {"count": 10_000, "steps": 20}).is_success
         assert "limit is 2,000,000" in refusal(sample(far, large, ENDLESS | {"count": 21}), 422, "over_limit")
     wait_for(lambda: any(line.items() >= {"status": 499, "model": large}.items() for line in replica.logged()))
-    assert sample(far, large, {"count": 500, "steps": 20}).is_success
+    wait_for(lambda: replica.roots[0].cpu_percent(0.3) < 10, STATED_SECONDS)
     assert [line for line in replica.logged() if line["level"] == "error"] == []
 
 
