@@ -21,12 +21,13 @@ from hypnic.service.validation import SEND_JSON, describe
 Asked = TypeVar("Asked", bound=Request)
 
 MAX_BYTES = 2**27  # of a body with rows
+LARGE = 2**22  # a longer one takes a tenth of a second or so to parse
 MAX_STATES = 50_000_000  # rows × the model's widest layer
 
 
 def check_count(rows: int, width: int) -> None:
     if rows > (most := MAX_STATES // width):
-        raise OverLimit(f"This model takes at most {most:,} rows in one call, not {rows:,}.")
+        raise OverLimit(f"This model takes at most {most:,} rows in one call. Send them in parts.")
 
 
 class Parsed(NamedTuple, Generic[Asked]):
@@ -56,6 +57,9 @@ class Reading(NamedTuple, Generic[Asked]):
             most_cells = MAX_STATES // self.width * self.transform.columns
             rows = read_rows(self.transform, body, max_cells=most_cells, header=getattr(request, "header", None))
         else:
+            if len(body) > LARGE and self.transform.scale:
+                # Its cells are numbers, so its rows can be counted before they take up to 30 times their bytes as lists.
+                check_count(body.count(b"],") + body.count(b"},"), self.width)
             request = self._validate(fields := self._decode(body) if body else {})
             rows, records = _packed(fields["rows"], self.transform.columns), isinstance(fields["rows"][0], dict)
         check_count(len(rows), self.width)

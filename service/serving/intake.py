@@ -17,15 +17,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from hypnic.data.cells import is_text
 from hypnic.errors import BodyTooLarge, RequestTimeout
 from hypnic.schemas.transform import Transform
-from hypnic.service.serving.bodies import Asked, Parsed, Reading
+from hypnic.service.serving.bodies import LARGE, Asked, Parsed, Reading
 from hypnic.service.serving.budget import Claim
 from hypnic.service.serving.chores import Chores
 
 SILENCE_SECONDS = 60
 SWELLING = 8  # what a byte of a body takes as cells and units: "0," becomes two float32s and a float64
 SMALL_JSON, SMALL_NPY = 2**16, 2**20  # bytes that take under a millisecond to parse
-LARGE = 2**22  # longer bodies have parsers of their own, so that shorter ones do not wait for them
-PARSERS = 2  # for each of those two sizes, of which a user takes one at a time
+PARSERS = 2  # for large bodies, and as many for the others, which then need not wait. A user takes one at a time
 NUMERIC_NPY = re.compile(rb"\x93NUMPY\x01\x00.\x00\{'descr': '.[biuf]", re.DOTALL)  # as np.save begins one
 
 
@@ -92,7 +91,7 @@ class Parsers:
             chunks.clear()
             return reading.parse(body)
 
-        if size <= (SMALL_JSON if reading.is_json else 0):
+        if size <= (0 if reading.takes_rows and not reading.is_json else SMALL_JSON):
             return await self._chores.run(here, small=True)
         if not reading.is_json and _is_bare_array(chunks, reading.transform):
             return await self._chores.run(here, small=size <= SMALL_NPY)

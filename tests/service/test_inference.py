@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hypnic.model import Model
-from tests.deployments import bars
+from tests.deployments import bars, npy
 from tests.servers import wait_for
 from tests.service.problems import refusal
 
@@ -124,6 +124,13 @@ def test_bad_rows_are_refused_with_the_cause(api, model, call, rows, code, cause
 )
 def test_bad_sample_requests_are_refused_with_the_cause(api, model, body, code, cause):
     assert cause in refusal(api.post(f"/v1/models/{model}/sample", json=body), 422, code)
+
+
+def test_too_many_rows_are_refused(api, model):
+    path, rows = f"/v1/models/{model}/encode", 50_000_000 // 48 + 1
+    response = api.post(path, content=b'{"rows": [%s[]]}' % (b"[],  " * rows), headers=AS_JSON)
+    assert f"{rows - 1:,} rows" in refusal(response, 422, "over_limit")
+    refusal(api.post(path, content=npy(np.zeros((rows, 16), np.uint8))), 422, "over_limit")
 
 
 ANY_TEXT = st.text(st.characters(), max_size=5)  # with NUL and half surrogate pairs
