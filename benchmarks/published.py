@@ -1,4 +1,4 @@
-"""The papers' results, again: each file in papers/ is a list of request bodies, which this sends over HTTP.
+"""Our figures for accuracy and for samples: each file in papers/ is a list of request bodies, which this sends over HTTP.
 
 python -m benchmarks.published DATA_FOLDER [NAME ...] [--picture samples.png]
 
@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.neighbors import KNeighborsClassifier
 
 from benchmarks import inputs
 from hypnic import Client
@@ -23,7 +22,7 @@ from hypnic.cli.throwaway import throwaway_server
 from hypnic.schemas.jobs import Evaluation
 
 PAPERS = Path(__file__).parent / "papers"
-FIGURES = {"log_likelihood", "method", "interval", "effective_samples", "bound", "error_rate"}
+FIGURES = {"log_likelihood", "method", "interval", "effective_samples", "bound", "error_rate", "samples"}
 
 
 class Replay:
@@ -47,18 +46,14 @@ class Replay:
         print(f"  {kind}, {time.perf_counter() - started:.0f} s: {figures}", flush=True)
 
     def draw_digits(self, picture: Path) -> None:
-        model, train = self.client.model(self.model), inputs.mnist(self.folder, "train")
-        samples = np.array([model.sample(100, label=d, seed=d) for d in range(10)])
-        judge = KNeighborsClassifier(5).fit(train.values.astype(np.float32), train.labels)
-        as_asked = judge.predict(np.concatenate(samples)) == np.repeat(range(10), 100)
-        print(f"  {as_asked.mean():.1%} of samples are read as the digit asked for")
-        draw({"Samples, one line for each label": samples[:, :14]}, picture)
+        samples = np.array([self.client.model(self.model).sample(14, label=d, seed=d) for d in range(10)])
+        draw({"Samples, one line for each label": samples}, picture)
 
     def _upload(self, name: str) -> str:
         source, part = name.split("/")
-        if source == "mnist":
-            table = inputs.mnist(self.folder, part)
-            return self.client.datasets.upload(table.values, table.labels).id
+        if source in ("mnist", "fashion-mnist"):
+            files = (self.folder / source / f"{part}-{name}-ubyte.gz" for name in ("images-idx3", "labels-idx1"))
+            return self.client.datasets.upload(*files).id
         if source == "binarized-mnist":
             return self.client.datasets.upload(inputs.binarised_mnist(self.folder, part)).id
         return self.client.datasets.upload(inputs.density_set(self.folder, source, part)).id

@@ -22,7 +22,7 @@ from hypnic.schemas.options import (
 )
 from hypnic.schemas.transform import Transform
 from hypnic.service import defaults
-from hypnic.service.defaults import Split
+from hypnic.service.defaults import Material
 from hypnic.store import aliases
 from hypnic.store.access import find, find_model_or_job, owned
 from hypnic.store.tables import DatasetRow, JobRow, ModelRow
@@ -36,14 +36,14 @@ def draw_up(session: Session, request: AnyJobRequest, dataset: DatasetRow) -> Jo
     if isinstance(request, EvaluateRequest):
         _evaluation(job, request, data, _training_set(session, dataset, parent))
     elif isinstance(request, FinetuneRequest):
-        _finetuning(job, request, data, _split(session, request, dataset, parent))
+        _finetuning(job, request, data, _material(session, request, dataset, parent, job))
     else:
         job.finetuned = False  # the classifier would no longer match the net
         job.transform = job.transform if job.label_group else job.transform.without_labels()
         if isinstance(request, PretrainRequest):
-            _pretraining(job, request, data, _split(session, request, dataset, parent))
+            _pretraining(job, request, data, _material(session, request, dataset, parent, job))
         else:
-            _wake_sleep(job, request, _split(session, request, dataset, parent))
+            _wake_sleep(job, request, _material(session, request, dataset, parent, job))
     if job.transform.gaussian and isinstance(job.options, ChosenOptions):
         job.options.precision = "float32"  # bytes cannot hold a Gaussian unit's state
     return job
@@ -53,20 +53,22 @@ def _no_layers(data: Profile) -> dict[str, Any]:
     return {"hidden": [], "label_group": False, "transform": transform.fit(data)}
 
 
-def _split(session: Session, request: Options, dataset: DatasetRow, parent: ModelRow | JobRow | None) -> Split:
+def _material(
+    session: Session, request: Options, dataset: DatasetRow, parent: ModelRow | JobRow | None, job: JobRow
+) -> Material:
     if request.validation == dataset.id:
         raise InvalidRequest("validation: This is the training set. Give another data set, or a fraction.")
     if isinstance(request.validation, str):
         other = find(session, DatasetRow, dataset.owner_id, request.validation)
-        return Split(dataset.rows, other.id, other.rows)
+        return Material(dataset.rows, other.id, other.rows, job.transform.gaussian)
     # Holding out more than the parent did would validate on rows that it has learned.
     usual = parent.held_out if parent and parent.dataset == dataset.id else default_fraction(dataset.rows)
     fraction = usual if request.validation is None else request.validation
     most = dataset.rows - (len(dataset.classes) or 1)  # every class keeps a row to train on
-    return Split(dataset.rows, fraction, min(round(dataset.rows * fraction), most))
+    return Material(dataset.rows, fraction, min(round(dataset.rows * fraction), most), job.transform.gaussian)
 
 
-def _pretraining(job: JobRow, request: PretrainRequest, data: Profile, split: Split) -> None:
+def _pretraining(job: JobRow, request: PretrainRequest, data: Profile, material: Material) -> None:
     if job.architecture == Architecture.HELMHOLTZ:
         raise InvalidRequest("model: A Helmholtz machine has no RBM to pretrain. Train it on with a wake-sleep job.")
     if request.hidden or not request.model:
@@ -80,30 +82,30 @@ def _pretraining(job: JobRow, request: PretrainRequest, data: Profile, split: Sp
     if len(job.hidden) > MAX_LAYERS:
         raise OverLimit(f"The model would have {len(job.hidden)} hidden layers, and the limit is {MAX_LAYERS}.")
     job.kind, job.architecture = Kind.PRETRAIN, Architecture.DBN if len(job.hidden) > 1 else Architecture.RBM
-    job.options = defaults.for_pretraining(request, split, labelled=job.label_group)
+    job.options = defaults.for_pretraining(request, material, labelled=job.label_group)
 
 
-def _wake_sleep(job: JobRow, request: WakeSleepRequest, split: Split) -> None:
+def _wake_sleep(job: JobRow, request: WakeSleepRequest, material: Material) -> None:
     job.kind = Kind.WAKE_SLEEP
     if request.hidden:
         job.architecture, job.hidden = Architecture.HELMHOLTZ, request.hidden
     if job.architecture == Architecture.HELMHOLTZ:
         if request.sampler or request.gibbs_steps:
             raise InvalidRequest("A Helmholtz machine has no Gibbs chain, so it takes no sampler or gibbs_steps.")
-        job.options = defaults.for_helmholtz(request, split)
+        job.options = defaults.for_helmholtz(request, material)
     else:
         if request.samples:
             raise InvalidRequest("samples: Only a Helmholtz machine can be trained by reweighted wake-sleep.")
-        job.options = defaults.for_up_down(request, split)
+        job.options = defaults.for_up_down(request, material)
 
 
-def _finetuning(job: JobRow, request: FinetuneRequest, data: Profile, split: Split) -> None:
+def _finetuning(job: JobRow, request: FinetuneRequest, data: Profile, material: Material) -> None:
     if not job.transform.classes:
         if len(data.classes) < 2:
             raise Mismatch("Finetuning needs two or more labels. Upload the data with `labels` or `label_column`.")
         job.transform = _with_labels(job.transform, data)
     job.kind, job.finetuned = Kind.FINETUNE, True
-    job.options = defaults.for_finetuning(request, split, job.transform.units, job.hidden)
+    job.options = defaults.for_finetuning(request, material, job.transform.units, job.hidden)
 
 
 def _evaluation(job: JobRow, request: EvaluateRequest, data: Profile, training: tuple[str, float] | None) -> None:

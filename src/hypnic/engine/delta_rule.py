@@ -10,6 +10,8 @@ from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.noise import Noise
 from hypnic.engine.units import Centres, Connection, Pace, Parameter, Statistics
 
+SAFE_INPUTS = 40  # of a Gaussian unit: more that moved together would make it overshoot at the usual rates
+
 
 class Prediction(NamedTuple):
     inputs: Tensor
@@ -42,7 +44,8 @@ class DeltaRule:
         if self.precision:
             gaussian, precision = errors[:, self.connection.gaussian], self.precision.value
             excess = gaussian.square().sub_(precision.reciprocal())
-            gaussian.mul_(precision)  # a mean is total / precision, and would otherwise move ever more slowly
+            # A mean is total / precision, and has no bound. So it moves at one safe speed, whatever those two sizes.
+            gaussian.mul_(precision).mul_(min(1, SAFE_INPUTS / inputs.shape[1]))
             learn_precision(self.kernels, self.precision, excess, shares, pace.rates)
         bias_shares = shares
         if self.centres:
