@@ -58,7 +58,7 @@ class Reading(NamedTuple, Generic[Asked]):
             rows = read_rows(self.transform, body, max_cells=most_cells, header=getattr(request, "header", None))
         else:
             if len(body) > LARGE and self.transform.scale:
-                # Its cells are numbers, so its rows can be counted before they take up to 30 times their bytes as lists.
+                # Its cells are numbers, so its rows can be counted before they swell into lists.
                 check_count(body.count(b"],") + body.count(b"},"), self.width)
             request = self._validate(fields := self._decode(body) if body else {})
             rows, records = _packed(fields["rows"], self.transform.columns), isinstance(fields["rows"][0], dict)

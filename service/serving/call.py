@@ -27,7 +27,7 @@ from hypnic.store.sources import Source, find_source
 MAX_ROW_STEPS = 2_000_000
 MAX_OPTIONS_BYTES = 2**22  # a body with no rows but `clamp`
 
-CALL_BYTES = 2**20  # counted for any call, which also bounds how many there are
+CALL_BYTES = 2**20  # the least that a call counts for, which also bounds how many there are
 STATE_BYTES = 16  # for each row and unit of the widest layer: the units, the result, and copies on the way
 SMALL_STATES = 2**19  # so many are checked and coded within a millisecond
 PIECE_BYTES = 2**22  # of a reply, written and then sent
@@ -50,12 +50,12 @@ class Call(Generic[Asked]):
         """The result of the order for so many rows that `place` makes, when its turn has come."""
         check_count(count, width := self.model.parts.width)
         server, states = self._server, count * width
-        self._memory.add(STATE_BYTES * states)
+        self._memory.grow_to(STATE_BYTES * states)
         order = await server.chores.run(place, small=states <= SMALL_STATES)
         if (row_steps := order.count * order.steps) > MAX_ROW_STEPS:
             raise OverLimit(f"The rows' count × steps is {row_steps:,}, and the limit is {MAX_ROW_STEPS:,}.")
         with Claim(server.work, self._user) as claim:
-            claim.add(work := work_of(order, width))
+            claim.grow_to(work := work_of(order, width))
             result = server.scheduler.fill(self._user, self.model, order, work)
             return await (result if work <= LIGHT_WORK else self._unless_gone(result))
 
@@ -80,7 +80,7 @@ class Endpoint(NamedTuple, Generic[Asked]):
         headers = {name: value.decode("latin-1") for name, value in scope["headers"]}
         user = (await auth.recent_key(server, headers.get(b"authorization"))).owner_id
         with Claim(server.memory, user) as memory:
-            memory.add(CALL_BYTES)
+            memory.grow_to(CALL_BYTES)
             source, model = await _load(server, user, scope["path_params"]["id"], memory)
             transform, width = model.transform, model.parts.width
             form = forms.choose(headers.get(b"accept", ""), forms.possible(self.forms, transform))
@@ -105,7 +105,7 @@ def _is_json(content_type: str) -> bool:
 async def _load(server: Context, user: str, name: str, memory: Claim, reads: int = READS) -> tuple[Source, Model]:
     source = await server.lookups.get(find_source, user, name)
     if not server.models.has(source):
-        memory.add(source.size)  # the cache may drop it while this call still holds it
+        memory.grow_to(source.size)  # the cache may drop it while this call still holds it
     try:
         return source, await server.models.load(source)
     except NotFound:

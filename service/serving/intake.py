@@ -31,11 +31,11 @@ NUMERIC_NPY = re.compile(rb"\x93NUMPY\x01\x00.\x00\{'descr': '.[biuf]", re.DOTAL
 async def read_body(receive: Receive, declared: int, limit: int, memory: Claim) -> list[bytes]:
     """`declared` is its Content-Length, or 0."""
     chunks: list[bytes] = []
-    size, counted, more = 0, 0, True
+    size, more = 0, True
     while True:
         if (known := max(declared, size)) > limit:
             raise BodyTooLarge(f"This call takes a body of at most {limit:,} bytes.")
-        memory.add(SWELLING * (known - counted))
+        memory.grow_to(SWELLING * known)
         if not more:
             return chunks
         try:
@@ -46,7 +46,7 @@ async def read_body(receive: Receive, declared: int, limit: int, memory: Claim) 
         if message["type"] == "http.disconnect":
             raise ClientDisconnect
         chunks.append(message["body"])
-        size, counted, more = size + len(chunks[-1]), known, message["more_body"]
+        size, more = size + len(chunks[-1]), message["more_body"]
 
 
 def draining(app: ASGIApp) -> ASGIApp:

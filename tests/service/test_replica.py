@@ -89,7 +89,7 @@ def test_every_call_is_answered_by_one_model_while_an_alias_moves(far):
     assert all(reply.json()["rows"] == [[cells[reply.headers["Hypnic-Model"]]] * 4] for reply in replies)
 
 
-def test_bodies_are_counted_before_they_are_read_and_leave_room_for_others(replica, far, model):
+def test_bodies_are_counted_before_they_are_read_and_leave_room_for_others(api, newcomer, replica, far, model):
     path = f"/models/{(own := import_rbm(far))}/encode"
     with begun(far, path, length=2**27 + 1) as connection:
         assert connection.recv(12) == b"HTTP/1.1 413"
@@ -99,8 +99,12 @@ def test_bodies_are_counted_before_they_are_read_and_leave_room_for_others(repli
             if not (refused := sample(far, own)).is_success:
                 break
         refusal(refused, 429, "too_many_requests")
-        assert sample(replica.api, model).is_success
+        other = Api(far.base_url, api.new_user(f"after-{newcomer.name}").key)
+        assert sample(other, theirs := import_rbm(other)).is_success
+        stalled.enter_context(begun(other, f"/models/{theirs}/encode", length=2**22))
+        wait_for(lambda: sample(other, theirs).status_code == 429)
         refusal(crowded := sample(replica.api, model, ONE | {"label": "x" * 3_000_000}), 503, "overloaded")
+        assert sample(replica.api, model).is_success
         assert refused.headers["Retry-After"] == crowded.headers["Retry-After"] == "1"
         far.ok("GET", "/jobs")
     wait_for(lambda: sample(far, own).is_success)

@@ -17,17 +17,29 @@ from hypnic.service.serving.chores import Chores
 
 @settings(derandomize=True, deadline=None)
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.lists(st.integers(0, 2000), max_size=3))))
-def test_no_user_holds_more_than_half_of_a_budget_and_all_of_it_comes_back(calls):
+def test_a_budget_is_never_used_up_and_all_of_it_comes_back(calls):
     budget = Budget(1000, "memory")
     with ExitStack() as stack:
         for user, sizes in calls:
             claim = stack.enter_context(Claim(budget, user))
             with suppress(TooManyRequests, Overloaded):
                 for size in sizes:
-                    claim.add(size)
-            assert budget.held.get(user, 0) <= 500
-            assert 0 < budget.free == 1000 - sum(budget.held.values())
-    assert (budget.free, budget.held) == (1000, {})
+                    claim.grow_to(size)
+            assert budget.users[user].size <= 500
+            assert 0 < budget.free == 1000 - sum(held.size for held in budget.users.values())
+    assert (budget.free, budget.users) == (1000, {})
+
+
+def test_the_oldest_call_of_a_flood_can_still_grow():
+    budget = Budget(1000, "memory")
+    with ExitStack() as stack:
+        claims = [stack.enter_context(Claim(budget, "ada")) for _ in range(50)]
+        for claim in claims:
+            claim.grow_to(10)
+        with pytest.raises(TooManyRequests):
+            claims[1].grow_to(11)
+        claims[0].grow_to(10**9)
+        assert budget.free == 110
 
 
 class Recorder:
