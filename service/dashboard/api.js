@@ -4,7 +4,7 @@ import { key, setKey } from "./session.js";
 
 const UNREACHABLE = "The server cannot be reached.";
 
-export class Problem extends Error {
+class Problem extends Error {
   constructor(status, text) {
     super(status ? (detail(text) ?? `The server answered with status ${status}.`) : UNREACHABLE);
     this.status = status;
@@ -24,6 +24,8 @@ function detail(text) {
   }
 }
 
+const lost = () => Promise.reject(new Problem());
+
 function refusal(status, text, sentKey) {
   if (status === 401 && sentKey === key()) setKey(null);
   return new Problem(status, text);
@@ -31,16 +33,13 @@ function refusal(status, text, sentKey) {
 
 async function request(method, path, body, { as = key(), headers = {} } = {}) {
   headers = { Authorization: `Bearer ${as}`, "Content-Type": "application/json", ...headers };
-  const reply = await fetch(`v1${path}`, { method, headers, body: JSON.stringify(body), cache: "no-store" }).catch(
-    () => {
-      throw new Problem();
-    },
-  );
-  if (!reply.ok) throw refusal(reply.status, await reply.text(), as);
+  const call = { method, headers, body: JSON.stringify(body), cache: "no-store" };
+  const reply = await fetch(`v1${path}`, call).catch(lost);
+  if (!reply.ok) throw refusal(reply.status, await reply.text().catch(lost), as);
   return reply;
 }
 
-const json = (reply) => reply.json();
+const json = (reply) => reply.json().catch(lost);
 
 export const get = (path, options) => request("GET", path, undefined, options).then(json);
 export const post = (path, body, options) => request("POST", path, body, options).then(json);
@@ -64,7 +63,7 @@ export async function everything(path) {
 
 export async function download(path, name) {
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(await (await request("GET", path)).blob());
+  link.href = URL.createObjectURL(await (await request("GET", path)).blob().catch(lost));
   link.download = name;
   link.click();
   URL.revokeObjectURL(link.href);

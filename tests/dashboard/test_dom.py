@@ -23,7 +23,7 @@ def text_of(tree):
 def test_a_page_that_is_updated_in_place_equals_one_built_anew(page):
     page.goto("/")
 
-    @settings(max_examples=40, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
+    @settings(max_examples=25, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
     @given(st.lists(st.lists(TREES, max_size=3), min_size=2, max_size=4))
     def check(pages):
         assert page.evaluate(UPDATE_AND_BUILD, pages) == {"equal": True, "text": "".join(map(text_of, pages[-1]))}

@@ -51,9 +51,9 @@ def test_a_running_job_is_followed_through_an_outage_paused_resumed_and_cancelle
 
     place, status = card(page, "Free energy").locator(".place"), page.locator(".header .badge")
     before = place.inner_text()
-    page.context.set_offline(True)
+    page.route("**/checkpoints?*", lambda call: call.fulfill(body='{"data": ['))  # cut off
     expect(page.locator("#notice")).to_contain_text("cannot be reached")
-    page.context.set_offline(False)
+    page.unroute_all()
     expect(page.locator("#notice")).to_be_empty()
     expect(place).not_to_have_text(before)
 

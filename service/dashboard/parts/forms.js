@@ -3,6 +3,7 @@
 import { description, upload } from "../api.js";
 import { fill, h } from "../dom.js";
 import { heading } from "../format.js";
+import { notify } from "../notice.js";
 import { pageOf } from "./blocks.js";
 
 let fieldsMade = 0;
@@ -10,12 +11,8 @@ let fieldsMade = 0;
 export function field(label, input, hint) {
   input.id = `field-${++fieldsMade}`;
   if (hint) input.setAttribute("aria-describedby", `${input.id}-hint`);
-  return h(
-    "div.field",
-    h("label", { for: input.id }, label),
-    input,
-    hint && h("small", { id: `${input.id}-hint` }, hint),
-  );
+  const note = hint && h("small", { id: `${input.id}-hint` }, hint);
+  return h("div.field", h("label", { for: input.id }, label), input, note);
 }
 
 /** `work` gets the fields that are filled in, as FormData. Its failure is shown above the button. */
@@ -32,7 +29,8 @@ export function form(fields, buttonText, work) {
     try {
       await work(values);
     } catch (error) {
-      fill(problem, error.message);
+      if (problem.isConnected) fill(problem, error.message);
+      else notify(error.message); // the page was left during an upload
     }
     button.ariaBusy = null;
   }
@@ -59,10 +57,8 @@ export function moreOptions(path) {
     const resolve = (schema) => (schema.$ref ? components.schemas[schema.$ref.split("/").at(-1)] : schema);
     const { properties } = resolve(Object.values(paths[`/v1${path}`].post.requestBody.content)[0].schema);
     const others = Object.entries(properties).filter(([name]) => !details.closest("form").elements[name]);
-    fill(
-      fields,
-      others.map(([name, schema]) => option(name, schema, resolve((schema.anyOf ?? [schema])[0]))),
-    );
+    const made = others.map(([name, schema]) => option(name, schema, resolve((schema.anyOf ?? [schema])[0])));
+    fill(fields, made);
   }
   const ontoggle = ({ target }) => fields.children.length || load(target).catch((error) => fill(fields, error.message));
   return h("details", { ontoggle }, h("summary", "More options"), fields);
@@ -74,12 +70,7 @@ function option(name, { description: hint, default: usual }, schema) {
 
 function control(name, { type, enum: names, contentMediaType }, usual) {
   const choices = (type === "boolean" ? ["true", "false"] : names)?.filter((choice) => choice !== usual);
-  if (choices)
-    return h(
-      "select",
-      { name },
-      new Option(usual, ""),
-      choices.map((choice) => new Option(choice)),
-    );
+  const options = choices?.map((choice) => new Option(choice));
+  if (options) return h("select", { name }, new Option(usual, ""), options);
   return h("input", contentMediaType ? { name, type: "file" } : { name, placeholder: usual });
 }
