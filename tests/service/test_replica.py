@@ -90,22 +90,25 @@ def test_every_call_is_answered_by_one_model_while_an_alias_moves(far):
 
 
 def test_bodies_are_counted_before_they_are_read_and_leave_room_for_others(api, newcomer, replica, far, model):
-    path = f"/models/{(own := import_rbm(far))}/encode"
-    with begun(far, path, length=2**27 + 1) as connection:
+    other = Api(far.base_url, api.new_user(f"after-{newcomer.name}").key)
+    own, theirs = import_rbm(far), import_rbm(other)
+    with begun(far, f"/models/{own}/encode", length=2**27 + 1) as connection:
         assert connection.recv(12) == b"HTTP/1.1 413"
     with ExitStack() as stalled:
-        for _ in range(64):  # a call counts for 1 MiB, so 32 fit
-            stalled.enter_context(begun(far, path, length=1))
-            if not (refused := sample(far, own)).is_success:
-                break
-        refusal(refused, 429, "too_many_requests")
-        other = Api(far.base_url, api.new_user(f"after-{newcomer.name}").key)
-        assert sample(other, theirs := import_rbm(other)).is_success
-        stalled.enter_context(begun(other, f"/models/{theirs}/encode", length=2**22))
-        wait_for(lambda: sample(other, theirs).status_code == 429)
+
+        def stall_until_refused(user, id, length):
+            for _ in range(64):  # a call counts for 1 MiB at least, so 32 fit
+                stalled.enter_context(begun(user, f"/models/{id}/encode", length=length))
+                if not (reply := sample(user, id)).is_success:
+                    break
+            refusal(reply, 429, "too_many_requests")
+            return reply
+
+        refused = stall_until_refused(far, own, 1)
+        stall_until_refused(other, theirs, 2**22)
         refusal(crowded := sample(replica.api, model, ONE | {"label": "x" * 3_000_000}), 503, "overloaded")
-        assert sample(replica.api, model).is_success
         assert refused.headers["Retry-After"] == crowded.headers["Retry-After"] == "1"
+        assert sample(replica.api, model).is_success
         far.ok("GET", "/jobs")
     wait_for(lambda: sample(far, own).is_success)
 
