@@ -28,7 +28,7 @@ class Handler(BaseHTTPRequestHandler):
         if mishap != "reply lost":
             self.reply(response.status_code, kept, response.content, cut=mishap == "reply cut")
 
-    do_GET = do_POST = do_PUT = do_DELETE = answer
+    do_GET = do_POST = do_PUT = do_DELETE = do_CONNECT = answer
 
     def reply(self, status, headers, body, cut=False):
         self.send_response(status)

@@ -1,15 +1,17 @@
-import io
+import os
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
 from pyarrow import parquet
 from scipy import sparse
 
 from hypnic.client.arrays import as_batch, as_file, as_table
 from hypnic.errors import InvalidData
+from tests.deployments import npy
 
 WORDS = st.text(st.characters(exclude_categories=["Cs", "Cc"]), min_size=1, max_size=4)
 RECORD = st.fixed_dictionaries({"word": st.none() | WORDS, "number": st.none() | st.integers(-(2**53), 2**53)})
@@ -25,6 +27,14 @@ def test_every_form_of_a_table_keeps_its_names_cells_and_gaps(records):
     typed = frame.astype({"word": "category", "number": "Int64"})
     for form in (records, present, columns, frame, frame.convert_dtypes(), typed, frame.to_records(index=False)):
         assert parquet.read_table(as_file(form)).to_pydict() == columns
+
+
+@settings(derandomize=True, max_examples=40, deadline=None)
+@given(arrays(st.sampled_from(["?", "u1", ">i4", "f2", "f8"]), array_shapes(min_side=0)), st.integers(1, 300))
+def test_an_array_is_read_in_pieces_as_numpy_would_save_it(array, size):
+    file = as_file(array.T)
+    assert b"".join(iter(lambda: file.read(size), b"")) == npy(array.T.copy())
+    assert file.tell() == file.seek(0, os.SEEK_END)
 
 
 def test_one_row_of_a_frame_keeps_its_names():
@@ -43,7 +53,7 @@ def test_one_row_of_a_frame_keeps_its_names():
     ids=["lists", "frame", "masked", "sparse"],
 )
 def test_numbers_with_no_names_are_an_array_with_nan_for_a_gap(rows):
-    np.testing.assert_array_equal(np.load(io.BytesIO(as_file(rows).getvalue())), [[1, np.nan], [0, 2]])
+    np.testing.assert_array_equal(np.load(as_file(rows)), [[1, np.nan], [0, 2]])
 
 
 def test_an_array_is_not_copied():

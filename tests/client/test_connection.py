@@ -99,3 +99,18 @@ def test_a_proxy_in_the_environment_never_sees_a_plain_key(relay, admin, key, mo
     monkeypatch.setenv("no_proxy", "")
     assert Client(admin.url, key).users.me().name == "python"
     assert not relay.calls
+
+
+def test_tls_goes_through_the_proxy_in_the_environment(relay, admin, key, monkeypatch):
+    monkeypatch.setenv("https_proxy", relay.url)
+    monkeypatch.setenv("no_proxy", "")
+    relay.mishaps += ["bad gateway"] * (connection.RETRIES + 1)
+    with pytest.raises(Unreachable):
+        Client(admin.url.replace("http", "https"), key).users.me()
+    assert {(method, headers["Authorization"]) for method, _, headers, _ in relay.calls} == {("CONNECT", None)}
+
+
+@pytest.mark.parametrize("url", ["server:80", "ftp://server", "http://", "http://a:b@server", "http://server:99999"])
+def test_a_bad_address_is_named_before_any_call(url):
+    with pytest.raises(errors.InvalidRequest, match="HYPNIC_URL"):
+        Client(url, "key")

@@ -1,12 +1,14 @@
 """Users' arrays, data frames and paths as the bytes of a request, and replies as arrays."""
 
 import os
+import sys
 from collections.abc import Mapping
-from io import BytesIO
-from typing import Any, BinaryIO, Protocol
+from io import BytesIO, RawIOBase
+from typing import Any, BinaryIO, Protocol, cast
 
 import httpx2
 import numpy as np
+from numpy.lib import format as npy
 from numpy.typing import ArrayLike, NDArray
 
 from hypnic.client import files
@@ -25,6 +27,25 @@ class Frame(Protocol):
 
 
 Rows = files.File | Frame | Mapping[str, Any] | list[Any] | ArrayLike
+
+
+class _NpyFile(RawIOBase):
+    """An array as np.save would write it, with no copy of it made."""
+
+    def __init__(self, array: NDArray[Any]) -> None:
+        npy.write_array_header_1_0(header := BytesIO(), npy.header_data_from_array_1_0(array))
+        self._header, self._cells, self._at = header.getvalue(), array.reshape(-1).view(np.uint8).data, 0
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._at = offset + (0, self._at, len(self._header) + len(self._cells))[whence]
+        return self._at
+
+    def read(self, size: int = -1) -> bytes:
+        start, end = self._at, self._at + size if size >= 0 else sys.maxsize
+        skipped = len(self._header)
+        piece = self._header[start:end] + self._cells[max(start - skipped, 0) : max(end - skipped, 0)]
+        self._at += len(piece)
+        return piece
 
 
 def as_table(rows: Any) -> Any:
@@ -68,18 +89,17 @@ def as_file(rows: Any) -> BinaryIO:
     """A path's own file; or else npy, or Parquet for a table."""
     if isinstance(rows, str | os.PathLike):
         return files.opened(rows)
-    table, file = as_table(rows), BytesIO()
+    table = as_table(rows)
     if isinstance(table, np.ndarray) and table.dtype.hasobject:
         if table.ndim == 1:
             table = np.where(table == np.array(None), "", table).astype(str)
         else:
             table = _arrow(dict(enumerate(table.reshape(len(table), -1).T)))
     if isinstance(table, np.ndarray):
-        np.save(file, table)
-    else:
-        from pyarrow import parquet
+        return cast(BinaryIO, _NpyFile(np.ascontiguousarray(table)))
+    from pyarrow import parquet
 
-        parquet.write_table(table, file, write_statistics=False)
+    parquet.write_table(table, file := BytesIO(), write_statistics=False)
     return file
 
 

@@ -1,10 +1,11 @@
 """Calls to one server: where the key may go, what may be sent again, and paging."""
 
-import itertools
 import random
 import re
 import time
+import urllib.request
 from collections.abc import Iterator, Mapping
+from contextlib import closing
 from io import IOBase
 from pathlib import Path
 from typing import Any
@@ -13,14 +14,15 @@ import httpx2
 from pydantic_core import to_json
 
 from hypnic.client import local
-from hypnic.client.errors import Unreachable, refusal
+from hypnic.client.errors import OUTAGE, Unreachable, refusal
 from hypnic.errors import InvalidRequest, NotFound, Unauthorized
 
 RETRIES = 5
 FIRST_PAUSE_SECONDS = 0.1
 LONGEST_PAUSE_SECONDS = 60
 PAGE = 1000
-TIMEOUT = httpx2.Timeout(600, connect=5)  # reading a large upload can take the server minutes
+CONNECT_SECONDS = 5
+READ_SECONDS = 600  # reading a large upload can take the server minutes
 
 
 class Connection:
@@ -28,35 +30,44 @@ class Connection:
         self._home = None if url and key else home
         if not (url and key):
             url, key = _fill_in(url, key, home)
-        if not re.fullmatch(r"https?://[^\s@?#]+", url):
+        if not _is_address(url):
             raise InvalidRequest("The server's address must look like http://HOST:PORT. Check HYPNIC_URL.")
         if not re.fullmatch(r"[!-~]+", key := key.strip()):
             raise Unauthorized("The API key has characters that no key has. Check HYPNIC_API_KEY.")
         self.url = url
-        # Without TLS, a proxy that the environment names would see the key.
-        self._http = httpx2.Client(
-            headers={"Authorization": f"Bearer {key}"}, timeout=TIMEOUT, trust_env=url.startswith("https:")
-        )
+        self._signature = {"Authorization": f"Bearer {key}"}
+        # httpx's own client would add a tenth to a small call, for cookies and redirects, which the API has none of.
+        self._transport = httpx2.HTTPTransport(proxy=_proxy(url))
 
     def close(self) -> None:
-        self._http.close()
+        self._transport.close()
 
     def send(
-        self, method: str, path: str, *, repeatable: bool = False, stream: bool = False, **request: Any
+        self,
+        method: str,
+        path: str,
+        *,
+        repeatable: bool = False,
+        stream: bool = False,
+        timeout: float = READ_SECONDS,
+        headers: Mapping[str, str] = {},
+        **body: Any,
     ) -> httpx2.Response:
         """A call that is not `repeatable` is sent again only if the server cannot have acted on it."""
         repeatable = repeatable or method in ("GET", "PATCH")
+        url, headers = f"{self.url}/v1{path}", {**self._signature, **headers}
+        extensions: dict[str, Any] = {"timeout": {"connect": CONNECT_SECONDS, "read": timeout, "write": timeout}}
         if self._home:
-            request["extensions"] = {"trace": self._check_listener}
-        for tries in itertools.count():
-            if isinstance(request.get("content"), IOBase):
-                request["content"].seek(0)
+            extensions["trace"] = self._check_listener
+        tries = 0
+        while True:
+            if isinstance(body.get("content"), IOBase):
+                body["content"].seek(0)
             pause = FIRST_PAUSE_SECONDS * 2**tries
             try:
-                built = self._http.build_request(method, f"{self.url}/v1{path}", **request)
-                response = self._http.send(built, stream=stream)
-            except httpx2.InvalidURL as error:
-                raise InvalidRequest(f"The server's address cannot be used: {error}. Check HYPNIC_URL.") from None
+                response = self._once(
+                    httpx2.Request(method, url, headers=headers, extensions=extensions, **body), stream
+                )
             except httpx2.TransportError as error:
                 unsent = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
                 if tries == RETRIES or not (repeatable or unsent):
@@ -65,14 +76,14 @@ class Connection:
             else:
                 if response.is_success:
                     return response
-                refused, asked = refusal(response), response.headers.get("Retry-After", "")
+                asked = response.headers.get("Retry-After", "")
                 busy = response.status_code == 429 and asked.isdecimal()
-                if tries == RETRIES or not (busy or (repeatable and response.status_code in (502, 503, 504))):
-                    raise refused
+                if tries == RETRIES or not (busy or (repeatable and response.status_code in OUTAGE)):
+                    raise refusal(response)
                 if asked.isdecimal():
                     pause = max(pause, min(int(asked), LONGEST_PAUSE_SECONDS))
             time.sleep(pause * random.uniform(1, 1.3))  # clients that were refused together do not return together
-        raise AssertionError
+            tries += 1
 
     def pages(self, path: str, limit: int | None = None) -> Iterator[Any]:
         """Every item of a list, or its first `limit`, fetched as they are needed."""
@@ -83,6 +94,14 @@ class Connection:
             if not page["has_more"]:
                 return
             query, limit = {"after": page["data"][-1]["id"]}, limit and limit - len(page["data"])
+
+    def _once(self, request: httpx2.Request, stream: bool) -> httpx2.Response:
+        response = self._transport.handle_request(request)
+        response.request = request
+        if not (stream and response.is_success):
+            with closing(response):
+                response.read()
+        return response
 
     def _check_listener(self, step: str, details: Mapping[str, Any]) -> None:
         """Before and after each new connection, since the server may die, and its port be taken, at any time."""
@@ -101,6 +120,21 @@ def _fill_in(url: str, key: str, home: Path) -> tuple[str, str]:
             f"No server is running from {home}. Start one with `hypnic up`, or set HYPNIC_URL and HYPNIC_API_KEY."
         )
     return running, key or local.admin_key(home)
+
+
+def _is_address(url: str) -> bool:
+    try:
+        parts = httpx2.URL(url)
+    except httpx2.InvalidURL:
+        return False
+    return parts.scheme in ("http", "https") and bool(parts.host) and (parts.port or 0) < 2**16 and not parts.userinfo
+
+
+def _proxy(url: str) -> str | None:
+    """The environment's, but only for TLS: without that, it would see the key."""
+    if url.startswith("https:") and not urllib.request.proxy_bypass(httpx2.URL(url).host):
+        return urllib.request.getproxies().get("https")
+    return None
 
 
 def segment(name: str) -> str:

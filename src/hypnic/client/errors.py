@@ -9,6 +9,8 @@ from hypnic.errors import HypnicError, Unavailable
 from hypnic.schemas.base import Problem
 from hypnic.schemas.jobs import Job
 
+OUTAGE = 502, 503, 504
+
 
 class Unreachable(Unavailable):
     """No server answered."""
@@ -27,9 +29,9 @@ class JobFailed(HypnicError):
 
 def refusal(response: httpx2.Response) -> HypnicError:
     try:
-        problem = Problem.model_validate_json(response.read())
+        problem = Problem.model_validate_json(response.content)
     except ValidationError:
-        kind = Unreachable if response.status_code in (502, 503, 504) else HypnicError  # a proxy's own page
+        kind = Unreachable if response.status_code in OUTAGE else HypnicError  # a proxy's own page
         answer = f"{response.status_code} {response.reason_phrase}"
         return kind(f"{response.url.netloc.decode()} answered {answer}, and not as Hypnic does. Check the address.")
     return next((kind for kind in _family(HypnicError) if kind.code == problem.code), HypnicError)(problem.detail)

@@ -136,4 +136,5 @@ class RemoteModel:
             return self._connection.send("POST", path, repeatable=True, params=query, **body)
         headers = {"Accept": accept, "Content-Type": "application/octet-stream"}
         with arrays.as_file(rows) as file:
-            return self._connection.send("POST", path, repeatable=True, content=file, headers=headers, params=given)
+            query = given or None  # even an empty one takes time
+            return self._connection.send("POST", path, repeatable=True, content=file, headers=headers, params=query)
