@@ -1,4 +1,4 @@
-"""Our figures for accuracy and for samples: each file in papers/ is a list of request bodies, which this sends over HTTP.
+"""Accuracy and sample quality: each file in papers/ is a list of request bodies, which this sends over HTTP.
 
 python -m benchmarks.published DATA_FOLDER [NAME ...] [--picture samples.png]
 

@@ -1,13 +1,15 @@
-"""The model file. Format 1 is written out by hand here, and must open in every later release."""
+"""The model and its file. Format 1 is written out by hand here, and must open in every later release."""
 
 import json
 from contextlib import suppress
+from itertools import groupby
 
 import numpy as np
 import pytest
 import safetensors.numpy
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import expit
 
 from hypnic.errors import InvalidData, Mismatch
 from hypnic.model import Model
@@ -142,3 +144,47 @@ def test_a_file_with_a_changed_byte_is_refused_or_gives_finite_answers(place, by
 def test_a_classifiers_labels_count_toward_the_width_that_limits_a_call():
     wide = {"classifier.2.weight": np.zeros((1, 50)), "classifier.2.bias": np.zeros(50)}
     assert read(model_file(HELMHOLTZ | CLASSIFIER | wide, classes=list(range(50)))).width == 50
+
+
+def wide_model(**options):
+    random, shapes = np.random.default_rng(0), {"weight": (300, 300), "visible_bias": 300, "hidden_bias": 300}
+    tensors = {f"layers.0.{name}": random.normal(0, 0.3, shape) for name, shape in shapes.items()}
+    return Model.from_bytes(safetensors.numpy.save(tensors), **options), tensors
+
+
+@pytest.mark.parametrize(("precision", "tolerance"), [("auto", 1e-3), ("float32", 1e-5)])
+def test_a_reconstruction_is_that_of_the_exported_weights(precision, tolerance):
+    (model, tensors), rows = wide_model(precision=precision), np.random.default_rng(1).random((70, 300))
+    weight, visible_bias, hidden_bias = tensors.values()
+    expected = expit(expit(rows @ weight + hidden_bias) @ weight.T + visible_bias)
+    for _ in range(3):  # run, recorded and replayed
+        assert np.abs(model.reconstruct(rows) - expected).max() < tolerance
+
+
+@pytest.mark.parametrize("precision", ["auto", "float32"])
+def test_orders_filled_together_get_what_they_would_alone(precision):
+    (model, _), random = wide_model(precision=precision), np.random.default_rng(1)
+    orders = [model.order(count, seed=count, steps=5, output="probabilities") for count in (1, 30, 3, 300)]
+    orders += [model.ask("reconstruct", random.random((count, 300))) for count in (1, 30, 3)]
+    for _, group in groupby(orders, lambda order: order.kind):
+        group = list(group)
+        for order, rows in zip(group, model.fill(group), strict=True):
+            assert np.array_equal(rows, model.fill([order])[0])
+    assert len({order.kind for order in orders[:4]}) == 1
+
+
+def test_output_chooses_between_states_and_their_probabilities():
+    model, _ = wide_model()
+    usual, states, chances = (model.sample(50, output=output) for output in (None, "states", "probabilities"))
+    assert np.array_equal(usual, states)
+    assert set(states.flat) == {0, 1}
+    assert states[chances > 0.9].mean() == pytest.approx(chances[chances > 0.9].mean(), abs=0.02)
+
+
+def test_known_cells_come_back_as_they_came_and_decide_the_others():
+    model = Model.from_bytes(safetensors.numpy.save({name: np.float32(values) for name, values in RBM.items()}))
+    assert model.impute([[0.987654321, None]]).tolist() == [[0.987654321, pytest.approx(1)]]
+    assert model.sample(2, clamp=[None, 1]).tolist() == [[1, 1], [1, 1]]
+    assert model.reconstruct([[1, None]]).round().tolist() == [[1, 1]]
+    with pytest.raises(Mismatch, match="clamp has 1 column"):
+        model.sample(2, clamp=[1])

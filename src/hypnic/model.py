@@ -19,7 +19,7 @@ from hypnic.engine.backend import Precision
 from hypnic.engine.conditioning import SWEEPS
 from hypnic.engine.serving.answering import CHAIN_STEPS, CHAINS, Answerer, Question
 from hypnic.engine.serving.benches import Work, finish
-from hypnic.errors import InvalidRequest, Mismatch
+from hypnic.errors import InvalidData, InvalidRequest, Mismatch
 
 Array = NDArray[Any]
 Rows = Any  # an array, or a list of lists or of records. None or NaN is a missing cell
@@ -130,7 +130,7 @@ class Model:
             raise InvalidRequest("output: It must be `states` or `probabilities`.")
         undrawn = {None: transform.intensities, "states": 0, "probabilities": transform.units}[output]
         if clamp is not None:
-            steps, units = steps or CHAIN_STEPS, to_units(transform, [clamp])
+            steps, units = steps or CHAIN_STEPS, self._clamped_units(clamp)
             copies, work = np.broadcast_to(units, (count, transform.units)), count * self._chain_work(steps)
             run = partial(answerer.clamp, position, steps, seed, temperature, undrawn)
             return Order(object(), steps, work, copies, run, partial(filled, transform, [clamp]))
@@ -155,6 +155,12 @@ class Model:
 
     def _alone(self, order: Order) -> Array:
         return self.fill([order])[0]
+
+    def _clamped_units(self, clamp: Any) -> Array:
+        try:
+            return to_units(self.transform, [clamp])
+        except (InvalidData, Mismatch) as error:
+            raise type(error)(str(error).replace("rows[0]", "clamp")) from None
 
     def _chain_work(self, steps: int) -> int:
         return steps * sum(self._weights) * (5 if self.network.directed else 2)

@@ -84,3 +84,50 @@ def test_a_bad_file_is_refused_and_leaves_nothing(newcomer):
     for content, cause in (b"\x80\x04pickle", "not a whole safetensors"), (infinite, "hidden_bias holds inf"):
         assert cause in refusal(newcomer.post("/v1/models", files={"file": content}), 422, "invalid_data")
     assert newcomer.everything("/models") == []
+
+
+def test_samples_are_checked_against_training_rows_only_for_their_owner(api, newcomer, dataset, pretrained):
+    model, fresh = pretrained["model"], bars(seed=1)
+    api.ok("PATCH", f"/models/{model}", {"shared": True})
+    own, others = (
+        each.train("evaluate", dataset=each.upload(*fresh), model=model, steps=10, seed=0) for each in (api, newcomer)
+    )
+    api.ok("PATCH", f"/models/{model}", {"shared": False})
+
+    samples = own["result"]["samples"]
+    assert (own["options"]["training"], others["options"]["training"]) == (dataset, None)
+    assert (samples["count"], samples["read_as_asked"] > 0.7) == (1000, True)
+    assert [samples["ink_ratio"], samples["nearer_to_training"]] == pytest.approx([1, 0.5], abs=0.15)
+    assert others["result"]["samples"] == samples | {"nearer_to_training": None, "training_distance_ratio": None}
+
+
+def test_a_real_columns_likelihood_is_a_density_in_its_own_units(api):
+    rows = np.random.default_rng(0).normal([-5000, 0.3], [1000, 0.01], (1000, 2))
+    dataset = api.upload(rows)
+    job = api.train("pretrain", dataset=dataset, hidden=[3], epochs=10, seed=0)
+    result = api.train("evaluate", dataset=dataset, model=job["model"], draws=0)["result"]
+
+    assert (job["options"]["precision"], result["nature"], result["samples"]) == ("float32", "exact", None)
+    assert result["log_likelihood"] == pytest.approx(-np.log(2 * np.pi * np.e * rows.std(0).prod()), abs=0.02)
+
+
+@pytest.mark.parametrize("kinds", [["pretrain", "wake-sleep", "finetune"], ["wake-sleep"]], ids=["dbn", "helmholtz"])
+def test_a_mixed_table_with_gaps_trains_and_its_export_serves_alike(api, kinds):
+    random = np.random.default_rng(0)
+    lines = ["height,town,smoker,label"] + [
+        f"{random.normal(150 + 40 * big, 3):.1f},{'' if row % 7 == 0 else ['Ayr', 'Ely', 'Rye'][big * 2 or row % 2]},"
+        f"{['no', 'yes'][big]},{['small', 'big'][big]}"
+        for row, big in enumerate(random.integers(2, size=300))
+    ]
+    dataset, start = api.ok("POST", "/datasets", files={"file": "\n".join(lines).encode()})["id"], {"hidden": [12, 12]}
+    for kind in kinds:
+        start = {"model": api.train(kind, dataset=dataset, epochs=100, seed=0, **start)["model"]}
+    path, rows = f"/models/{start['model']}", [[None, "Rye", "yes"], [150, None, None]]
+
+    (tall, short) = filled = api.ok("POST", f"{path}/impute", {"rows": rows, "seed": 1})["rows"]
+
+    assert (tall[0] > 180, short[1] in ("Ayr", "Ely"), short[2]) == (True, True, "no")
+    export = api.get(f"/v1{path}/weights").content
+    assert Model.from_bytes(export).impute(rows, seed=1).tolist() == filled
+    assert api.get(f"/v1/models/{imported(api, export)['id']}/weights").content == export
+    assert "missing" in api.train("evaluate", dataset=dataset, **start)["result"]["why_no_likelihood"]
