@@ -36,6 +36,10 @@ def small_chunks(monkeypatch):
         "# " + CLEAN.replace(",", " "),
         "# Measured in May, by hand\n# twice\n" + CLEAN,
         "My data\n\n" + CLEAN,
+        "Survey, by post\n" + CLEAN,
+        "Results of May\n" + CLEAN.replace(",", "\t"),
+        "# made today\n" + CLEAN.replace(",", " "),
+        "#,a,label,b\n5,1,cat,2.5\n9,3,dog,4\n",
         "My data,,\n,,\n" + CLEAN,
         "Pets; a survey\n2024\n" + CLEAN,
         "sep=;\n" + CLEAN.replace(",", ";"),
@@ -65,6 +69,12 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(text):
         (",,7\n4,5,6\n", None, [[None, None, 7], [4, 5, 6]]),
         ("# just a comment\n1 2\n", None, [[1, 2]]),
         ("1,red\n2,red\n3,blue\n", None, [[1, "red"], [2, "red"], [3, "blue"]]),
+        ("id_1,5\nid_2,6\nid_3,7\n", None, [[5], [6], [7]]),
+        ("Ann,NA\nBob,6\nCy,7\n", None, [[None], [6], [7]]),
+        ("1,5 no\n2,5 yes\n", None, [[1.5, "no"], [2.5, "yes"]]),
+        ("A G\nC T\n" * 5, None, [["A", "G"], ["C", "T"]] * 5),
+        ("Results, final\n\na,b\n" + "x,y\n" * 3, ("a", "b"), [["x", "y"]] * 3),
+        ("a\tb\nx\t1,5\n\t2,5\n", ("a", "b"), [["x", 1.5], [None, 2.5]]),
         ("x,s\nx,y\nb,s\n", None, [["x", "s"], ["x", "y"], ["b", "s"]]),
         ("cap,stem\nx,y\nb,s\n", ("cap", "stem"), [["x", "y"], ["b", "s"]]),
         ("height\n1\n-2e0\n", ("height",), [[1], [-2]]),
@@ -91,6 +101,7 @@ def test_a_header_is_told_from_a_row(text, names, rows):
         ("1,x,3\n4,5,6\n", "header or a row of data"),
         (csv(np.arange(24).reshape(2, 12)), "header or a row of data"),
         (lines("land,2019,2020", ["Peru", "Chad"] * 6, range(12), range(12)), "header or a row of data"),
+        (lines("land,2020", ["Peru", "Chad"] * 6, range(12)), "header or a row of data"),
         ("a,b,a\n1,2,3\n", "duplicate names: 'a'"),
         ("a\0,b\n1,2\n", "line 1 holds a NUL"),
         ("1,2\n\n3\n", "Line 3 has 1 columns, and the table has 2"),
@@ -205,3 +216,9 @@ def test_a_cell_may_span_lines_wherever_a_chunk_ends():
 def test_an_endless_line_is_refused():
     with pytest.raises(OverLimit, match="line is longer"):
         read("0," * 4_000_000)
+
+
+@pytest.mark.usefixtures("small_chunks")
+def test_a_column_that_starts_late_keeps_its_spelling():
+    table = read("a,b\n" + "1,\n" * 400 + "1,x\n" * 300 + "1,007\n" * 1000)
+    assert table.words == {1: ("007", "x")}

@@ -3,12 +3,12 @@
 import numpy as np
 
 from hypnic.data import kinds, scales
-from hypnic.data.cells import is_text, unknown_value
+from hypnic.data.cells import is_text, spans, unknown_value
 from hypnic.data.spelling import find, listed
 from hypnic.data.statistics import Extent
 from hypnic.data.table import Label, Table
 from hypnic.errors import InvalidData, Mismatch
-from hypnic.schemas.columns import Binary, Categorical, Gaussian, Run
+from hypnic.schemas.columns import Binary, Categorical, Gaussian, Intensity, Run
 from hypnic.schemas.datasets import Profile
 from hypnic.schemas.transform import Transform
 
@@ -52,11 +52,12 @@ def bare(columns: int, classes: int) -> Transform:
 def check_dataset(transform: Transform, data: Profile) -> None:
     """Raise if the profile shows that a model with this transform cannot learn from the data set."""
     order, given = column_order(transform, data) or range(data.columns), data.each_kind()
-    pairs = zip(transform.each_kind(), (given[position] for position in order), strict=True)
-    for column, (wanted, found) in {(id(a), id(b)): (column, (a, b)) for column, (a, b) in enumerate(pairs)}.values():
-        # An entry for many columns does not say which of them holds what. The job will look at the cells.
-        if found.count == 1 or len(transform.kinds) == 1:
-            _check_column(transform, column, wanted, found, data)
+    for span, wanted in spans(transform):
+        entries = {id(given[order[column]]): column for column in range(span.start, span.stop)}
+        for column in entries.values():
+            # An entry for many columns does not say which of them holds what. The job will look at the cells.
+            if given[order[column]].count == 1 or len(transform.kinds) == 1:
+                _check_column(transform, column, wanted, given[order[column]], data)
     if transform.scale and 0 < data.maximum <= 1:
         scales.refuse_fractions(*transform.scale)
     if transform.scale and (data.minimum, data.maximum, data.whole_numbers) == (0, 1, True):
@@ -69,19 +70,18 @@ def check_dataset(transform: Transform, data: Profile) -> None:
 def _check_column(transform: Transform, column: int, wanted: Run, found: Run, data: Profile) -> None:
     if is_text(found) and not is_text(wanted):
         raise Mismatch(f"The data set has text in {transform.name_of(column)}, where the model takes numbers.")
-    if isinstance(wanted, Categorical) or is_text(wanted):
-        # A column of nothing but 0 is listed with a 1 too.
-        exact = isinstance(found, Categorical) or is_text(found)
-        for value in found.values if exact else ():  # type: ignore[union-attr]
-            if find(value, wanted.values) is None:  # type: ignore[union-attr]
+    if isinstance(wanted, Gaussian) or (isinstance(found, Binary) and not found.is_text and not transform.scale):
+        return  # a column of nothing but 1 is listed with a 0 too
+    if not isinstance(wanted, Intensity) and (isinstance(wanted, Categorical) or wanted.is_text):
+        for value in found.values if isinstance(found, Binary | Categorical) else ():
+            if find(value, wanted.values) is None:
                 raise unknown_value(transform, column, value, "The data set")
-    elif not isinstance(wanted, Gaussian):
-        if isinstance(found, Categorical):
-            ends = float(found.values[0]), float(found.values[-1])
-        else:
-            ends = (found.minimum, found.maximum) if isinstance(found, Gaussian) else (found.low, found.high)
-        if len(transform.kinds) == 1 or not isinstance(found, Binary):
-            scales.check_range(transform, column, max(ends[0], data.minimum), min(ends[1], data.maximum), wanted)
+        return
+    if isinstance(found, Categorical):
+        low, high = float(found.values[0]), float(found.values[-1])
+    else:
+        low, high = (found.minimum, found.maximum) if isinstance(found, Gaussian) else (found.low, found.high)
+    scales.check_range(transform, column, max(low, data.minimum), min(high, data.maximum), wanted)
 
 
 def column_order(transform: Transform, data: Profile) -> list[int] | None:

@@ -10,7 +10,7 @@ from hypnic.data.files.gather import Gatherer
 from hypnic.data.files.limits import MAX_CLASSES, MAX_WORD
 from hypnic.data.files.source import Source
 from hypnic.data.files.spool import Spool
-from hypnic.data.files.text.header import is_word
+from hypnic.data.files.text.dialect import is_word
 from hypnic.data.files.words import Words
 from hypnic.data.spelling import LABEL_NAMES, listed, typed
 from hypnic.data.table import Label, blocks

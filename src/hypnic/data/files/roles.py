@@ -10,7 +10,7 @@ from hypnic.errors import InvalidData
 from hypnic.schemas.columns import Kind
 from hypnic.schemas.datasets import ReadingOptions
 
-_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|index|level_0|rownames?|row[ _.]?(names?|number)", re.IGNORECASE)
+_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|#|index|level_0|rownames?|row[ _.]?(names?|number)", re.IGNORECASE)
 
 
 class Roles(NamedTuple):

@@ -5,7 +5,7 @@ from collections import Counter
 from contextlib import suppress
 
 from hypnic.data.files.text.lines import Lines
-from hypnic.data.spelling import is_number, shown
+from hypnic.data.spelling import NO_NUMBER, is_number, shown
 from hypnic.errors import InvalidData
 
 SEPARATORS = "\t;|, "  # of two that fit, the first is less likely to be part of a cell
@@ -14,6 +14,10 @@ SEPARATORS = "\t;|, "  # of two that fit, the first is less likely to be part of
 def is_figure(cell: str) -> bool:
     """Whether it is a number, with either decimal mark."""
     return is_number(cell) or (cell[-1:] != "," and is_number(cell.replace(",", ".", 1)))
+
+
+def is_word(cell: str) -> bool:
+    return not (cell.isdecimal() or cell.lower() in NO_NUMBER or is_figure(cell))
 
 
 def usual_width(rows: list[list[str]]) -> tuple[int, float]:
@@ -25,19 +29,29 @@ def usual_width(rows: list[list[str]]) -> tuple[int, float]:
 
 
 def find_separator(first: int, head: str, one_column: bool) -> str:
+    """The one that gives numbers, then the one that gives rows of one width."""
     scores = {}
     for separator in filter(head.__contains__, SEPARATORS):
-        with suppress(InvalidData):
-            if not (rows := [cells for _, cells in Lines.of(first, head, separator).rows(separator)]):
-                continue
-            width, share = usual_width(rows)
-            figures = sum(map(is_figure, rows[-1][:100])) / len(rows[-1][:100])
-            # Spaces are everywhere in text, so they need numbers or many columns to speak for them.
-            plausible = figures == 1 or (not one_column and share > 0.8 and (figures > 0 or width > 3))
-            if width > 1 and (separator != " " or plausible):
-                fitting = sum(len(row) == width for row in rows) / len(rows)
-                scores[separator] = (figures == 1, fitting == 1, separator != " ", fitting)
+        with suppress(InvalidData):  # with this one, the quotes do not pair up
+            rows = [cells for _, cells in Lines.of(first, head, separator).rows(separator)]
+            width, share = usual_width(rows) if rows else (0, 0)
+            numbers = width > 1 and not any(map(is_word, rows[-1][:100]))
+            fitting = sum(len(row) == width for row in rows) / max(len(rows), 1)
+            if width > 1 and separator != " ":
+                scores[separator] = (numbers, share > 0.8, 1, fitting)
+            elif width > 1 and (numbers or (share > 0.8 and not one_column and _are_columns(rows, width))):
+                # Spaces come last, unless the commas that would win mark decimals.
+                commas = [cell for row in rows if len(row) == width for cell in row[:100] if "," in cell]
+                decimals = bool(commas) and all(map(is_figure, commas)) and "\t" not in scores
+                scores[separator] = (numbers, share > 0.8, 2 * decimals, fitting)
     return max(scores, key=scores.__getitem__, default=",")
+
+
+def _are_columns(rows: list[list[str]], width: int) -> bool:
+    """Whether what spaces split is more than one column of text, which has spaces too."""
+    return (
+        width > 3 or any(map(is_figure, rows[-1])) or sum(len(row) == width for row in rows) >= max(10, len(rows) - 2)
+    )
 
 
 def find_decimal(lines: Lines, separator: str) -> str | None:

@@ -7,8 +7,8 @@ import numpy as np
 
 from hypnic.data.files.limits import check_columns
 from hypnic.data.files.source import Wishes
-from hypnic.data.files.text.dialect import is_figure, usual_width
-from hypnic.data.spelling import LABEL_NAMES, NO_NUMBER, is_id_name, listed, unescaped
+from hypnic.data.files.text.dialect import is_figure, is_word, usual_width
+from hypnic.data.spelling import LABEL_NAMES, is_id_name, listed, unescaped
 from hypnic.errors import InvalidData
 
 _LONG_COUNT = 10  # from this width on, data does not count 0, 1, 2, ... by chance
@@ -24,18 +24,11 @@ class Layout(NamedTuple):
     text_columns: set[int]  # as far as the first rows show
 
 
-def find_layout(head: list[tuple[int, Row]], wishes: Wishes) -> Layout:
+def find_layout(head: list[tuple[int, Row]], separator: str, wishes: Wishes) -> Layout:
     lines, rows = [line for line, _ in head], [row for _, row in head]
     width, _ = usual_width(rows)
     check_columns(width)
-    may_skip = wishes.options.skip_lines is None
-    comments = next((at for at, row in enumerate(rows) if not (may_skip and _is_comment(row, width))), 0)
-    used = np.array([list(map(bool, row)) for row in rows if len(row) == width]).any(0).sum()
-    # A title fills few of the table's columns.
-    full = (at for at in range(comments, len(rows)) if _fills(rows[at], width, used))
-    at = next(full, comments) if may_skip else 0
-    if comments and len(_unmarked(rows[comments - 1])) == width and not _fills(rows[comments], width, used, names=True):
-        at = comments - 1
+    comments, at = _openings(head, width, separator) if wishes.options.skip_lines is None else (0, 0)
     below = [row for row in rows[at + 1 :] if len(row) == width]
     names, header = _widened(_unmarked(rows[at]) if at < comments else rows[at], below, width), wishes.options.header
     if header is None:
@@ -51,22 +44,36 @@ def find_layout(head: list[tuple[int, Row]], wishes: Wishes) -> Layout:
     return Layout(width, tuple(names), lines[at], lines[at + 1], _text_columns(below, width))
 
 
-def is_word(cell: str) -> bool:
-    return not (cell.isdecimal() or cell.lower() in NO_NUMBER or is_figure(cell))
+def _openings(head: list[tuple[int, Row]], width: int, separator: str) -> tuple[int, int]:
+    """The first row that is no comment, and the row that may be the header."""
+    rows = [row for _, row in head]
+    start = next((at for at, row in enumerate(rows) if not _is_comment(row, width, separator)), 0)
+    whole = [row for row in rows if len(row) == width]
+    half = np.array([list(map(bool, row)) for row in whole]).any(0).sum() / 2  # of the columns that are in use
+    if start and len(_unmarked(rows[start - 1])) == width and sum(map(is_word, rows[start])) <= half:
+        return start, start - 1
+    for at, row in enumerate(rows[start:], start):  # a title fills few columns
+        if sum(map(bool, row)) + (not row[0]) > half and len(_widened(row, whole, width)) == width:
+            return start, at + _is_title(head[at:], width)
+    return start, start
 
 
-def _is_comment(row: Row, width: int) -> bool:
-    return row[0].startswith("#") and (len(row) != width or row[0].startswith(("# ", "##")))
+def _is_title(head: list[tuple[int, Row]], width: int) -> bool:
+    """Whether a first row that happens to fill the columns stands apart, above a row of names."""
+    if len(head) < 5 or head[1][0] == head[0][0] + 1 or head[4][0] != head[1][0] + 3 or len(head[1][1]) != width:
+        return False
+    below = {cell for _, row in head[2:] for cell in row}
+    return width <= 3 and all(is_word(cell) and cell not in below for cell in head[1][1])
+
+
+def _is_comment(row: Row, width: int, separator: str) -> bool:
+    """Unlike a header such as #,name or #CHROM,POS."""
+    return row[0].startswith("#") and (len(row) != width or (row[0] + separator).startswith(("# ", "##")))
 
 
 def _unmarked(row: Row) -> Row:
     """np.savetxt writes a header as a comment."""
     return row[1:] if row[0] == "#" else [row[0].removeprefix("# "), *row[1:]]
-
-
-def _fills(row: Row, width: int, used: int, *, names: bool = False) -> bool:
-    filled = sum(map(is_word if names else bool, row)) + (not row[0])
-    return len(row) in (width, width - 1) and filled > used / 2
 
 
 def _widened(names: Row, below: list[Row], width: int) -> Row:
@@ -94,14 +101,18 @@ def _is_header(first: Row, below: list[Row], line: int, wishes: Wishes) -> bool:
     over_numbers = [at for at in new if any(map(is_figure, columns[at])) and not any(map(is_word, columns[at]))]
     options = wishes.options
     asked = {options.label_column, options.weight_column, *",".join(options.columns + options.drop).split(",")}
-    if any(first[at] in asked or first[at].lower() in LABEL_NAMES or is_id_name(first[at]) for at in new):
+    if any(first[at] in asked or first[at].lower() in LABEL_NAMES for at in new):
+        return True
+    if any(is_id_name(first[at]) and not any(map(is_id_name, columns[at])) for at in new):  # id_1 may be one
         return True
     figures = [column for column, cell in enumerate(first) if is_figure(cell)]
     if over_numbers and not figures:
         return True
     if figures:
-        verdict = _numbers_as_names(first, below, figures)
+        verdict = _numbers_as_names(first, below, figures, among_names=bool(new) and new == words)
         verdict = None if over_numbers and not verdict else verdict
+    elif any(at not in words and (at or cell) and any(map(is_figure, columns[at])) for at, cell in enumerate(first)):
+        verdict = False  # it has a missing number
     elif wishes.model_names is not None or wishes.one_column:  # there may be too few rows for words to recur
         verdict = len(first) > 1 and not first[0] and bool(new)
     else:
@@ -115,29 +126,30 @@ def _is_header(first: Row, below: list[Row], line: int, wishes: Wishes) -> bool:
     return verdict
 
 
-def _numbers_as_names(first: Row, below: list[Row], figures: list[int]) -> bool | None:
+def _numbers_as_names(first: Row, below: list[Row], figures: list[int], *, among_names: bool) -> bool | None:
     """Whether a line's numbers name its columns, as pandas' 0, 1, 2 do, or years. None if that cannot be told."""
     cells, rows = [first[at] for at in figures], [[row[at] for at in figures] for row in below]
     known = [row for row in rows if all(map(is_figure, row))]
-    numbers, *others = np.array([[float(cell.replace(",", ".")) for cell in row] for row in [cells, *known]])
+    written = [[float(cell.replace(",", ".")) for cell in row] for row in [cells, *known]]
+    numbers, *others = np.clip(written, -1e300, 1e300)
     if not first[0] and _counts(cells, "0") and len(cells) == len(first) - 1:  # with pandas' index
         index = [row[0] for row in below]
         if len(cells) > 2 or _counts(index, "0") or len(set(index)) == len(index) > 2:
             return True
+    apart = False
+    if len(others) >= 10:
+        low, high = np.min(others, 0), np.max(others, 0)
+        apart = ((numbers > 3 * high - 2 * low) | (numbers < 3 * low - 2 * high))[low < high].sum() > len(cells) / 2
     if len(cells) < 2 or not all(a < b for a, b in pairwise(numbers)):
-        return False
+        return None if apart and among_names else False
     fractions = len(others) > 1 and (numbers % 1 == 0).all() and (np.array(others) % 1 != 0).mean() > 0.5
     if _counts(cells, "0") or (_counts(cells, "1") and len(cells) >= _LONG_COUNT):
         if len(cells) == 2:
             return False if np.isin(others, (0, 1)).all() else None
         plain = fractions or (len(cells) >= _LONG_COUNT and not (rows and _counts(rows[0], rows[0][0])))
         return True if plain else None
-    if len(others) < 3:
-        return False
-    low, high = np.min(others, 0), np.max(others, 0)
-    apart = ((numbers > 2 * high - low) | (numbers < 2 * low - high)).mean() > 0.5
-    rising = np.mean([(np.diff(row) > 0).all() for row in others]) > 0.5
-    return None if (apart and len(others) >= 10) or (not rising and (fractions or len(cells) >= _LONG_COUNT)) else False
+    rising = len(others) < 3 or np.mean([(np.diff(row) > 0).all() for row in others]) > 0.5
+    return None if apart or (not rising and (fractions or len(cells) >= _LONG_COUNT)) else False
 
 
 def _counts(cells: list[str], start: str) -> bool:

@@ -1,6 +1,8 @@
 """A table as text: CSV, TSV and their kin."""
 
+from collections import deque
 from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import IO
 
@@ -17,6 +19,7 @@ from hypnic.errors import InvalidData
 from hypnic.schemas.datasets import Reading
 
 HEAD_LINES, HEAD_CHARACTERS = 200, 2**16  # what the dialect and the header are judged by
+THREADS = 2  # that parse the next chunks, while the last is gathered
 _NAMED = {"tab": "\t", "space": " "}
 
 
@@ -27,7 +30,7 @@ def read(file: IO[bytes], wishes: Wishes) -> Source:
     separator = _NAMED.get(separator, separator)
     if not (rows := list(Lines.of(first, head, separator).rows(separator))):
         raise InvalidData("The file has no rows, only blank lines. Send at least one row.")
-    layout = find_layout(rows, wishes)
+    layout = find_layout(rows, separator, wishes)
     reading = Reading(
         format="csv",
         header=layout.names is not None,
@@ -38,11 +41,27 @@ def read(file: IO[bytes], wishes: Wishes) -> Source:
 
     def batches(wanted: list[int], as_text: Collection[int]) -> Iterator[Batch]:
         parser = _Parser(layout, separator, wanted, ["", *(options.missing or MISSING)])
-        # Arrow has a cost for each column of each chunk, so a wide file needs large ones.
-        for line, chunk in chunks(file, options.encoding, max(CHUNK, 256 * layout.width)):
-            if (lines := Lines.of(line, chunk, separator, layout.first_row)).text:
-                reading.decimal = reading.decimal or find_decimal(lines, separator)
-                yield parser.parse(lines, layout.text_columns.union(as_text), reading.decimal or ".")
+        ahead: deque[tuple[Lines, int, Future[Batch]]] = deque()
+
+        def parse(lines: Lines) -> tuple[Lines, int, Future[Batch]]:
+            text_columns = layout.text_columns.union(as_text)
+            return lines, len(as_text), pool.submit(parser.parse, lines, text_columns, reading.decimal or ".")
+
+        def oldest() -> Batch:
+            lines, known, batch = ahead.popleft()
+            # A column that has turned out to be text meanwhile may have been parsed as numbers.
+            return (batch if known == len(as_text) else parse(lines)[2]).result()
+
+        with ThreadPoolExecutor(THREADS) as pool:
+            # Arrow has a cost for each column of each chunk, so a wide file needs large ones.
+            for line, chunk in chunks(file, options.encoding, max(CHUNK, 256 * layout.width)):
+                if (lines := Lines.of(line, chunk, separator, layout.first_row)).text:
+                    reading.decimal = reading.decimal or find_decimal(lines, separator)
+                    ahead.append(parse(lines))
+                if len(ahead) > THREADS:
+                    yield oldest()
+            while ahead:
+                yield oldest()
 
     return Source(reading, (layout.width,), layout.width, batches, layout.names, typed=False)
 
@@ -89,7 +108,7 @@ class _Parser:
         return csv.read_csv(
             pa.BufferReader(content),
             csv.ReadOptions(column_names=self._names, use_threads=False, block_size=len(content) + 1),
-            csv.ParseOptions(delimiter=self._separator, newlines_in_values=True),
+            csv.ParseOptions(delimiter=self._separator, newlines_in_values=b'"' in content),
             csv.ConvertOptions(
                 column_types=types, include_columns=list(types), null_values=self._missing, decimal_point=decimal
             ),
