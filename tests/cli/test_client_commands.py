@@ -136,6 +136,8 @@ def test_a_new_key_works_until_its_user_is_revoked(hypnic, client, monkeypatch):
     monkeypatch.setenv("HYPNIC_API_KEY", key)
     assert json.loads(hypnic("users me --json"))["weight"] == 2
     assert "admin" in hypnic("users", status=1)
+    client.users.revoke_keys("shell")
+    assert "revoked" in hypnic("users me", status=1)
 
 
 @pytest.mark.parametrize(
@@ -145,6 +147,10 @@ def test_a_new_key_works_until_its_user_is_revoked(hypnic, client, monkeypatch):
         ("sample", 2, "hypnic sample --help"),
         ("train rows.npy --hidden 5x5", 2, "500,500,2000"),
         ("train rows.npy --set epochs", 2, "NAME=VALUE"),
+        ("train rows.npy --set epocs=3", 2, "epochs"),
+        ("datasets upload rows.npy --read rows=3", 2, "skip_lines"),
+        ("impute MODEL rows.npy -o ./rows.npy", 2, "another file"),
+        ("encode MODEL rows.npy -o codes.png", 1, "Ask for csv or npy or json"),
         ("train rows.npy --name 'two words'", 2, "digits@production"),
         ("sample MODEL -o out.bmp", 2, ".png"),
         ("train absent.csv", 1, "absent.csv: No such file"),
@@ -166,6 +172,19 @@ def test_a_failed_job_and_a_missing_server_are_failures(hypnic, monkeypatch, tmp
     assert "hypnic jobs view job_" in hypnic("train rows.npy --hidden 8 --set learning_rate=1e30", status=1)
     monkeypatch.setenv("HYPNIC_HOME", str(tmp_path))
     assert "`hypnic up`" in hypnic("jobs", status=1)
+
+
+def test_jobs_are_watched_paused_and_resumed_from_afar(hypnic, client):
+    job, _ = hypnic("train rows.npy --hidden 4 --epochs 2 --detach").split()
+    model = hypnic(f"jobs watch {job} --name late")
+    assert model == client.aliases.get("late").model == client.jobs.get(job).model
+    dataset = client.jobs.get(job).dataset
+    worker = next(client.workers.list()).id
+    hypnic(f"workers drain {worker}")
+    held = hypnic(f"jobs submit pretrain dataset={dataset} hidden=[4]")
+    statuses = [hypnic(f"jobs {verb} {held}").split("\t")[3] for verb in ("pause", "resume", "cancel")]
+    hypnic(f"workers resume {worker}")
+    assert statuses == ["paused", "queued", "cancelled"]
 
 
 def test_ctrl_c_detaches_and_its_advice_works(hypnic, client):

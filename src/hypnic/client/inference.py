@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from hypnic.client import arrays
 from hypnic.client.arrays import Rows
 from hypnic.client.connection import Connection, json_body, segment
-from hypnic.errors import BodyTooLarge, Conflict, HypnicError, OverLimit
+from hypnic.errors import BodyTooLarge, Conflict, HypnicError, NotAcceptable, OverLimit
 from hypnic.schemas.base import Label
 
 Call = Literal["sample", "reconstruct", "impute", "encode", "classify", "score"]
@@ -90,7 +90,12 @@ class RemoteModel:
 
     def render(self, call: Call, format: Format, rows: "Rows | None" = None, **options: Any) -> Rendering:
         """Any call's answer as the content of a file, such as a PNG grid of samples."""
-        response = self._ask(call, rows, MEDIA_TYPES[format], options)
+        try:
+            table = rows if rows is None or isinstance(rows, str | os.PathLike) else arrays.as_batch(rows)
+            response = self._ask(call, table, MEDIA_TYPES[format], options)
+        except NotAcceptable as error:
+            others = " or ".join(name for name, media_type in MEDIA_TYPES.items() if media_type in str(error))
+            raise NotAcceptable(f"This model's answer to {call} cannot be {format}. Ask for {others}.") from None
         seed = response.headers.get("Hypnic-Seed")
         return Rendering(response.content, int(seed) if seed else None)
 

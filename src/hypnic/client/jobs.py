@@ -21,7 +21,13 @@ from hypnic.schemas.options import EvaluateRequest, FinetuneRequest, JobRequest,
 
 PATIENCE_SECONDS = 600  # a job outlives a restart of its server, and so does waiting for it
 POLL_TIMEOUT_SECONDS = 10
-PRETRAINING_ONLY = "hidden", "use_labels"
+
+REQUESTS: dict[str, type[JobRequest]] = {
+    Kind.PRETRAIN: PretrainRequest,
+    Kind.WAKE_SLEEP: WakeSleepRequest,
+    Kind.FINETUNE: FinetuneRequest,
+    Kind.EVALUATE: EvaluateRequest,
+}
 
 Fields = ParamSpec("Fields")
 
@@ -135,9 +141,9 @@ class Jobs(Collection[Job]):
         first = self.submit(Kind.PRETRAIN, dataset=dataset, **options)
         if wake_sleep is False or len(first.hidden) == 1:
             return [first]
-        shared = {name: value for name, value in options.items() if name not in PRETRAINING_ONLY}
+        shared = {name: value for name, value in options.items() if name in WakeSleepRequest.model_fields}
         own = {} if wake_sleep is True else wake_sleep
-        fixed = {"dataset": dataset, "model": first.model, "idempotency_key": f"after {first.id}"}
+        fixed = {"dataset": dataset, "hidden": None, "model": first.model, "idempotency_key": f"after {first.id}"}
         try:
             return [first, self.submit(Kind.WAKE_SLEEP, **{**shared, **own, **fixed})]
         except BaseException:

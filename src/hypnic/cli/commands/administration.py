@@ -106,7 +106,9 @@ def allow(
     as_json: AsJson = False,
 ) -> None:
     """Change a user's weight, max_queued, max_running or max_bytes."""
-    output.details(hypnic.Client().users.allow(user, **fields(allowance)), as_json)
+    from hypnic.schemas.users import Allowance
+
+    output.details(hypnic.Client().users.allow(user, **fields(allowance, Allowance)), as_json)
 
 
 @users.command("revoke")

@@ -2,9 +2,13 @@
 
 import json
 import sys
-from typing import Annotated, Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
 
 def _alias(name: str | None) -> str | None:
@@ -44,10 +48,19 @@ def pairs(given: list[str] | None) -> list[tuple[str, str]]:
     return [(name, value) for name, _, value in (pair.partition("=") for pair in given or [])]
 
 
-def fields(given: list[str] | None, **flags: Any) -> dict[str, Any]:
-    """A request's fields, from NAME=VALUE pairs and the flags that were given. A value that is not JSON is text."""
-    named = {name: value for name, value in flags.items() if value is not None}
-    return named | {name.replace("-", "_"): _value(text) for name, text in pairs(given)}
+def named(given: list[str] | None, names: Iterable[str]) -> list[tuple[str, str]]:
+    """Pairs whose names are among these. A slip is caught here, before a large upload and not after it."""
+    known, found = sorted(names), [(name.replace("-", "_"), value) for name, value in pairs(given)]
+    for name, _ in found:
+        if name not in known:
+            raise typer.BadParameter(f"{name!r} is none of {', '.join(known)}")
+    return found
+
+
+def fields(given: list[str] | None, request: type["BaseModel"], **flags: Any) -> dict[str, Any]:
+    """A request's fields, from the flags that were given and NAME=VALUE pairs. A value that is not JSON is text."""
+    chosen = {name: value for name, value in flags.items() if value is not None}
+    return chosen | {name: _value(text) for name, text in named(given, request.model_fields.keys() - chosen.keys())}
 
 
 def confirm(question: str, yes: bool) -> None:

@@ -8,7 +8,7 @@ import typer
 
 import hypnic
 from hypnic.cli import output
-from hypnic.cli.commands.arguments import AsJson, LabelColumn, Labels, Limit, Reading, Yes, confirm, pairs
+from hypnic.cli.commands.arguments import AsJson, LabelColumn, Labels, Limit, Reading, Yes, confirm, named
 from hypnic.client.terminal import report_upload
 
 if TYPE_CHECKING:
@@ -78,9 +78,11 @@ def _upload(
     reading: list[str] | None,
     weights: str | None = None,
 ) -> "DatasetDetails":
+    from hypnic.schemas.datasets import ReadingOptions
+
     options: dict[str, Any] = defaultdict(list)
-    for name, value in pairs(reading):
-        options[name.replace("-", "_")].append(value)
+    for name, value in named(reading, ReadingOptions.model_fields):
+        options[name].append(value)
     dataset = client.datasets.upload(file, labels, **{"label_column": label_column, "weights": weights, **options})
     report_upload(dataset)
     return dataset

@@ -98,6 +98,8 @@ def _answer(
     if format not in get_args(Format):
         endings = ", ".join(f".{each}" for each in get_args(Format))
         raise typer.BadParameter(f"give --format, or end the name in one of {endings}", param_hint="--output")
+    if rows and output and output.is_file() and output.samefile(rows):
+        raise typer.BadParameter("the answer would replace the rows, so name another file", param_hint="--output")
     to_terminal = output is None and sys.stdout.isatty()
     if to_terminal and format in ("npy", "png"):
         raise typer.BadParameter(f"a terminal cannot show {format}: name a file with --output", param_hint="--format")

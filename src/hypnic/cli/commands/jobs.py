@@ -36,7 +36,9 @@ def submit(
     as_json: AsJson = False,
 ) -> None:
     """Submit any job, as the API takes it. Prints its id."""
-    job = hypnic.Client().jobs.submit(kind, **fields(request))
+    from hypnic.client.jobs import REQUESTS
+
+    job = hypnic.Client().jobs.submit(kind, **fields(request, REQUESTS[kind]))
     if as_json:
         output.details(job, as_json)
     else:

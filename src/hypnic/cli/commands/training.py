@@ -48,14 +48,15 @@ def train(
     Ctrl-C only stops the watching: the jobs go on.
     """
     from hypnic.cli.watching import watch
+    from hypnic.schemas.options import PretrainRequest
 
     if hidden is not None and not all(size.strip().isdecimal() for size in hidden.split(",")):
         raise typer.BadParameter("write whole numbers between commas, such as 500,500,2000", param_hint="--hidden")
-    request = fields(options, hidden=hidden and [int(size) for size in hidden.split(",")], epochs=epochs, seed=seed)
+    sizes = hidden and [int(size) for size in hidden.split(",")]
+    request = fields(options, PretrainRequest, dataset=data, hidden=sizes, epochs=epochs, seed=seed)
     client = hypnic.Client()
-    dataset = id_or_upload(client, data, labels, label_column, reading)
-    jobs = client.jobs.pipeline(dataset, wake_sleep=wake_sleep, **request)
-    watch(client, jobs, name=name, as_json=as_json, detach=detach)
+    request["dataset"] = id_or_upload(client, data, labels, label_column, reading)
+    watch(client, client.jobs.pipeline(wake_sleep=wake_sleep, **request), name=name, as_json=as_json, detach=detach)
 
 
 @app.command()
@@ -74,10 +75,12 @@ def finetune(
 ) -> None:
     """Give a model a classifier, trained by backpropagation. Prints the new model's id."""
     from hypnic.cli.watching import watch
+    from hypnic.schemas.options import FinetuneRequest
 
-    request, client = fields(options, model=model, epochs=epochs, seed=seed), hypnic.Client()
-    job = client.jobs.finetune(dataset=id_or_upload(client, data, labels, label_column, reading), **request)
-    watch(client, [job], name=name, as_json=as_json, detach=detach)
+    request = fields(options, FinetuneRequest, dataset=data, model=model, epochs=epochs, seed=seed)
+    client = hypnic.Client()
+    request["dataset"] = id_or_upload(client, data, labels, label_column, reading)
+    watch(client, [client.jobs.finetune(**request)], name=name, as_json=as_json, detach=detach)
 
 
 @app.command()
@@ -94,7 +97,9 @@ def evaluate(
 ) -> None:
     """Measure a model's likelihood and error rate on a file."""
     from hypnic.cli.watching import watch
+    from hypnic.schemas.options import EvaluateRequest
 
-    request, client = fields(options, model=model, seed=seed), hypnic.Client()
-    job = client.jobs.evaluate(dataset=id_or_upload(client, data, labels, label_column, reading), **request)
-    watch(client, [job], name=None, as_json=as_json, detach=detach)
+    request = fields(options, EvaluateRequest, dataset=data, model=model, seed=seed)
+    client = hypnic.Client()
+    request["dataset"] = id_or_upload(client, data, labels, label_column, reading)
+    watch(client, [client.jobs.evaluate(**request)], name=None, as_json=as_json, detach=detach)
