@@ -50,6 +50,7 @@ CLASSIFIER = {  # which disagrees with the label group
 HELMHOLTZ = {name: values for name, values in TENSORS.items() if name.startswith("layers.")}
 HELMHOLTZ |= {"layers.1.generative_weight": [[40]], "prior.bias": [30]}
 RBM = {"layers.0.weight": [[80], [80]], "layers.0.visible_bias": [-40, -40], "layers.0.hidden_bias": [-60]}
+MANY = {"means": (203, 1), "shares": 203, "labels": (203, 2)}
 
 
 def model_file(tensors=TENSORS, format=1, **transform):
@@ -117,6 +118,8 @@ def test_three_bare_tensors_are_an_rbm_of_0_to_1(tmp_path, dtype):
         (header_only({"w": {"dtype": "F32", "shape": [0, 2**62, 2**62], "data_offsets": [0, 0]}}), "not a whole"),
         (model_file(TENSORS | {"layers.1.weight": [[np.nan]]}), "layers.1.weight holds nan"),
         (model_file(TENSORS | {"starts.shares": [1, 1]}), "sum to 1"),
+        (model_file(TENSORS | {"starts.labels": [[1, 0], [1, 0]]}), "each class a cluster"),
+        (model_file(TENSORS | {f"starts.{name}": np.ones(shape) for name, shape in MANY.items()}), "may have 202"),
         (model_file(RBM), "take 2 units"),
         (model_file(classes=["a", "a"]), "listed twice"),
         (model_file(classes=["a"]), "2 labels"),

@@ -26,6 +26,7 @@ Rows = Any  # an array, or a list of lists or of records. None or NaN is a missi
 Output = Literal["states", "probabilities"]
 
 TEMPERATURES = 0.01, 100
+COPY_WORK = 50  # the multiplications that it costs to copy a weight
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,16 +130,17 @@ class Model:
         if output not in (None, "states", "probabilities"):
             raise InvalidRequest("output: It must be `states` or `probabilities`.")
         undrawn = {None: transform.intensities, "states": 0, "probabilities": transform.units}[output]
+        tempering = (temperature != 1) * COPY_WORK * sum(self._weights)
         if clamp is not None:
             steps, units = steps or CHAIN_STEPS, self._clamped_units(clamp)
-            copies, work = np.broadcast_to(units, (count, transform.units)), count * self._chain_work(steps)
+            copies, work = np.broadcast_to(units, (count, transform.units)), tempering + count * self._chain_work(steps)
             run = partial(answerer.clamp, position, steps, seed, temperature, undrawn)
             return Order(object(), steps, work, copies, run, partial(filled, transform, [clamp]))
         sampler = answerer.sampler
         steps = sampler.usual_steps and (steps or sampler.usual_steps)
         kind = (id(self), steps, temperature, undrawn) if sampler.is_exact else object()
         run = partial(answerer.sample, steps, temperature, undrawn)
-        work = count * (2 * steps * self._weights[-1] + sum(self._weights))
+        work = tempering + count * (2 * steps * self._weights[-1] + sum(self._weights))
         return Order(kind, steps, work, sampler.tickets(count, position, seed), run, partial(from_units, transform))
 
     def fill(self, orders: Sequence[Order]) -> list[Array]:

@@ -18,7 +18,7 @@ from hypnic.engine.dbn import DBN
 from hypnic.engine.helmholtz import Helmholtz
 from hypnic.engine.layer import Layer
 from hypnic.engine.network import Network
-from hypnic.engine.starts import Starts
+from hypnic.engine.starts import MOST_CLUSTERS, Starts
 from hypnic.engine.units import Connection, one_hot
 from hypnic.errors import InvalidData
 from hypnic.schemas.transform import Transform
@@ -195,6 +195,8 @@ def _starts(tensors: _Tensors, top: Layer) -> Starts:
     classes, by_class = top.classes or 1, "starts.labels" not in tensors
     means = tensors.take("starts.means", classes if by_class else None, top.features)
     shares = tensors.take("starts.shares", len(means))
+    if len(means) > classes + MOST_CLUSTERS:
+        raise InvalidData(f"starts.means has {len(means):,} clusters, and may have {classes + MOST_CLUSTERS:,}.")
     if by_class:
         return Starts.by_class(means, shares)
     return Starts(means, shares, tensors.take("starts.labels", len(means), classes))

@@ -81,8 +81,7 @@ class Chains:
         """Propose a whole code from the recognition weights, and take it by its importance weight against the old."""
         kernels, noise, rows, (first, *upper) = self._kernels, self._noise, self.visible.states, self._network.layers
         code, above = kernels.fire(rows, first.up, noise).states, replace(self._network, layers=tuple(upper))
-        features, score = above.code(kernels, code, noise)
-        score += above.feature_scores(kernels, features)
+        score = above.code_score(kernels, above.recognise(kernels, code, noise))
         gain = score - self._code_score
         gain += layer_terms(kernels, first, rows, code) - layer_terms(kernels, first, rows, self._code)
         taken = kernels.uniform(noise.draw(), gain[:, None]) < gain[:, None].exp()

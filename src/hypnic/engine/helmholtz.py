@@ -51,7 +51,7 @@ class Helmholtz(Network):
         return log_probability(kernels, nothing(len(features), features), Connection.of_bias(self.prior), features)
 
     def posterior(self, kernels: Kernels, rows: Tensor) -> "MeanField":
-        return MeanField(kernels, self, rows)
+        return MeanField(kernels, self, self.recognise(kernels, rows))
 
     def decode(self, kernels: Kernels, hidden: Tensor) -> Tensor:
         return self.generate(kernels, hidden)[0]
@@ -63,14 +63,13 @@ class MeanField:
 
     kernels: Kernels
     network: Helmholtz
-    rows: Tensor
+    layers: list[Tensor]
 
     def hidden(self) -> Tensor:
-        return self.network.recognise(self.kernels, self.rows)[-1]
+        return self.layers[-1]
 
     def free_energy(self) -> Tensor:
-        features, terms = self.network.code(self.kernels, self.rows)
-        return -terms - self.network.feature_scores(self.kernels, features)
+        return -self.network.code_score(self.kernels, self.layers)
 
     def labels(self) -> Tensor:
-        return torch.ones_like(self.rows[:, :1])
+        return torch.ones_like(self.layers[0][:, :1])

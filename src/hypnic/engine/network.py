@@ -109,17 +109,16 @@ class Network(ABC):
             layers.append(kernels.fire(layers[-1], layer.down, noise if drawn else None).states)
         return layers[::-1]
 
-    def code(self, kernels: Kernels, rows: Tensor, noise: Noise | None = None) -> tuple[Tensor, Tensor]:
-        """A pass up: its features, and log p(all below them | features) − log q(all above the rows | rows)."""
-        layers, terms = self.recognise(kernels, rows, noise), rows.new_zeros(len(rows))
-        for layer, (below, above) in zip(self.directed, pairwise(layers), strict=True):
-            terms += layer_terms(kernels, layer, below, above)
-        return layers[-1], terms
+    def code_score(self, kernels: Kernels, layers: list[Tensor]) -> Tensor:
+        """log p(v, h) − log q(h | v) + log Z, for the layers that `recognise` gives."""
+        pairs = zip(self.directed, pairwise(layers), strict=True)
+        terms = (layer_terms(kernels, layer, *pair) for layer, pair in pairs)
+        return sum(terms, self.feature_scores(kernels, layers[-1]))
 
     def log_weights(self, kernels: Kernels, rows: Tensor, samples: int, noise: Noise) -> Tensor:
-        """log p(v, h) − log q(h | v) + log Z [samples, rows], for codes h drawn from q."""
-        features, terms = self.code(kernels.exact, rows.repeat(samples, 1), noise)
-        return (terms + self.feature_scores(kernels.exact, features)).view(samples, -1)
+        """The scores [samples, rows] of codes drawn from q."""
+        kernels = kernels.exact
+        return self.code_score(kernels, self.recognise(kernels, rows.repeat(samples, 1), noise)).view(samples, -1)
 
 
 def layer_terms(kernels: Kernels, layer: Layer, below: Tensor, above: Tensor) -> Tensor:

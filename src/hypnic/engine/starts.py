@@ -18,6 +18,7 @@ from hypnic.engine.units import one_hot
 
 USUAL_ROWS, FEWEST_ROWS = 50, 10  # in a cluster
 MOST_ROWS, MOST_CELLS = 10_000, 2**24  # in all
+MOST_CLUSTERS = MOST_ROWS // USUAL_ROWS  # besides one for each class
 ROUNDS = 4  # of k-means
 
 
