@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hypnic.data.spelling import MISSING, find, is_number, listed, shown
 from hypnic.errors import InvalidData, Mismatch
 from hypnic.schemas.columns import Binary, Categorical, Gaussian, Intensity, Run
-from hypnic.schemas.datasets import Layout
+from hypnic.schemas.transform import Transform
 
 
 class Cells(NamedTuple):
@@ -22,37 +22,39 @@ def is_text(run: Run) -> bool:
     return isinstance(run, Binary | Categorical) and run.is_text
 
 
-def spans(layout: Layout) -> Iterator[tuple[slice, Run]]:
+def spans(transform: Transform) -> Iterator[tuple[slice, Run]]:
     end = 0
-    for run in layout.kinds:
+    for run in transform.kinds:
         yield slice(end, end := end + run.count), run
 
 
-def to_cells(layout: Layout, rows: Any) -> NDArray[Any]:
+def to_cells(transform: Transform, rows: Any) -> NDArray[Any]:
     """[rows, columns], from an array, lists of cells, records keyed by name, or sequences of letters."""
     if isinstance(rows, Cells):
         return rows.values
-    grid = _from_array(layout, rows) if isinstance(rows, np.ndarray) and rows.ndim > 1 else _from_lists(layout, rows)
+    grid = (
+        _from_array(transform, rows) if isinstance(rows, np.ndarray) and rows.ndim > 1 else _from_lists(transform, rows)
+    )
     if not len(grid):
         raise InvalidData("Send one or more rows.")
-    texts = [(span, run) for span, run in spans(layout) if isinstance(run, Binary | Categorical) and run.is_text]
-    if texts:
-        grid = _objects(grid, layout.columns)
-        for span, run in texts:
-            grid[:, span] = _positions(layout, grid, span, run)
-    cells = _numbers(layout, grid)
+    if transform.has_text:
+        grid = _objects(grid, transform.columns)
+        for span, run in spans(transform):
+            if isinstance(run, Binary | Categorical) and run.is_text:
+                grid[:, span] = _positions(transform, grid, span, run)
+    cells = _numbers(transform, grid)
     if cells.dtype.kind == "f" and (infinite := np.isinf(cells)).any():
         row, column = np.argwhere(infinite)[0]
         raise InvalidData(f"rows[{row}][{column}] is infinite. A number must be finite.")
     return cells
 
 
-def spelled(layout: Layout, cells: NDArray[Any]) -> NDArray[Any]:
+def spelled(transform: Transform, cells: NDArray[Any]) -> NDArray[Any]:
     """The cells themselves if every column holds numbers; else objects, with text, integers and floats."""
-    if not any(map(is_text, layout.kinds)):
+    if not transform.has_text:
         return cells
     rows = np.empty(cells.shape, object)
-    for span, run in spans(layout):
+    for span, run in spans(transform):
         part = cells[:, span]
         if isinstance(run, Binary | Categorical) and run.is_text:
             rows[:, span] = looked_up(part, run.values)
@@ -69,54 +71,54 @@ def looked_up(positions: NDArray[Any], words: Sequence[object]) -> NDArray[Any]:
     return np.asarray(np.array([*words, None], object)[np.nan_to_num(positions, nan=-1).astype(np.intp)])
 
 
-def unknown_letters(layout: Layout) -> set[str]:
+def unknown_letters(transform: Transform) -> set[str]:
     """In a sequence, X and N stand for a missing letter, unless the model knows them as letters."""
     known = {
-        str(value).upper() for run in layout.kinds if isinstance(run, Binary | Categorical) for value in run.values
+        str(value).upper() for run in transform.kinds if isinstance(run, Binary | Categorical) for value in run.values
     }
     return {letter for letter in "XNxn" if letter.upper() not in known}
 
 
-def unknown_value(layout: Layout, column: int, cell: object, subject: str) -> Mismatch:
-    run = layout.each_kind()[column]
+def unknown_value(transform: Transform, column: int, cell: object, subject: str) -> Mismatch:
+    run = transform.each_kind()[column]
     known = listed(run.values, 25) if isinstance(run, Binary | Categorical) else "numbers"
-    return Mismatch(f"{subject} has {shown(cell)} in {layout.name_of(column)}, where the model knows only {known}.")
+    return Mismatch(f"{subject} has {shown(cell)} in {transform.name_of(column)}, where the model knows only {known}.")
 
 
-def _check_width(layout: Layout, columns: int, subject: str) -> None:
-    if columns != layout.columns:
-        raise Mismatch(f"{subject} has {columns} columns, and the model takes {layout.columns}.")
+def _check_width(transform: Transform, columns: int, subject: str) -> None:
+    if columns != transform.columns:
+        raise Mismatch(f"{subject} has {columns} columns, and the model takes {transform.columns}.")
 
 
-def _from_array(layout: Layout, rows: NDArray[Any]) -> NDArray[Any]:
-    if rows.shape[1:] == (layout.columns,):
+def _from_array(transform: Transform, rows: NDArray[Any]) -> NDArray[Any]:
+    if rows.shape[1:] == (transform.columns,):
         return rows
-    sides, trained = ([side for side in shape if side > 1] for shape in (rows.shape[1:], layout.row_shape))
+    sides, trained = ([side for side in shape if side > 1] for shape in (rows.shape[1:], transform.row_shape))
     if len(sides) > 1 and len(trained) > 1 and sides != trained:
-        raise Mismatch(f"The rows have the shape {list(rows.shape[1:])}, and the model takes {layout.row_shape}.")
-    _check_width(layout, int(np.prod(rows.shape[1:])), "Each row")
-    return rows.reshape(len(rows), layout.columns)
+        raise Mismatch(f"The rows have the shape {list(rows.shape[1:])}, and the model takes {transform.row_shape}.")
+    _check_width(transform, int(np.prod(rows.shape[1:])), "Each row")
+    return rows.reshape(len(rows), transform.columns)
 
 
-def _from_lists(layout: Layout, rows: Any) -> list[Sequence[Any]]:
+def _from_lists(transform: Transform, rows: Any) -> list[Sequence[Any]]:
     lists: list[Any] = []
     names: set[str | int] = set()
     gaps: set[str] | None = None
     for number, row in enumerate(rows):
         if isinstance(row, Mapping):
-            if not layout.column_names:
+            if not transform.column_names:
                 raise Mismatch("The model's columns have no names. Send each row as a list.")
-            names = names or {*layout.column_names, *layout.other_columns}
+            names = names or {*transform.column_names, *transform.other_columns}
             if unknown := [key for key in row if key not in names]:
-                known = listed(layout.column_names)
+                known = listed(transform.column_names)
                 raise Mismatch(f"rows[{number}] has {listed(unknown)}, and the model's columns are {known}.")
-            row = [row.get(name) for name in layout.column_names]
-        elif isinstance(row, str) and layout.columns > 1 and all(map(is_text, layout.kinds)):
-            gaps = unknown_letters(layout) if gaps is None else gaps
+            row = [row.get(name) for name in transform.column_names]
+        elif isinstance(row, str) and transform.columns > 1 and all(map(is_text, transform.kinds)):
+            gaps = unknown_letters(transform) if gaps is None else gaps
             row = [None if letter in gaps else letter for letter in row]
         elif not isinstance(row, list | tuple) and np.ndim(row) != 1:
             raise InvalidData(f"rows[{number}] is not a list or a record. Send a list of rows, even for one row.")
-        _check_width(layout, len(row), f"rows[{number}]")
+        _check_width(transform, len(row), f"rows[{number}]")
         lists.append(row)
     return lists
 
@@ -128,7 +130,7 @@ def _objects(grid: Any, width: int) -> NDArray[Any]:
     return np.fromiter((cell for row in grid for cell in row), object, len(grid) * width).reshape(-1, width)
 
 
-def _positions(layout: Layout, grid: NDArray[Any], span: slice, run: Binary | Categorical) -> NDArray[Any]:
+def _positions(transform: Transform, grid: NDArray[Any], span: slice, run: Binary | Categorical) -> NDArray[Any]:
     known: dict[object, float] = {value: at for at, value in enumerate(run.values)} | {None: np.nan}
 
     def position(at: int, cell: Any) -> float:
@@ -139,13 +141,13 @@ def _positions(layout: Layout, grid: NDArray[Any], span: slice, run: Binary | Ca
                 known[cell] = np.nan if found is None else found
             if cell in known:
                 return known[cell]
-        raise unknown_value(layout, span.start + at % run.count, cell, f"rows[{at // run.count}]")
+        raise unknown_value(transform, span.start + at % run.count, cell, f"rows[{at // run.count}]")
 
     cells = grid[:, span].ravel().tolist()
     return np.array([position(at, cell) for at, cell in enumerate(cells)]).reshape(-1, run.count)
 
 
-def _numbers(layout: Layout, grid: Any) -> NDArray[Any]:
+def _numbers(transform: Transform, grid: Any) -> NDArray[Any]:
     if isinstance(grid, np.ndarray) and grid.dtype.kind in "iuf":
         return grid
     try:
@@ -153,10 +155,10 @@ def _numbers(layout: Layout, grid: Any) -> NDArray[Any]:
             return cells
     except (ValueError, TypeError, OverflowError):
         pass  # the loop finds the cell at fault
-    grid = _objects(grid, layout.columns)
+    grid = _objects(grid, transform.columns)
     for (row, column), cell in np.ndenumerate(grid):
         if isinstance(cell, str) and cell.strip() in MISSING:
             grid[row, column] = None
         elif not (cell is None or isinstance(cell, bool | float) or (is_number(str(cell)) and len(str(cell)) < 300)):
-            raise InvalidData(f"rows[{row}] has {shown(cell)} in {layout.name_of(column)}, which must be a number.")
+            raise InvalidData(f"rows[{row}] has {shown(cell)} in {transform.name_of(column)}, which must be a number.")
     return np.asarray(grid, np.float64)

@@ -113,7 +113,7 @@ class _Coder:
         first, real = self._units, self._place(Gaussian)
         self._real_units, self._groups = slice(first, self._units), self._place(Categorical)
         self.parts = self._logistic + real + self._groups
-        self._real = [column for part in real for column in range(part.columns.start, part.columns.stop)]
+        self._real = np.array([at for part in real for at in range(part.columns.start, part.columns.stop)], np.intp)
         facts = [
             (run.mean, run.deviation, run.knee, run.minimum, run.maximum, 10.0**run.decimals)
             for run, _, _ in real
@@ -142,7 +142,7 @@ class _Coder:
                 result /= run.high - run.low
             if minimum < run.low or maximum > run.high:
                 result.clip(0, 1, out=result)
-        if self._real:
+        if self._real.size:
             mean, deviation, knee = self._facts[:3]
             with np.errstate(over="ignore"):
                 standard = (warped(cells[:, self._real], knee) - mean) / deviation
@@ -158,7 +158,7 @@ class _Coder:
         return units
 
     def decode(self, units: NDArray[Any]) -> NDArray[Any]:
-        cells = np.empty((len(units), self._transform.columns), np.float64 if self._real else np.float32)
+        cells = np.empty((len(units), self._transform.columns), np.float64 if self._real.size else np.float32)
         for run, columns, place in self._logistic:
             part = units[:, place]
             if is_text(run):
@@ -166,7 +166,7 @@ class _Coder:
             elif (run.low, run.high) != (0, 1):
                 part = (part * (run.high - run.low) + run.low).clip(run.low, run.high)
             cells[:, columns] = part
-        if self._real:
+        if self._real.size:
             mean, deviation, knee, minimum, maximum, unit = self._facts
             real, bent = units[:, self._real_units] * deviation + mean, ~np.isnan(knee)
             with np.errstate(over="ignore"):

@@ -1,6 +1,7 @@
 """How a model reads the user's columns."""
 
 import math
+from functools import cached_property
 from typing import Any, Self
 
 from pydantic import computed_field, model_validator
@@ -36,22 +37,26 @@ class Transform(Layout):
             return run.low, run.high
         return None
 
-    @property
+    @cached_property
     def units(self) -> int:
         return sum(run.count * (len(run.values) if isinstance(run, Categorical) else 1) for run in self.kinds)
 
-    @property
+    @cached_property
     def intensities(self) -> int:
         return sum(run.count for run in self.kinds if isinstance(run, Intensity))
 
-    @property
+    @cached_property
     def gaussian(self) -> int:
         return sum(run.count for run in self.kinds if isinstance(run, Gaussian))
 
-    @property
+    @cached_property
     def groups(self) -> tuple[int, ...]:
         """The size of each softmax group."""
         return tuple(len(run.values) for run in self.kinds if isinstance(run, Categorical) for _ in range(run.count))
+
+    @cached_property
+    def has_text(self) -> bool:
+        return any(isinstance(run, Binary | Categorical) and run.is_text for run in self.kinds)
 
     def without_labels(self) -> Self:
         return self.model_copy(update={"classes": []})
