@@ -94,7 +94,6 @@ def test_an_npz_names_its_rows_and_labels(rows, labels):
         (npz(), "zip archive of nothing"),
         (zipped("xl/workbook.xml", "<a/>"), "xlsx file is truncated, damaged"),
         (zipped("rows.csv", "1,2"), "zip archive of 'rows.csv'"),
-        (b"MATLAB 7.3 MAT-file", "-v7"),
         (b"MATLAB 5.0 MAT-file" + bytes(200), "mat file is truncated, damaged"),
         (b"PAR1" + bytes(20), "Parquet file is truncated"),
         (npz(format="csr", shape=[2, 2], data=[1], indices=[9], indptr=[0, 1, 1]), "sparse matrix is damaged"),

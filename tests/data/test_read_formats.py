@@ -1,6 +1,7 @@
 import gzip
 from datetime import date
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -65,6 +66,15 @@ def test_a_matlab_file_has_rows_and_labels():
         mat(spikes=scipy.sparse.csc_array(MATRIX), y=np.array(["up", "down"], object), rate=30, notes={"a": 1})
     )
     assert (cells(table), spelled(table), table.reading.variable) == (MATRIX.tolist(), "['up', 'down']", "spikes")
+
+
+def test_matlab_7_3_is_read_without_following_it_into_other_files(tmp_path):
+    (tmp_path / "other").write_bytes(b"four")
+    with h5py.File(path := tmp_path / "rows.mat", "w", userblock_size=512) as file:
+        file["spikes"] = MATRIX.T
+        file.create_dataset("x", (2, 2), "u1", external=[(str(tmp_path / "other"), 0, 4)])
+    header = b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM"
+    assert cells(read(header + path.read_bytes()[128:])) == MATRIX.tolist()
 
 
 def test_matlabs_images_come_last_axis_first_if_the_labels_say_so():

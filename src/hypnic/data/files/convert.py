@@ -42,8 +42,8 @@ def matlab(wanted: str | None, limit: Callable[[], None]) -> dict[str, Any]:
     from scipy import io, sparse
 
     limit()
-    found = {}
-    for name, value in io.loadmat(sys.stdin.buffer, spmatrix=False).items():
+    found, is_hdf5 = {}, io.matlab.matfile_version(sys.stdin.buffer)[0] == 2
+    for name, value in (_hdf5() if is_hdf5 else io.loadmat(sys.stdin.buffer, spmatrix=False)).items():
         if sparse.issparse(value):
             value.check_format(full_check=True)
             found[name] = value.astype(np.uint8 if np.isin(value.data, range(256)).all() else np.float32).toarray()
@@ -54,6 +54,21 @@ def matlab(wanted: str | None, limit: Callable[[], None]) -> dict[str, Any]:
                 found[name] = np.array(["".join(cell) for cell in value.flat]).reshape(value.shape)
     np.savez(sys.stdout.buffer, **found)
     return {"variables": list(found)}
+
+
+def _hdf5() -> dict[str, Any]:
+    """The numeric matrices of version 7.3. HDF5 can point into other files, and none of those is followed."""
+    import h5py
+
+    with h5py.File(sys.stdin.buffer) as file:
+        items = {name: file[name] for name in file if isinstance(file.get(name, getlink=True), h5py.HardLink)}
+        return {
+            name: item[()].T
+            for name, item in items.items()
+            if isinstance(item, h5py.Dataset) and not (item.external or item.is_virtual)
+            if item.dtype.kind in "biuf" and item.attrs.get("MATLAB_class") != b"char"
+            if not {"MATLAB_empty", "MATLAB_object_decode"} & set(item.attrs)
+        }
 
 
 def main() -> None:

@@ -16,7 +16,7 @@ from hypnic.errors import InvalidData, OverLimit
 from hypnic.schemas.datasets import Reading
 
 XLS = b"\xd0\xcf\x11\xe0"
-MATLAB = (b"MATLAB 5.0 MAT", b"MATLAB 7.3 MAT")
+MATLAB = (b"MATLAB 5.0 MAT", b"MATLAB 7.0 MAT", b"MATLAB 7.3 MAT")
 SECONDS = 600
 
 
@@ -35,11 +35,9 @@ def read_workbook(file: IO[bytes], wishes: Wishes) -> Source:
 
 
 def read_matlab(file: IO[bytes], wishes: Wishes) -> Source:
-    if file.read(len(MATLAB[1])) == MATLAB[1]:
-        raise InvalidData("The file is in MATLAB's version 7.3, which is HDF5. Save it with save(..., '-v7').")
     archive, found = _converted(file, "mat", None, wishes.max_bytes)
     if not found["variables"]:
-        raise InvalidData("The MATLAB file holds no matrix. Take it out of its struct or table, and save it again.")
+        raise InvalidData("The MATLAB file holds no matrix. Take it out of its struct or table, and save it with -v7.")
     return npz.read(archive, wishes, Reading(format="mat"))
 
 
