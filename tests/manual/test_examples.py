@@ -76,3 +76,7 @@ def test_a_pages_examples_run(page, language, reader, environment, server, tmp_p
     command = [*INTERPRETERS[language], script]
     ran = subprocess.run(command, cwd=tmp_path, env=environment, input=b"", capture_output=True, timeout=300)
     assert ran.returncode == 0, (ran.stdout[-1000:] + ran.stderr[-3000:]).decode(errors="replace")
+
+
+def test_no_python_block_is_left_out():
+    assert [block.page for block in BLOCKS if block.language == "python" and not block.runs] == []
