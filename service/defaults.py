@@ -12,6 +12,7 @@ from hypnic.schemas.transform import Transform
 BATCH_SIZE = 100
 FEWEST_UPDATES = 3000  # a small data set gets more epochs to reach this,
 MOST_EPOCHS = 300  # up to this
+FEW_ROWS = 1000
 ROWS_TO_JUDGE_LABELS = 1000  # on fewer, the lowest label error is mostly luck
 SAFE_GAUSSIAN = 30  # with more such units, the rate is lower in proportion
 UNITS_TO_SPARE = 100  # a narrower layer gets no dropout
@@ -23,7 +24,7 @@ class Material(NamedTuple):
     rows: int
     validation: float | str  # as a job's option
     validation_rows: int
-    gaussian: int  # units
+    transform: Transform
 
 
 def layers(transform: Transform, rows: int, *, labelled: bool) -> list[int]:
@@ -46,7 +47,7 @@ def for_pretraining(asked: Options, material: Material, *, labelled: bool) -> Ch
         }
     else:
         rule = {"sampler": "pcd", "learning_rate": _falling(0.1, epochs, material), "momentum": 0.5}
-    defaults = rule | {"epochs": epochs, "gibbs_steps": 3, "centering": not labelled or material.gaussian > 0}
+    defaults = rule | {"epochs": epochs, "gibbs_steps": 3, "centering": not labelled or material.transform.gaussian > 0}
     return _choose(asked, material, defaults)
 
 
@@ -59,7 +60,7 @@ def for_up_down(asked: Options, material: Material) -> ChosenOptions:
         "sampler": "cd",
         # In a run too short for all three, the earlier value wins.
         "gibbs_steps": {"steps": {2 * epochs // 3 + 1: 10} | {epochs // 3 + 1: 6} | {1: 3}},
-        "centering": material.gaussian > 0,
+        "centering": material.transform.gaussian > 0,
     }
     return _choose(asked, material, defaults)
 
@@ -97,7 +98,7 @@ def _choose(asked: Options, material: Material, defaults: dict[str, Any], *, bes
         raise InvalidRequest("validation: The best epoch is judged on validation rows, and this job would have none.")
     shared = {
         "batch_size": BATCH_SIZE,
-        "weight_decay": _decay(material, 1),
+        "weight_decay": _decay_in_an_rbm(material),
         "precision": "auto",
         "validation": material.validation,
         "keep": "best" if best or asked.patience else "last",
@@ -117,9 +118,16 @@ def _decay(material: Material, variance: float) -> float:
     return float(f"{min(max(1 / material.rows, 2e-5), 2e-3) / variance:.1g}")
 
 
+def _decay_in_an_rbm(material: Material) -> float:
+    """More for a few wide rows, which it would otherwise learn by heart."""
+    if material.rows < FEW_ROWS and material.transform.units >= UNITS_TO_SPARE:
+        return float(f"{min(3 / material.rows, 0.03):.1g}")
+    return _decay(material, 1)
+
+
 def _rate(usual: float, material: Material) -> float:
     """Gaussian units have no bound, and many of them that move together throw the layer above about."""
-    return float(f"{usual * min(1, SAFE_GAUSSIAN / max(material.gaussian, 1)):.2g}")
+    return float(f"{usual * min(1, SAFE_GAUSSIAN / max(material.transform.gaussian, 1)):.2g}")
 
 
 def _falling(rate: float, epochs: int, material: Material) -> dict[str, Any]:

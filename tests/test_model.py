@@ -191,3 +191,17 @@ def test_known_cells_come_back_as_they_came_and_decide_the_others():
     assert model.reconstruct([[1, None]]).round().tolist() == [[1, 1]]
     with pytest.raises(Mismatch, match="clamp has 1 column"):
         model.sample(2, clamp=[1])
+
+
+def test_a_clamp_on_a_column_that_was_not_learned_is_refused():
+    model = Model.from_bytes(model_file(other_columns=["outcome"]))
+    with pytest.raises(Mismatch, match=r"no column 'outcome'.*give `label`"):
+        model.sample(1, clamp={"outcome": "full"})
+
+
+def test_imputing_weighs_the_parts_of_the_data_even_where_chains_never_leave_them():
+    stuck = RBM | {"layers.0.hidden_bias": [-80], "starts.means": [[0, 0], [1, 1]], "starts.shares": [0.25, 0.75]}
+    stuck["starts.labels"] = [[1], [1]]
+    model = Model.from_bytes(safetensors.numpy.save({name: np.float32(values) for name, values in stuck.items()}))
+    filled = model.impute([[None, None], [0, 1], [None, None]])
+    assert filled == pytest.approx(np.array([[0.75, 0.75], [0, 1], [0.75, 0.75]]), abs=0.04)

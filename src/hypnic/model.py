@@ -1,6 +1,6 @@
 """A trained network with its transform: rows and labels in and out in the user's own units. It needs no server."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -17,8 +17,8 @@ from hypnic.data.table import Label
 from hypnic.data.transform import label_position
 from hypnic.engine.backend import Precision
 from hypnic.engine.conditioning import SWEEPS
-from hypnic.engine.serving.answering import CHAIN_STEPS, CHAINS, Answerer, Question
-from hypnic.engine.serving.benches import Work, finish
+from hypnic.engine.serving.answering import CHAIN_STEPS, Answerer, Question
+from hypnic.engine.task import Work, finish
 from hypnic.errors import InvalidData, InvalidRequest, Mismatch
 
 Array = NDArray[Any]
@@ -96,7 +96,7 @@ class Model:
         units, answerer, transform = to_units(self.transform, rows), self._answerer, self.transform
         if call == "impute":
             steps = _at_least_one("steps", steps) or CHAIN_STEPS
-            work = len(units) * CHAINS * self._chain_work(steps)
+            work = int(np.isnan(units).any(1).sum()) * answerer.chains * self._chain_work(steps)
             run = partial(answerer.impute, steps, seed)
             return Order(object(), steps, work, units, run, partial(filled, transform, rows))
         gaps = bool(np.isnan(units.sum()))
@@ -159,10 +159,12 @@ class Model:
         return self.fill([order])[0]
 
     def _clamped_units(self, clamp: Any) -> Array:
+        if isinstance(clamp, Mapping) and (unlearned := clamp.keys() & self.transform.other_columns):
+            raise Mismatch(f"clamp: Samples have no column {min(unlearned)!r}. To choose their label, give `label`.")
         try:
             return to_units(self.transform, [clamp])
         except (InvalidData, Mismatch) as error:
-            raise type(error)(str(error).replace("rows[0]", "clamp")) from None
+            raise type(error)(str(error).replace("rows[0]", "clamp").partition(" Send a list of rows")[0]) from None
 
     def _chain_work(self, steps: int) -> int:
         return steps * sum(self._weights) * (5 if self.network.directed else 2)

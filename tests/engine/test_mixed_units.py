@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from hypnic.engine import conditioning
+from hypnic.engine import conditioning, task
 from hypnic.engine.contrastive_divergence import ContrastiveDivergence
 from hypnic.engine.dbn import DBN
 from hypnic.engine.evaluation import Evaluation
@@ -14,7 +14,6 @@ from hypnic.engine.helmholtz import Helmholtz
 from hypnic.engine.likelihood.likelihood import Effort
 from hypnic.engine.recipe import Schedule
 from hypnic.engine.rows import Batch
-from hypnic.engine.serving import benches
 from hypnic.engine.serving.answering import Answerer
 from hypnic.engine.serving.sampling import Sampler
 from hypnic.engine.stages.dbn import pretraining, up_down
@@ -60,7 +59,7 @@ def gapped(backend, rows):
 def test_samples_follow_the_exact_distribution(backend, shape):
     network = mixed.network(backend, shape)
     sampler, label = Sampler(backend.kernels, network, None), 1 if network.classes else None
-    samples = benches.finish(sampler.draw(sampler.tickets(10_000, label, 0), 20, undrawn=0))
+    samples = task.finish(sampler.draw(sampler.tickets(10_000, label, 0), 20, undrawn=0))
     assert_drawn_from(samples, mixed.distribution(network, label))
 
 
@@ -100,16 +99,16 @@ def test_a_long_chains_mean_update_is_the_gradient_of_the_likelihood(backend):
 def test_clamped_chains_reach_the_exact_conditional_distribution(backend, shape, row):
     network = mixed.network(backend, shape)
     chains = conditioning.Chains(backend.kernels, network, gapped(backend, row[None].repeat(2000, 0)), backend.noise())
-    benches.finish(chains.run(200 if network.directed else 30))
+    task.finish(chains.run(200 if network.directed else 30))
     assert_drawn_from(chains.visible.states, mixed.given(mixed.distribution(network), row))
 
 
 @any_shape
 def test_imputing_gives_the_exact_conditional_means(backend, shape):
-    network, rows = mixed.network(backend, shape), GAPPED.repeat(100, 0).astype(np.float32)
-    means = array(benches.finish(Answerer(network, None, None, "auto").impute(200, 0, rows)))
+    network, rows = mixed.network(backend, shape), GAPPED.repeat(15, 0).astype(np.float32)
+    means = array(task.finish(Answerer(network, None, None, "auto").impute(200, 0, rows)))
     expected = [mixed.given(mixed.distribution(network), row) @ mixed.STATES for row in GAPPED]
-    assert means.reshape(2, 100, -1).mean(1) == pytest.approx(np.array(expected), abs=0.03)
+    assert means.reshape(2, 15, -1).mean(1) == pytest.approx(np.array(expected), abs=0.03)
 
 
 def two_kinds_of_row(count, seed=0):
@@ -142,7 +141,7 @@ def test_rows_with_a_third_of_their_cells_missing_teach_the_whole_distribution(b
 
     starts = find_starts(backend.kernels, network, rows) if isinstance(network, DBN) else None
     sampler = Sampler(backend.kernels, network, starts)
-    drawn = array(benches.finish(sampler.draw(sampler.tickets(1000, None, 0), 20, undrawn=0)))
+    drawn = array(task.finish(sampler.draw(sampler.tickets(1000, None, 0), 20, undrawn=0)))
 
     for cause, expected in enumerate([[-0.95, 1, 0, 0, 1, 0], [0.95, 0, 0, 1, 0, 1]]):
         others = drawn[(drawn[:, 0] == cause) & (drawn[:, 1] != cause), 2:]

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import torch
 
-from hypnic.engine.serving.benches import finish
 from hypnic.engine.serving.sampling import Sampler
 from hypnic.engine.starts import find_starts
+from hypnic.engine.task import finish
 from tests.engine.reference import states
 from tests.engine.rig import array, assert_close, assert_estimates, exact, examples
 

@@ -10,10 +10,11 @@ from hypnic.engine.layer import Layer
 from hypnic.engine.network import Network, layer_terms
 from hypnic.engine.noise import Noise
 from hypnic.engine.rows import Batch
-from hypnic.engine.serving.benches import Work
+from hypnic.engine.task import Work
 from hypnic.engine.units import Firing
 
 SWEEPS = 3  # from a first guess, where the result is only a step on the way
+DEEP_TRIPS = 3  # under directed layers a round trip is not exact: a few settle a guess, and many wash it out
 
 
 def draw_missing(kernels: Kernels, layer: Layer, batch: Batch, noise: Noise) -> Tensor:
@@ -52,15 +53,16 @@ class Chains:
         return _keeping_known(self._batch, self._total / self._counted)
 
     def run(self, steps: int) -> Work[None]:
-        """The first half are round trips, which move fast, and only in an RBM are exact."""
-        exact = self._metropolis if self._network.directed else self._round_trip
-        self._counted += steps - steps // 2
+        """The second half counts toward the means."""
+        deep, half = bool(self._network.directed), steps // 2
+        exact, trips = (self._metropolis, min(half, DEEP_TRIPS)) if deep else (self._round_trip, half)
+        self._counted += steps - half
 
         def counted() -> None:
             exact()
             self._total.add_(self.visible.probabilities)
 
-        for step, count in (self._round_trip, steps // 2), (counted, steps - steps // 2):
+        for step, count in (self._round_trip, trips), (exact, half - trips), (counted, steps - half):
             repeat = self._kernels.repeatable(step)
             for _ in range(count):
                 repeat()

@@ -7,9 +7,8 @@ from torch import Tensor
 
 from hypnic.engine.noise import Noise
 from hypnic.engine.rows import Batch, Rows, chunk_size
-from hypnic.engine.serving.benches import finish
 from hypnic.engine.serving.sampling import Sampler
-from hypnic.engine.task import RowByRow, Task
+from hypnic.engine.task import RowByRow, Task, finish
 
 NEIGHBOURS = 5
 MOST_ROWS, MOST_CELLS = 10_000, 2**24  # of samples, and of each set of real rows

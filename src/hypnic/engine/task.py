@@ -1,13 +1,26 @@
 """A long computation in short steps, so that it can be stopped, saved and resumed between any two."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
+from typing import TypeVar
 
 import torch
 from torch import Tensor
 
 from hypnic.engine.noise import Noise
 from hypnic.engine.rows import Batch, Rows, chunk_size
+
+Result = TypeVar("Result")
+Work = Generator[None, None, Result]  # one that need not be saved: it yields so that its caller can take turns, or quit
+
+
+def finish(work: Work[Result]) -> Result:
+    try:
+        while True:
+            next(work)
+    except StopIteration as end:
+        result: Result = end.value
+        return result
 
 
 class Task(ABC):

@@ -18,16 +18,17 @@ from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.network import Network
 from hypnic.engine.noise import Noise
 from hypnic.engine.rows import chunk_size
-from hypnic.engine.serving.benches import Benches, Work
+from hypnic.engine.serving.benches import Benches
 from hypnic.engine.serving.guessing import Guesser
 from hypnic.engine.serving.sampling import Sampler, Tickets
 from hypnic.engine.starts import Starts
+from hypnic.engine.task import Work
 
 Units = NDArray[np.float32]
 Question = Literal["reconstruct", "encode", "classify", "free_energy"]
 
-CHAIN_STEPS = 50  # where some cells are known
-CHAINS = 4  # for each row that is imputed
+CHAIN_STEPS = 20  # where some cells are known
+FEWEST_CHAINS, MOST_CHAINS, CHAINED_WEIGHTS = 4, 32, 2**20  # for each row that is imputed: a small net affords more
 
 
 class Answerer:
@@ -38,6 +39,8 @@ class Answerer:
         self._kernels = serving_kernels(network, precision)
         self.rounds = self._kernels.exact is not self._kernels  # and then no row's reconstruction depends on another
         self._benches = Benches[tuple[Tensor, Callable[[], None]]](self._kernels.finer, network)
+        weights = sum(layer.weight.numel() for layer in network.layers)
+        self.chains = min(max(CHAINED_WEIGHTS // weights, FEWEST_CHAINS), MOST_CHAINS)
         self._tempered: dict[float, Sampler] = {}
 
     @cached_property
@@ -70,12 +73,14 @@ class Answerer:
 
     def impute(self, steps: int, seed: int, units: Units) -> Work[Tensor]:
         """Each unit's mean given the known cells, over some chains."""
-        noise, results = Noise(seed, self._network.device), []
-        for rows in self._chunks(units, 2 * CHAINS * self._network.width):
-            chains = self._chains(self._network, rows.repeat_interleave(CHAINS, 0), None, noise)
+        noise, gapped = Noise(seed, self._network.device), np.isnan(units).any(1)
+        results, means = torch.tensor(units, device=self._network.device), []
+        for rows in self._chunks(units[gapped], 2 * self.chains * self._network.width):
+            chains = self._chains(self._network, rows, self.chains, None, noise)
             yield from chains.run(steps)
-            results.append(chains.means.unflatten(0, (-1, CHAINS)).mean(1))
-        return torch.cat(results)
+            means.append(chains.means.unflatten(0, (-1, self.chains)).mean(1))
+        results[torch.from_numpy(gapped)] = torch.cat([results[:0], *means])
+        return results
 
     def clamp(
         self, label: int | None, steps: int, seed: int, temperature: float, undrawn: int, units: Units
@@ -85,14 +90,14 @@ class Answerer:
         if label is not None and isinstance(network, DBN):
             network = network.given_label(label)
         for rows in self._chunks(units, 2 * network.width):
-            chains = self._chains(network, rows, label, noise)
+            chains = self._chains(network, rows, 1, label, noise)
             yield from chains.run(steps)
             results.append(chains.visible.mixed(undrawn))
         return torch.cat(results)
 
-    def _chains(self, network: Network, rows: Tensor, label: int | None, noise: Noise) -> Chains:
+    def _chains(self, network: Network, rows: Tensor, copies: int, label: int | None, noise: Noise) -> Chains:
         kernels = copy.copy(self._kernels.exact)  # to record by itself
-        return Chains(kernels, network, self._guesser.draw(rows, label, noise), noise)
+        return Chains(kernels, network, self._guesser.draw(rows, copies, label, noise), noise)
 
     def _reconstruct(self, rows: Tensor) -> Work[Tensor]:
         results = torch.empty_like(rows)

@@ -1,7 +1,7 @@
 """Answering for rows in blocks of a few fixed sizes, so that the work on each is recorded once and replayed."""
 
 import copy
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from typing import Generic, TypeVar
 
 from hypnic.engine.kernels.plain import Kernels
@@ -9,8 +9,6 @@ from hypnic.engine.network import Network
 from hypnic.engine.rows import chunk_size
 
 Bench = TypeVar("Bench")
-Result = TypeVar("Result")
-Work = Generator[None, None, Result]  # it yields often, so that its caller can take turns with others, or give up
 
 SMALLEST = 4  # the int8 product takes so many rows at once
 CACHED_CELLS = 2**17  # a CPU's block stays in its second-level cache
@@ -33,12 +31,3 @@ class Benches(Generic[Bench]):
             bench = self._idle.pop(size, None) or make(copy.copy(self._kernels), size)
             yield slice(start, start + rows), bench
             self._idle[size] = bench
-
-
-def finish(work: Work[Result]) -> Result:
-    try:
-        while True:
-            next(work)
-    except StopIteration as end:
-        result: Result = end.value
-        return result

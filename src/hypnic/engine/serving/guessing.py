@@ -31,11 +31,13 @@ class Guesser:
     def average(self, rows: Tensor) -> Batch:
         return Batch.guessing(rows, self._chances(rows, None) @ self._means)
 
-    def draw(self, rows: Tensor, label: int | None, noise: Noise) -> Batch:
+    def draw(self, rows: Tensor, copies: int, label: int | None, noise: Noise) -> Batch:
+        """Each row so many times. Its copies are spread evenly over the chances, so that their mean is steady."""
         edges = self._chances(rows, label).cumsum(1)
-        clusters = (edges[:, :-1] <= noise.draw().uniform(len(rows), 1) * edges[:, -1:]).sum(1)
+        marks = (noise.draw().uniform(len(rows), 1) + torch.arange(copies, device=rows.device)) / copies
         noise.advance()
-        return Batch.guessing(rows, self._means[clusters])
+        clusters = torch.searchsorted(edges, marks * edges[:, -1:] * (1 - 2**-20), right=True)
+        return Batch.guessing(rows.repeat_interleave(copies, 0), self._means[clusters.flatten()])
 
     def _chances(self, rows: Tensor, label: int | None) -> Tensor:
         _, shares, labels = self._starts

@@ -12,8 +12,9 @@ from hypnic.engine.helmholtz import Helmholtz
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.network import Network
 from hypnic.engine.noise import Noise, row_counters
-from hypnic.engine.serving.benches import Benches, Work
+from hypnic.engine.serving.benches import Benches
 from hypnic.engine.starts import Starts
+from hypnic.engine.task import Work
 from hypnic.engine.units import Connection, Firing
 
 Tickets = NDArray[np.int64]  # [rows, 2]: each one's counter for its noise, and the cluster that it starts from
