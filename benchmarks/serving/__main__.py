@@ -21,7 +21,7 @@ from tests.deployments import npy
 
 ROWS, CLIENTS = (1, 16, 256), (1, 32)
 SAMPLES_A_LABEL, JUDGE_EPOCHS = 25, 6
-NOISE_STEPS = (10, 100, 1000)
+NOISE_STEPS = (20, 100, 1000, 4000)
 
 
 class Servers(NamedTuple):
