@@ -2,6 +2,7 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import torch
 from cachetools import LRUCache
@@ -20,9 +21,10 @@ class ModelCache:
     """Only the event loop may use it."""
 
     def __init__(self, database: Database, settings: Settings) -> None:
-        self._database, self._device, most = database, settings.api_device, settings.model_cache_bytes
-        if self._device != "cpu" and torch.device(self._device).index >= (gpus := torch.cuda.device_count()):
-            raise Unavailable(f"The API cannot use {self._device}: torch sees {gpus} GPUs here.")
+        self._database, device, most = database, settings.api_device, settings.model_cache_bytes
+        self._open = partial(Model.from_bytes, device=device, precision=settings.api_precision)
+        if device != "cpu" and torch.device(device).index >= (gpus := torch.cuda.device_count()):
+            raise Unavailable(f"The API cannot use {device}: torch sees {gpus} GPUs here.")
         # By the id of the model or job, so that a checkpoint replaces the last. One too large is kept alone.
         self._loaded: LRUCache[str, tuple[str, Model]] = LRUCache(most, lambda entry: min(entry[1].nbytes, most))
         self._loading: dict[str, asyncio.Task[Model]] = {}
@@ -45,7 +47,7 @@ class ModelCache:
 
     async def _load(self, source: Source) -> Model:
         def read() -> Model:
-            model = Model.from_bytes(blobs.read(self._database, source.blob_id), self._device)
+            model = self._open(blobs.read(self._database, source.blob_id))
             model.order(1)  # the first prepares the weights, and later ones are placed on the event loop
             return model
 

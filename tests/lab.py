@@ -42,7 +42,7 @@ class Lab:
     def upload(self, user):
         table = Table(bars(100)[0].reshape(100, 16), (16,))
         row = DatasetRow(id=new_id("dataset"), owner_id=self.user(user), name="", **dict(profile(table)))
-        with blobs.publishing(self.database, row.owner_id, table.to_bytes()) as (session, row.blob_id):
+        with blobs.publishing(self.database, row.owner_id, table.stored()) as (session, row.blob_id):
             session.add(row)
         return row.id
 

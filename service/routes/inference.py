@@ -60,7 +60,7 @@ async def encode(call: Call[RowsRequest]) -> Answer:
 async def classify(call: Call[RowsRequest]) -> Answer:
     """Each row's likeliest label, and its probability for every label."""
     probabilities, classes = await _ask(call, "classify"), call.model.transform.classes
-    labels = np.array(classes, object)[probabilities.argmax(1)]
+    labels = np.array(call.model.likeliest(probabilities), object)
     return Answer("probabilities", probabilities, classes, {"classes": classes}, labels=labels)
 
 

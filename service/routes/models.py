@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from hypnic.errors import Conflict, Forbidden, NotFound
 from hypnic.model import Model
+from hypnic.schemas.aliases import is_alias
 from hypnic.schemas.base import Page
 from hypnic.schemas.models import Sharing, StoredModel
 from hypnic.service.auth import Caller, keyed_router
@@ -16,7 +17,7 @@ from hypnic.service.problems import documented
 from hypnic.store import aliases, blobs, deletion
 from hypnic.store.access import find_model, newest_first, owned
 from hypnic.store.sources import find_source
-from hypnic.store.tables import ModelRow
+from hypnic.store.tables import ModelRow, UserRow
 
 router = keyed_router("models")
 
@@ -25,7 +26,7 @@ MISSING = documented(NotFound, Conflict)
 
 def _visible_model(id: str, caller: Caller, server: Server) -> ModelRow:
     with server.database.read() as session:
-        return find_model(session, caller.id, aliases.resolve(session, caller.id, id))
+        return aliases.model_of(session, caller.id, id)
 
 
 VisibleModel = Annotated[ModelRow, Depends(_visible_model)]
@@ -45,19 +46,19 @@ class Safetensors(StreamingResponse):
 @router.get("")
 def list_models(cursor: IdCursor, caller: Caller, server: Server) -> Page[StoredModel]:
     with server.database.read() as session:
-        return _list(session, owned(ModelRow, caller.id), cursor)
+        return _list(session, owned(ModelRow, caller.id), cursor, caller)
 
 
 @router.get("/shared")
-def list_shared_models(cursor: IdCursor, server: Server) -> Page[StoredModel]:
+def list_shared_models(cursor: IdCursor, caller: Caller, server: Server) -> Page[StoredModel]:
     """Everyone's."""
     with server.database.read() as session:
-        return _list(session, select(ModelRow).where(ModelRow.shared == true()), cursor)
+        return _list(session, select(ModelRow).where(ModelRow.shared == true()), cursor, caller)
 
 
 @router.get("/{id}", responses=MISSING)
-async def get_model(model: VisibleModel) -> StoredModel:
-    return StoredModel.model_validate(model)
+async def get_model(model: VisibleModel, caller: Caller) -> StoredModel:
+    return _describe(model, caller)
 
 
 @router.get("/{id}/weights", response_class=Safetensors, responses=MISSING)
@@ -84,14 +85,21 @@ def delete_model(id: str, caller: Caller, server: Server) -> None:
         deletion.delete_input(session, model)
 
 
-def _list(session: Session, query: Select[ModelRow], cursor: IdCursor) -> Page[StoredModel]:
-    page = cursor.page(StoredModel, newest_first(session, query, cursor.after, cursor.fetch))
+def _describe(model: ModelRow, caller: UserRow) -> StoredModel:
+    return StoredModel.model_validate(model).model_copy(update={"own": model.owner_id == caller.id})
+
+
+def _list(session: Session, query: Select[ModelRow], cursor: IdCursor, caller: UserRow) -> Page[StoredModel]:
+    rows = newest_first(session, query, cursor.after, cursor.fetch)
+    page = cursor.page(StoredModel, [_describe(row, caller) for row in rows])
     for model in page.data:
         model.transform = model.transform.brief()
     return page
 
 
 def _to_change(session: Session, caller_id: str, id: str) -> ModelRow:
+    if is_alias(id):
+        raise NotFound("To change or delete a model, give its id. An alias is not taken here.")
     model = find_model(session, caller_id, id, lock=True)
     if model.owner_id != caller_id:
         raise Forbidden("The model is shared with you, and only its owner can change or delete it.")

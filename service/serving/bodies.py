@@ -22,6 +22,7 @@ Asked = TypeVar("Asked", bound=Request)
 
 MAX_BYTES = 2**27  # of a body with rows
 LARGE = 2**22  # a longer one takes a tenth of a second or so to parse
+NOT_MARKS = bytes(byte for byte in range(256) if byte not in b'"[{,')
 MAX_STATES = 50_000_000  # rows × the model's widest layer
 
 
@@ -57,9 +58,8 @@ class Reading(NamedTuple, Generic[Asked]):
             most_cells = MAX_STATES // self.width * self.transform.columns
             rows = read_rows(self.transform, body, max_cells=most_cells, header=getattr(request, "header", None))
         else:
-            if len(body) > LARGE and self.transform.scale:
-                # Its cells are numbers, so its rows can be counted before they swell into lists.
-                check_count(body.count(b"],") + body.count(b"},"), self.width)
+            if len(body) > LARGE:
+                self._check_before_parsing(body)
             request = self._validate(fields := self._decode(body) if body else {})
             rows, records = _packed(fields["rows"], self.transform.columns), isinstance(fields["rows"][0], dict)
         check_count(len(rows), self.width)
@@ -71,6 +71,15 @@ class Reading(NamedTuple, Generic[Asked]):
         with path.open("wb") as file:
             np.save(file, parsed.cells)
         return parsed._replace(cells=np.empty(0))
+
+    def _check_before_parsing(self, body: bytes) -> None:
+        """As Python's lists and numbers, JSON takes up to 30 times its bytes. So rows and cells are counted first."""
+        marks = np.frombuffer(body.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, NOT_MARKS), np.uint8)
+        quotes = marks == ord('"')
+        marks = marks[~(np.logical_xor.accumulate(quotes) | quotes)]  # those outside strings
+        commas = int(np.count_nonzero(marks == ord(",")))
+        cells_a_row = self.transform.columns + len(self.transform.other_columns)
+        check_count(max(len(marks) - commas - 2, (commas - len(self.schema.model_fields)) // cells_a_row), self.width)
 
     def _decode(self, body: bytes) -> dict[str, Any]:
         if not self.is_json:

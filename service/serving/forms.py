@@ -12,7 +12,6 @@ import orjson
 from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
-from hypnic.data.cells import is_text
 from hypnic.data.files import write
 from hypnic.errors import NotAcceptable
 from hypnic.schemas.models import image_shape
@@ -39,7 +38,7 @@ def possible(forms: Sequence[str], transform: Transform) -> tuple[str, ...]:
     """Those of a call's forms that suit this model. Only the model's own rows can be text or images."""
     if forms != OF_ROWS:
         return OF_NUMBERS
-    if any(map(is_text, transform.kinds)):
+    if transform.has_text:
         return (JSON, CSV, FASTA) if write.is_sequence(transform) else (JSON, CSV)
     return (*OF_NUMBERS, PNG) if image_shape(transform) else OF_NUMBERS
 

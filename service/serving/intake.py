@@ -14,7 +14,6 @@ import numpy as np
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from hypnic.data.cells import is_text
 from hypnic.errors import BodyTooLarge, RequestTimeout
 from hypnic.schemas.transform import Transform
 from hypnic.service.serving.bodies import LARGE, Asked, Parsed, Reading
@@ -108,7 +107,7 @@ class Parsers:
 def _is_bare_array(chunks: list[bytes], transform: Transform) -> bool:
     """An npy file of numbers, for a model of numbers: its bytes are the cells already."""
     start = b"".join(chunk[:64] for chunk in chunks[:2])
-    return bool(NUMERIC_NPY.match(start)) and not any(map(is_text, transform.kinds))
+    return bool(NUMERIC_NPY.match(start)) and not transform.has_text
 
 
 def _pour(chunks: list[bytes], file: BinaryIO) -> None:

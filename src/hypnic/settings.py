@@ -32,6 +32,7 @@ class Settings(BaseSettings):
     max_upload_bytes: PositiveInt = 2**30
     max_parameters: PositiveInt = 50_000_000
     api_device: str = Field(default="cpu", pattern=r"^(cpu|cuda:\d+)$")
+    api_precision: Literal["auto", "float32"] = "auto"
     serving_bytes: PositiveInt = 2**31
     model_cache_bytes: PositiveInt = 2**30
     dataset_cache_bytes: PositiveInt = 2**33

@@ -20,6 +20,7 @@ def test_an_alias_stands_for_its_model_until_it_is_moved_or_deleted(newcomer, co
     (alias,) = newcomer.everything("/aliases")
     assert alias == newcomer.ok("GET", f"/aliases/{name}")
     assert name in refusal(newcomer.delete(f"/v1/models/{copies[1]}"), 409, "conflict")
+    assert "give its id" in refusal(newcomer.delete(f"/v1/models/{name}"), 404, "not_found")
     newcomer.ok("DELETE", f"/aliases/{name}")
     refusal(newcomer.get(f"/v1/models/{name}"), 404, "not_found")
     newcomer.ok("DELETE", f"/models/{copies[1]}")
@@ -43,8 +44,9 @@ def test_an_alias_of_a_shared_model_gives_no_more_than_the_sharing_does(api, new
     refusal(guest.put("/v1/aliases/theirs", json={"model": copies[0]}), 404, "not_found")
     newcomer.ok("PATCH", path, {"shared": True})
     guest.ok("PUT", "/aliases/theirs", {"model": copies[0]})
+    assert [user.ok("GET", path)["own"] for user in (newcomer, guest)] == [True, False]
     guest.ok("POST", "/models/theirs/sample", {"count": 1})
     newcomer.ok("PATCH", path, {"shared": False})
-    refusal(guest.post("/v1/models/theirs/sample", json={"count": 1}), 404, "not_found")
+    assert "alias theirs" in refusal(guest.post("/v1/models/theirs/sample", json={"count": 1}), 404, "not_found")
     newcomer.ok("DELETE", path)
     assert guest.everything("/aliases") == []

@@ -6,11 +6,15 @@ import pytest
 import safetensors.numpy
 
 from hypnic.errors import NotFound, Unavailable
+from hypnic.model import Model
 from hypnic.schemas.users import UserRequest
 from hypnic.service.lookups import Lookups
 from hypnic.service.model_cache import ModelCache
 from hypnic.store import blobs, users
 from hypnic.store.sources import Source
+
+TENSORS = {"weight": np.sin(np.arange(8)).reshape(4, 2), "visible_bias": np.zeros(4), "hidden_bias": np.zeros(2)}
+FILE = safetensors.numpy.save({f"layers.0.{name}": tensor for name, tensor in TENSORS.items()})
 
 pytestmark = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 
@@ -41,16 +45,26 @@ def test_a_lookup_is_read_once_unless_it_fails_or_is_forgotten_even_while_under_
     assert reads == ["a", "a", "absent", "absent"]
 
 
-def test_the_model_cache_keeps_the_latest_that_fit_and_one_checkpoint_of_a_job(settings, database):
-    tensors = {"weight": np.zeros((4, 2)), "visible_bias": np.zeros(4), "hidden_bias": np.zeros(2)}
-    file = safetensors.numpy.save({f"layers.0.{name}": tensor for name, tensor in tensors.items()})
+@pytest.fixture
+def source(database):
+    """Stores FILE again each time."""
     with database.write() as session:
         owner = users.create(session, UserRequest(name="ada")).id
 
     def source(id):
-        with blobs.publishing(database, owner, file) as (_, blob_id):
-            return Source(id, None, blob_id, len(file))
+        with blobs.publishing(database, owner, FILE) as (_, blob_id):
+            return Source(id, None, blob_id, len(FILE))
 
+    return source
+
+
+def test_an_api_can_be_told_to_answer_in_float32(settings, database, source):
+    cache = ModelCache(database, settings.model_copy(update={"api_precision": "float32"}))
+    expected = Model.from_bytes(FILE, precision="float32").reconstruct(np.eye(4))
+    np.testing.assert_array_equal(asyncio.run(cache.load(source("a"))).reconstruct(np.eye(4)), expected)
+
+
+def test_the_model_cache_keeps_the_latest_that_fit_and_one_checkpoint_of_a_job(settings, database, source):
     async def kept(sources, most):
         cache = ModelCache(database, settings.model_copy(update={"model_cache_bytes": most}))
         for each in sources:

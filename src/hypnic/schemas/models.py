@@ -7,7 +7,6 @@ from enum import StrEnum
 from pydantic import StrictBool, computed_field
 
 from hypnic.schemas.base import Reply, Request, example
-from hypnic.schemas.columns import Binary, Categorical
 from hypnic.schemas.transform import Transform
 
 CHANNELS = (3, 4)
@@ -16,7 +15,7 @@ SMALLEST_SIDE = 8  # of flat rows that are taken for square images
 
 def image_shape(transform: Transform) -> tuple[int, int, int] | None:
     """Height, width and channels, if the rows can be shown as images."""
-    if any(isinstance(run, Binary | Categorical) and run.is_text for run in transform.kinds):
+    if transform.has_text:
         return None
     match [side for side in transform.row_shape if side > 1]:
         case [cells] if transform.scale and (side := math.isqrt(cells)) >= SMALLEST_SIDE and side**2 == cells:
@@ -51,6 +50,8 @@ class StoredModel(Reply):
     parent: str | None
     """The model that this one was trained from."""
     shared: bool
+    own: bool = True
+    """False if it is another user's, shared with you."""
     created_at: datetime
 
     @computed_field  # type: ignore[prop-decorator]

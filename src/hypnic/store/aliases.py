@@ -17,6 +17,19 @@ def resolve(session: Session, user_id: str, name: str) -> str:
     return named(session, user_id, name).model if is_alias(name) else name
 
 
+def model_of(session: Session, user_id: str, name: str, *, lock: bool = False) -> ModelRow:
+    """By its id or an alias."""
+    if name.startswith("job_"):
+        raise NotFound("This takes a model's id or an alias. A job's `model` is the id of the model that it makes.")
+    id = resolve(session, user_id, name)
+    try:
+        return find_model(session, user_id, id, lock=lock)
+    except NotFound:
+        if id == name:
+            raise
+        raise NotFound(f"Your alias {name} names {id}, which is no longer shared with you.") from None
+
+
 def named(session: Session, user_id: str, name: str) -> AliasRow:
     if is_alias(name) and (alias := _look_up(session, user_id, name)):
         return alias
@@ -28,7 +41,7 @@ def point(session: Session, user_id: str, name: str, request: AliasRequest) -> A
     if not is_alias(name):
         raise InvalidRequest(RULE)
     users.lock(session, user_id)
-    model = find_model(session, user_id, resolve(session, user_id, request.model), lock=True)
+    model = model_of(session, user_id, request.model, lock=True)
     alias = _look_up(session, user_id, name)
     if request.expected not in (None, alias and alias.model):
         raise Conflict(f"The alias names {alias.model if alias else 'no model'}, not the one expected.")

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 from hypnic.errors import Conflict
 from hypnic.schemas.jobs import Status
 from hypnic.store import aliases, history
-from hypnic.store.access import find, find_model
+from hypnic.store.access import find
 from hypnic.store.tables import BlobRow, JobRow
 
 
@@ -32,7 +32,7 @@ def find_source(session: Session, user_id: str, name: str) -> Source:
                 raise Conflict(f"The job is {job.status}, and has no checkpoint to answer from.")
             return _source(session, job.id, checkpoint.id, checkpoint.blob_id)
         name = job.model
-    model = find_model(session, user_id, aliases.resolve(session, user_id, name))
+    model = aliases.model_of(session, user_id, name)
     return _source(session, model.id, None, model.blob_id)
 
 
