@@ -46,7 +46,7 @@ export const post = (path, body, options) => request("POST", path, body, options
 export const patch = (path, body) => request("PATCH", path, body).then(json);
 export const remove = (path) => request("DELETE", path);
 
-export const description = () => get("/../openapi.json");
+export const description = () => fetch("openapi.json").then(json, lost);
 
 /** Null for what has been deleted, or is someone else's. */
 export const find = (path) => get(path).catch((error) => (error.status === 404 ? null : Promise.reject(error)));

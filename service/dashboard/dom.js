@@ -21,7 +21,9 @@ export function fill(element, ...children) {
 
 /** Like `fill`, but keeps the nodes that it can, and with them the reader's focus, selection and scrolling. */
 export function update(element, ...children) {
+  const focused = document.activeElement;
   patchChildren(element, h("div", children));
+  if (!focused.isConnected) document.querySelector("h1").focus({ preventScroll: true });
   return element;
 }
 

@@ -7,12 +7,12 @@ import { key, setKey } from "./session.js";
 
 // Each module in pages/ exports a function from {id, query, user, signal} to its content. Leaving aborts the signal.
 const PAGES = [
-  [/^\/?$/, "queue"],
+  [/^$/, "queue"],
   [/^\/jobs$/, "jobs"],
   [/^\/jobs\/new$/, "new-job"],
   [/^\/jobs\/(\w+)$/, "job"],
   [/^\/models$/, "models"],
-  [/^\/models\/(\w+)$/, "model"],
+  [/^\/models\/(\w[\w@.-]*)$/, "model"],
   [/^\/datasets$/, "datasets"],
   [/^\/datasets\/(\w+)$/, "dataset"],
 ];
@@ -28,9 +28,10 @@ async function content(signal) {
     fill(userName);
     return (await import("./pages/sign-in.js")).default();
   }
-  const [path, query] = location.hash.slice(1).split("?");
+  const [address, query] = location.hash.slice(1).split("?");
+  const path = address.replace(/\/$/, "");
   const [pattern, name] = PAGES.find(([pattern]) => pattern.test(path)) ?? [];
-  if (!name) throw new Error("There is no page at this address.");
+  if (!name) return failure({ message: "There is no page at this address.", passing: false });
   const [user, { default: page }] = await Promise.all([get("/me"), import(`./pages/${name}.js`)]);
   fill(userName, user.name);
   for (const link of nav.children) link.ariaCurrent = link.hash === `#/${path.split("/")[1] ?? ""}` ? "page" : null;
@@ -39,11 +40,13 @@ async function content(signal) {
 
 function failure(error) {
   const again = h("button", { onclick: () => location.reload() }, "Try again");
-  return h("div.alone", h("h1", "This page cannot be shown"), h("p.muted", error.message), again);
+  const way = error.passing === false ? h("a", { href: "#/" }, "Go to the queue") : again;
+  return h("div.alone", h("h1", "This page cannot be shown"), h("p.muted", error.message), way);
 }
 
 async function show() {
   visit.abort();
+  document.querySelector("dialog")?.close(); // its question was about the page that is being left
   const { signal } = (visit = new AbortController());
   main.ariaBusy = true;
   const shown = await content(signal).catch(failure);

@@ -1,7 +1,10 @@
 """The system's Chromium, signed in to a server's dashboard."""
 
 from contextlib import contextmanager
+from urllib.request import urlopen
 
+import numpy as np
+from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from tests.servers import need
@@ -34,3 +37,8 @@ def card(page, title):
 
 def press(within, name):
     within.get_by_role("button", name=name, exact=True).click()
+
+
+def pixels(canvas):
+    """[height, width, RGBA]"""
+    return np.array(Image.open(urlopen(canvas.evaluate("(canvas) => canvas.toDataURL()"))))

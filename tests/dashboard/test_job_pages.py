@@ -1,8 +1,9 @@
 import re
 
+import numpy as np
 from playwright.sync_api import expect
 
-from tests.dashboard.browser import card, press, sign_in
+from tests.dashboard.browser import card, pixels, press, sign_in
 from tests.deployments import bars, npy
 
 
@@ -35,11 +36,38 @@ def test_from_a_file_to_samples(page, newcomer):
     press(page, "Submit")
 
     expect(card(page, "Reconstruction error")).to_contain_text("layer-2, epoch 3")
+    drawn = pixels(card(page, "Free energy").locator("canvas"))
+    coloured = ((np.ptp(drawn[..., :3], axis=2) > 80) & (drawn[..., 3] > 100)).any(axis=0)
+    assert np.count_nonzero(np.diff(coloured)) == 4  # each stage's lines begin and end
     page.get_by_role("link", name="Open model").click()
     expect(page.get_by_role("img", name="A sample of down")).to_have_count(12)
     (job,) = newcomer.everything("/jobs")
     assert (job["hidden"], job["options"]["sampler"]) == ([12, 8], "pcd")
     assert job["options"]["momentum"] == {"steps": {"1": 0.25}}
+
+
+def test_the_form_keeps_what_was_entered_and_tells_of_a_job_whose_reply_was_lost(page, newcomer):
+    dataset = newcomer.upload(*bars())
+    expect(sign_in(page, newcomer.key, "/jobs/new").get_by_label("Data set")).to_have_value("")
+    page.get_by_label("Data set").select_option(dataset)
+    page.get_by_label("Hidden layers").fill("9")
+    page.get_by_text("More options").click()
+    page.get_by_label("Device").select_option("cuda")
+    for kind in ("Evaluate", "Wake-sleep"):
+        page.get_by_role("radio", name=kind).check()
+        expect(page.get_by_label("Device")).to_have_value("cuda")
+
+    page.route("**/v1/jobs/wake-sleep", lambda call: (call.fetch(), call.abort()), times=1)
+    problem = page.locator("form").get_by_role("alert")
+    press(page, "Submit")
+    expect(problem).to_contain_text("cannot be reached")
+    page.get_by_label("Epochs").fill("7")
+    press(page, "Submit")
+    (first,) = newcomer.everything("/jobs")
+    expect(problem.get_by_role("link")).to_have_attribute("href", f"#/jobs/{first['id']}")
+    press(page, "Submit")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Wake-sleep 9")
+    assert [job["options"]["epochs"] == 7 for job in newcomer.everything("/jobs")] == [True, False]
 
 
 def test_a_running_job_is_followed_through_an_outage_paused_resumed_and_cancelled(page, newcomer):
@@ -69,6 +97,7 @@ def test_a_running_job_is_followed_through_an_outage_paused_resumed_and_cancelle
     press(page, "Cancel job")
     press(page.get_by_role("dialog"), "Cancel job")
     expect(status).to_have_text("cancelled")
+    expect(page.locator(".header :focus")).to_have_count(1)
 
     press(page, "Make a model")
     expect(page.get_by_role("heading", level=1)).to_have_text("RBM 16-8")
@@ -92,6 +121,10 @@ def test_a_long_list_turns_pages_and_a_job_is_deleted(page, newcomer):
     expect(sign_in(page, newcomer.key, "/jobs").get_by_text(re.compile("No worker can run this"))).to_have_count(50)
     press(page, "Older")
     page.get_by_role("link", name="Pretrain 1", exact=True).click()
+    press(page, "Delete")
+    page.go_back()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    page.go_forward()
     press(page, "Delete")
     press(page.get_by_role("dialog"), "Delete")
     expect(page.get_by_role("heading", level=1)).to_have_text("Jobs")

@@ -3,13 +3,12 @@ import pytest
 import safetensors.numpy
 from playwright.sync_api import expect
 
-from tests.dashboard.browser import MARKUP, card, press, sign_in
+from tests.dashboard.browser import MARKUP, card, pixels, press, sign_in
 from tests.servers import wait_for
 
 
 def shades(picture):
-    pixels = "(canvas) => [...canvas.getContext('2d').getImageData(0, 0, canvas.width, canvas.height).data]"
-    return np.array(picture.evaluate(pixels))[::4]
+    return pixels(picture)[..., 0].ravel()
 
 
 def test_a_drawing_by_pointer_or_keyboard_is_reconstructed_and_classified(page, api, pictures):
@@ -60,7 +59,7 @@ def test_a_model_of_a_table_shows_tables_and_answers_for_a_partly_filled_row(pag
 def test_only_its_owner_is_offered_changes_to_a_shared_model(page, api, newcomer, pictures):
     path = f"/models/{pictures['model']}"
     press(sign_in(page, api.key, path), "Share")
-    expect(page.locator(".header .badge")).to_have_text("shared")
+    expect(page.locator(".header").get_by_text("shared")).to_be_visible()
     page.reload()
     expect(page.locator(".header button")).to_have_text(["Download", "Stop sharing", "Delete"])
     press(page, "Sign out")

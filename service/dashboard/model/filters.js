@@ -38,7 +38,7 @@ function strongestTable(model, { units, weights }, first) {
     const strongest = [...filter.keys()].sort((a, b) => Math.abs(filter[b]) - Math.abs(filter[a])).slice(0, STRONGEST);
     const badges = strongest.map((unit) => {
       const [status, sign] = filter[unit] < 0 ? ["negative", "−"] : ["positive", "+"];
-      return badge(status, [`${name(units[unit])} `, h("strong", sign + Math.abs(filter[unit]).toFixed(2))]);
+      return badge(status, [`${name(units[unit])} `, h("strong", sign + Math.abs(filter[unit]).toPrecision(2))]);
     });
     return [first + index, h("div.weights", badges)];
   });

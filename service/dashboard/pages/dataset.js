@@ -1,6 +1,6 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { count, date, some } from "../format.js";
+import { count, date, shortId, some } from "../format.js";
 import { deletion } from "../parts/actions.js";
 import { badge, card, facts, figures, header, listed, newJobLink, withSide } from "../parts/blocks.js";
 import { ends, firstColumns, MOST_COLUMNS, moreColumns, shapeOf } from "../parts/columns.js";
@@ -12,7 +12,7 @@ export default async function datasetPage({ id }) {
   const dataset = await get(`/datasets/${id}`);
   const actions = [
     newJobLink("Train a model", { dataset: id }, "primary"),
-    deletion("data set", `/datasets/${id}`, "Models that were trained on it stay."),
+    deletion(dataset.name || shortId(id), `/datasets/${id}`, "Models that were trained on it stay."),
   ];
   const details = facts({
     "Row shape": shapeOf(dataset),
@@ -26,7 +26,7 @@ export default async function datasetPage({ id }) {
     figures({
       Rows: count(dataset.rows),
       Columns: count(dataset.columns),
-      Labels: count(dataset.classes.length),
+      Classes: count(dataset.classes.length),
       "Missing cells": count(dataset.missing),
     }),
     withSide(card("Columns", columnsTable(dataset)), [

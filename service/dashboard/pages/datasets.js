@@ -8,7 +8,7 @@ const COLUMNS = {
   Name: (dataset) => named(dataset.id, dataset.name),
   Rows: (dataset) => count(dataset.rows),
   Columns: (dataset) => count(dataset.columns),
-  Labels: (dataset) => count(dataset.classes.length),
+  Classes: (dataset) => count(dataset.classes.length),
   Uploaded: (dataset) => when(dataset.created_at),
 };
 

@@ -1,9 +1,22 @@
 import { everything, find, get, post } from "../api.js";
 import { h, update } from "../dom.js";
-import { count, date, heading, value } from "../format.js";
+import { count, date, heading, shortId, value } from "../format.js";
 import { live } from "../live.js";
 import { action, deletion, grave } from "../parts/actions.js";
-import { bar, card, empty, facts, figures, header, link, listed, pageOf, when, withSide } from "../parts/blocks.js";
+import {
+  bar,
+  card,
+  empty,
+  facts,
+  figures,
+  header,
+  link,
+  listed,
+  pageOf,
+  when,
+  withLinks,
+  withSide,
+} from "../parts/blocks.js";
 import { curvesOf } from "../parts/curves.js";
 import { evaluation } from "../parts/evaluation.js";
 import { jobName, jobStatus, measure, standing, timeTaken } from "../parts/jobs.js";
@@ -27,7 +40,7 @@ export default async function jobPage({ id, signal }) {
     update(
       top,
       header(jobName(job), { beside: jobStatus(job), below: h("code", id), actions: actions(job, path, change) }),
-      job.error && h("p.problem", h("strong", `${heading(job.error.code)}. `), job.error.detail),
+      job.error && h("p.problem", h("strong", `${heading(job.error.code)}. `), withLinks(job.error.detail)),
       !job.finished_at && h("div.card.meter", h("p", standing(job)), bar(job.progress.fraction, "Progress")),
       job.result?.training && resultFigures(job.result),
     );
@@ -50,8 +63,8 @@ function actions(job, path, change) {
     resumable && action("Resume", () => change("resume"), "primary"),
     job.status === "succeeded" && job.model && h("a.button.primary", { href: pageOf(job.model) }, "Open model"),
     job.finished_at
-      ? deletion("job", path, "Its metrics and checkpoints go with it. Its model stays.")
-      : grave("Cancel job", "Cancel this job?", "It will make no model, and cannot be resumed.", () =>
+      ? deletion(shortId(job.id), path, "Its metrics and checkpoints go with it. Its model stays.")
+      : grave("Cancel job", `Cancel ${shortId(job.id)}?`, "It will make no model, and cannot be resumed.", () =>
           change("cancel"),
         ),
   ];
@@ -99,6 +112,6 @@ function schedule(option) {
   const points = Object.entries(option?.steps ?? option?.ramp ?? {});
   const word = option?.ramp ? "at" : "from";
   return points.length
-    ? points.map(([epoch, each]) => h("div", value(each), h("small", ` ${word} epoch ${epoch}`)))
+    ? points.map(([epoch, each]) => h("div", value(each), h("small", ` ${word} epoch ${count(epoch)}`)))
     : null;
 }

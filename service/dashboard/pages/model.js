@@ -1,6 +1,6 @@
-import { download, find, get, patch } from "../api.js";
+import { download, everything, find, get, patch } from "../api.js";
 import { h, update } from "../dom.js";
-import { date, some } from "../format.js";
+import { date, shortId, some } from "../format.js";
 import { filtersCard } from "../model/filters.js";
 import { padCard } from "../model/pad.js";
 import { rowCard } from "../model/row.js";
@@ -23,7 +23,7 @@ export default async function modelPage({ id }) {
       action("Download", () => download(`${path}/weights`, `${model.id}.safetensors`)),
       own && [
         action(model.shared ? "Stop sharing" : "Share", () => patch(path, { shared: !model.shared }).then(showTop)),
-        deletion("model", path, "It can no longer be served or trained on. Models made from it stay."),
+        deletion(shortId(model.id), path, "It can no longer be served or trained on. Models made from it stay."),
       ],
     ];
     update(top, header(modelName(model), { beside: badges(model), below: h("code", model.id), actions }));
@@ -38,10 +38,7 @@ export default async function modelPage({ id }) {
   return h("div.stack", top, cards);
 }
 
-/** A model does not name its owner. But your list is sorted by id, so one of yours comes first below a higher id. */
-async function isOwn({ id, shared }) {
-  return !shared || (await get(`/models?limit=1&after=${id}0`)).data[0]?.id === id;
-}
+const isOwn = async ({ id, shared }) => !shared || (await everything("/models")).some((model) => model.id === id);
 
 function about({ transform, ...model }, own, dataset) {
   return facts({

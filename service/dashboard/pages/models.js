@@ -9,7 +9,7 @@ export default async function modelsPage({ signal }) {
   const badges = await modelBadges();
   const columns = {
     Model: (model) => named(model.id, modelName(model), badges(model)),
-    Labels: (model) => count(model.transform.classes.length),
+    Classes: (model) => count(model.transform.classes.length),
     Made: (model) => when(model.created_at),
   };
   const [own, shared] = await Promise.all([

@@ -25,8 +25,8 @@ export function grave(text, question, consequence, work) {
   return action(text, async () => (await confirmed(text, question, consequence)) && work(), "danger");
 }
 
-export function deletion(noun, path, consequence) {
-  return grave("Delete", `Delete this ${noun}?`, consequence, async () => {
+export function deletion(name, path, consequence) {
+  return grave("Delete", `Delete ${name}?`, consequence, async () => {
     await remove(path);
     location.replace(`#/${path.split("/")[1]}`);
   });

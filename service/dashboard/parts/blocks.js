@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { ago, date, heading, shortId, value } from "../format.js";
 
 export function header(title, { beside, below, actions }) {
-  const names = h("div", h("div.title", h("h1", title), beside), below && h("p.muted", below));
+  const names = h("div", h("div.title", h("h1", { tabindex: -1 }, title), beside), below && h("p.muted", below));
   return h("div.header", names, h("div.actions", actions));
 }
 
@@ -32,6 +32,9 @@ export const when = (time) => h("time", { datetime: time, title: date(time) }, a
 
 export const pageOf = (id) => `#/${id.split("_")[0]}s/${id}`;
 export const link = (id, text) => id && h("a", { href: pageOf(id) }, text || h("code", { title: id }, shortId(id)));
+
+/** A message of the server's, in which each job's id is a link. */
+export const withLinks = (text) => text.split(/(job_[0-9a-f]{26})/).map((part, nth) => (nth % 2 ? link(part) : part));
 
 /** A list's first cell. Names may repeat, so it shows the id too. */
 export const named = (id, name, badges) => h("div.title", link(id, name), h("small", h("code", shortId(id))), badges);

@@ -5,7 +5,7 @@ import { compact, count, heading, percent } from "../format.js";
 import { card } from "./blocks.js";
 import { measure } from "./jobs.js";
 
-const HEIGHT = 190;
+const HEIGHT = 204;
 const [TRAINING, VALIDATION, TEXT, GRID] = ["#7468ee", "#e8801a", "#7d8290", "#80859328"];
 const AXIS = {
   stroke: TEXT,
@@ -13,6 +13,7 @@ const AXIS = {
   grid: { stroke: GRID, width: 1 },
   ticks: { show: false },
 };
+const EPOCHS_LABEL = { label: "epochs of the whole job", labelFont: AXIS.font, labelSize: 16 };
 const WHOLE_STEPS = Array.from({ length: 24 }, (_, index) => [1, 2, 5][index % 3] * 10 ** Math.floor(index / 3));
 const KEYS = { ArrowLeft: -1, ArrowRight: 1, PageDown: -100, PageUp: 100, Home: -Infinity, End: Infinity };
 
@@ -41,13 +42,17 @@ export class Chart {
       cursor: { y: false },
       scales: { x: { time: false, range: (_, first, last) => [first, Math.max(last, first + 1)] } },
       axes: [
-        { ...AXIS, size: 24, incrs: WHOLE_STEPS, grid: { show: false }, values: (_, ticks) => ticks.map(compact) },
+        {
+          ...AXIS,
+          ...EPOCHS_LABEL,
+          size: 22,
+          incrs: WHOLE_STEPS,
+          grid: { show: false },
+          values: (_, ticks) => ticks.map(compact),
+        },
         { ...AXIS, size: 52, values: (_, ticks) => ticks.map(tick) },
       ],
-      series: [
-        {},
-        ...names.map((name) => ({ stroke: isValidation(name) ? VALIDATION : TRAINING, points: { space: 40 } })),
-      ],
+      series: [{}, ...names.map((name) => this.#line(name))],
       hooks: { drawAxes: [() => this.#markStages(), thinWhereDense], setCursor: [() => this.#read()] },
     };
     // It is drawn once it has a place on the page, and so a width.
@@ -66,6 +71,23 @@ export class Chart {
     this.#columns = columns;
     this.#plot?.setData(this.#data(), !zoomed);
     this.#read();
+  }
+
+  /** It breaks between stages, whose values are those of different networks. */
+  #line(name) {
+    const gaps = (plot, series, first, last, missing) => {
+      const { id, [name]: values } = this.#columns;
+      const joins = this.#stageStarts().filter((at) => values[at - 1] != null && values[at] != null);
+      const pixel = (at) => Math.round(plot.valToPos(id[at], "x", true));
+      const breaks = joins.map((at) => [pixel(at - 1) - 1, pixel(at) + 1]);
+      return [...missing, ...breaks].sort(([a], [b]) => a - b);
+    };
+    return { stroke: name.startsWith("validation.") ? VALIDATION : TRAINING, points: { space: 40 }, gaps };
+  }
+
+  #stageStarts() {
+    const { stage } = this.#columns;
+    return [...new Set(stage)].map((name) => stage.indexOf(name));
   }
 
   #data() {
@@ -100,8 +122,8 @@ export class Chart {
   #markStages() {
     const [{ id, stage }, { ctx, bbox }] = [this.#columns, this.#plot];
     if (stage[0] === stage.at(-1)) return;
-    const starts = id.filter((_, index) => stage[index] !== stage[index - 1]);
-    const edges = [...starts, Infinity].map((start) =>
+    const starts = this.#stageStarts();
+    const edges = [...starts.map((at) => id[at]), Infinity].map((start) =>
       Math.max(this.#plot.valToPos(start - 0.5, "x", true), bbox.left),
     );
     ctx.save();
@@ -109,7 +131,7 @@ export class Chart {
     ctx.textBaseline = "bottom";
     starts.forEach((start, nth) => {
       const [left, width] = [edges[nth], Math.min(edges[nth + 1], bbox.left + bbox.width) - edges[nth]];
-      const name = stage[id.indexOf(start)];
+      const name = stage[start];
       ctx.fillStyle = "#80859314";
       if (nth % 2 && width > 0) ctx.fillRect(left, bbox.top, width, bbox.height);
       ctx.fillStyle = TEXT;
@@ -125,5 +147,3 @@ function thinWhereDense({ series: [{ idxs }, ...lines], bbox }) {
   for (const line of lines)
     Object.assign(line, dense ? { width: 1 / devicePixelRatio, alpha: 0.6 } : { width: 1.5, alpha: 1 });
 }
-
-const isValidation = (name) => name.startsWith("validation.");

@@ -4,7 +4,7 @@ import { description, upload } from "../api.js";
 import { fill, h } from "../dom.js";
 import { heading } from "../format.js";
 import { notify } from "../notice.js";
-import { pageOf } from "./blocks.js";
+import { pageOf, withLinks } from "./blocks.js";
 
 let fieldsMade = 0;
 
@@ -29,7 +29,7 @@ export function form(fields, buttonText, work) {
     try {
       await work(values);
     } catch (error) {
-      if (problem.isConnected) fill(problem, error.message);
+      if (problem.isConnected) fill(problem, withLinks(error.message));
       else notify(error.message); // the page was left during an upload
     }
     button.ariaBusy = null;
@@ -48,8 +48,16 @@ export function uploadForm(path, fields, buttonText, signal) {
   });
 }
 
-/** A field for each option of the call that the form has no field for yet, from the server's own description. */
-export function moreOptions(path) {
+/** Gives each field the value that `values` has for its name. */
+export function restore(element, values) {
+  for (const input of element.querySelectorAll("[name]")) if (input.name in values) input.value = values[input.name];
+}
+
+/**
+ * A field for each option of the call that the form has no field for yet, from the server's own description. Given
+ * `values` for them, it starts open.
+ */
+export function moreOptions(path, values) {
   const fields = h("div.fields");
 
   async function load(details) {
@@ -58,14 +66,14 @@ export function moreOptions(path) {
     const { properties } = resolve(Object.values(paths[`/v1${path}`].post.requestBody.content)[0].schema);
     const others = Object.entries(properties).filter(([name]) => !details.closest("form").elements[name]);
     const made = others.map(([name, schema]) => option(name, schema, resolve((schema.anyOf ?? [schema])[0])));
-    fill(fields, made);
+    restore(fill(fields, made), values ?? {});
   }
   const ontoggle = ({ target }) => fields.children.length || load(target).catch((error) => fill(fields, error.message));
-  return h("details", { ontoggle }, h("summary", "More options"), fields);
+  return h("details", { ontoggle, open: Boolean(values) }, h("summary", "More options"), fields);
 }
 
 function option(name, { description: hint, default: usual }, schema) {
-  return field(heading(name), control(name, schema, String(usual ?? "automatic")), hint?.replaceAll("`", ""));
+  return field(heading(name), control(name, schema, String(usual ?? "default")), hint?.replaceAll("`", ""));
 }
 
 function control(name, { type, enum: names, contentMediaType }, usual) {
