@@ -11,6 +11,7 @@ def upgrade() -> None:
     # Nullable or with a default, since SQLite adds no other column to a table that has rows.
     op.add_column("datasets", sa.Column("kinds", sa.JSON(), nullable=True))
     op.add_column("datasets", sa.Column("other_columns", sa.JSON(), nullable=True))
+    op.add_column("datasets", sa.Column("missing_as", sa.JSON(), nullable=True))
     op.add_column("datasets", sa.Column("missing", sa.BigInteger(), nullable=False, server_default="0"))
     op.add_column("datasets", sa.Column("weighted", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.add_column("datasets", sa.Column("reading", sa.JSON(), nullable=True))
@@ -19,7 +20,7 @@ def upgrade() -> None:
     facts = datasets.c["id", "columns", "minimum", "maximum", "whole_numbers"]
     for id, columns, minimum, maximum, whole_numbers in op.get_bind().execute(sa.select(*facts)).all():
         run = {"count": columns} | _one_scale(minimum, maximum, whole_numbers)
-        op.execute(datasets.update().where(datasets.c.id == id).values(kinds=[run], other_columns=[]))
+        op.execute(datasets.update().where(datasets.c.id == id).values(kinds=[run], other_columns=[], missing_as=[]))
 
 
 def _one_scale(minimum: float, maximum: float, whole_numbers: bool) -> dict[str, object]:

@@ -8,7 +8,7 @@ from hypnic.data.transform import fit, profile
 from hypnic.errors import InvalidData
 
 RANDOM = np.random.default_rng(0)
-PIXELS = RANDOM.integers(0, 256, (200, 36)) * (RANDOM.random((200, 36)) < 0.3)
+PIXELS = RANDOM.integers(0, 256, (200, 64)) * (RANDOM.random((200, 64)) < 0.3)
 PIXELS[:, 0], PIXELS[:, 1] = 0, PIXELS[:, 1] > 100
 
 
@@ -25,12 +25,14 @@ def in_a_table(column, **fields):
     ("values", "names", "run"),
     [
         (PIXELS, None, {"kind": "intensity", "low": 0, "high": 255}),
-        (PIXELS, [f"pixel{n}" for n in range(36)], {"kind": "intensity", "high": 255}),
+        (PIXELS, [f"pixel{n}" for n in range(64)], {"kind": "intensity", "high": 255}),
         (PIXELS // 15, None, {"kind": "intensity", "high": 17}),
         (PIXELS / 255, None, {"kind": "intensity", "high": 1}),
-        (PIXELS.reshape(-1, 6, 6) / 128 - 1, None, {"kind": "intensity", "low": -1, "high": 1}),
+        (PIXELS.reshape(-1, 8, 8) / 128 - 1, None, {"kind": "intensity", "low": -1, "high": 1}),
         (np.where(PIXELS == 7, np.nan, PIXELS), None, {"kind": "intensity", "high": 255}),
-        (RANDOM.poisson(0.1, (200, 36)), None, {"kind": "intensity", "low": 0}),
+        (RANDOM.poisson(0.1, (200, 64)), None, {"kind": "categorical"}),
+        (RANDOM.binomial(2, 0.05, (200, 64)), None, {"kind": "categorical", "values": [0, 1, 2]}),
+        (RANDOM.integers(90, 256, (200, 64)), None, {"kind": "intensity", "high": 255}),
         (PIXELS > 250, None, {"kind": "binary", "values": [0, 1]}),
         (np.sign(PIXELS - 0.5), None, {"kind": "binary", "values": [-1, 1]}),
         (PIXELS % 3, None, {"kind": "categorical", "values": [0, 1, 2]}),
@@ -38,7 +40,7 @@ def in_a_table(column, **fields):
 )
 def test_columns_of_one_sort_share_one_entry(values, names, run):
     (found,) = fitted(values, names).kinds
-    assert found.model_dump().items() >= (run | {"count": 36}).items()
+    assert found.model_dump().items() >= (run | {"count": 64}).items()
 
 
 @pytest.mark.parametrize(
@@ -68,10 +70,21 @@ def test_each_column_of_a_table_has_its_own_kind(column, kind, values):
     assert (run.kind, getattr(run, "values", None)) == (kind, values)
 
 
+@pytest.mark.parametrize("values", [RANDOM.integers(0, 101, (500, 5)), RANDOM.random((500, 20))])
+def test_marks_and_fractions_are_no_pixels(values):
+    assert fitted(values, [f"exam{n}" for n in range(values.shape[1])]).gaussian == values.shape[1]
+
+
+@pytest.mark.parametrize("names", [None, ["digit", *(f"pixel{n}" for n in range(64))]])
+def test_a_column_beside_pixels_is_no_pixel_and_leaves_them_their_kind(names):
+    kinds = fitted(np.c_[np.arange(200) % 10, PIXELS], names).kinds
+    assert [(run.kind, run.count) for run in kinds] == [("categorical", 1), ("intensity", 64)]
+
+
 def test_a_kind_may_be_asked_for_if_it_fits():
     assert in_a_table([0.1, 0.5, 7], kinds={0: "categorical"}).kinds[0].values == [0.1, 0.5, 7]
     assert in_a_table([0, 1, 1], kinds={0: "gaussian"}).gaussian == 2
-    assert [run.count for run in fitted(PIXELS, kinds={35: "gaussian"}).kinds] == [35, 1]
+    assert [run.count for run in fitted(PIXELS, kinds={63: "gaussian"}).kinds] == [63, 1]
     with pytest.raises(InvalidData, match="'this' is not binary"):
         in_a_table([1, 2, 3], kinds={0: "binary"})
 

@@ -75,6 +75,9 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(text):
         ("A G\nC T\n" * 5, None, [["A", "G"], ["C", "T"]] * 5),
         ("Results, final\n\na,b\n" + "x,y\n" * 3, ("a", "b"), [["x", "y"]] * 3),
         ("a\tb\nx\t1,5\n\t2,5\n", ("a", "b"), [["x", 1.5], [None, 2.5]]),
+        ("zip,n\n02134,−1\n10001,−2.5\n", ("zip", "n"), [["02134", -1], ["10001", -2.5]]),
+        ("# rooms,city\nfew,Oslo\nfew,Oslo\n", ("rooms", "city"), [["few", "Oslo"]] * 2),
+        ('"a" "b"\n"2" 1 5\n"9" 3 6\n', ("a", "b"), [[1, 5], [3, 6]]),
         ("x,s\nx,y\nb,s\n", None, [["x", "s"], ["x", "y"], ["b", "s"]]),
         ("cap,stem\nx,y\nb,s\n", ("cap", "stem"), [["x", "y"], ["b", "s"]]),
         ("height\n1\n-2e0\n", ("height",), [[1], [-2]]),
@@ -102,6 +105,18 @@ def test_a_header_is_told_from_a_row(text, names, rows):
         (csv(np.arange(24).reshape(2, 12)), "header or a row of data"),
         (lines("land,2019,2020", ["Peru", "Chad"] * 6, range(12), range(12)), "header or a row of data"),
         (lines("land,2020", ["Peru", "Chad"] * 6, range(12)), "header or a row of data"),
+        (lines("4000,3950,3900", *[np.arange(12) / 12] * 3), "header or a row of data"),
+        (lines("2019,2020", *[range(0, 3000, 500)] * 2), "header or a row of data"),
+        ("0\n1.5\n2.5\n0.5\n", "header or a row of data"),
+        ("Exported by,Ann\nq1,q2\n" + "x,y\ny,x\n" * 6, "Line 2 .* `skip_lines` as 1"),
+        (("q1,q2\n" + "x,y\n" * 10) * 2, "Line 12 repeats the header"),
+        ("town,n\nOslo,1\nRome,2\nTotal,3\n", "Line 4, the last, starts with 'Total'"),
+        ("town,n\nOslo,1\nRome,2\nSource: ONS,\n", "Remove totals and notes"),
+        ("a;b\n950;31\n1.039;44\n", "'1.039' may mark decimals or thousands"),
+        ("a,b\n1,(12)\n2,(13)\n", "not a plain number"),
+        ('{"a":1,"b":2}\n{"a":3,"b":4}\n', "is JSON"),
+        ("##fileformat=VCFv4.2\n#CHROM\tPOS\n1\t5\n", "is VCF"),
+        ("@read\nACGT\n+\nIIII\n", "is FASTQ"),
         ("a,b,a\n1,2,3\n", "duplicate names: 'a'"),
         ("a\0,b\n1,2\n", "line 1 holds a NUL"),
         ("1,2\n\n3\n", "Line 3 has 1 columns, and the table has 2"),
@@ -170,7 +185,7 @@ def test_missing_cells_have_many_spellings_among_numbers_and_few_among_words():
     gaps = ["N/A", "NA", " na", "NaN", "null", "?", "#N/A", "None", "-", "."]
     rows = cells(read(lines("a,b", [1, *gaps], ["x", *gaps])))
     assert [row[0] for row in rows] == [1] + [None] * 10
-    assert [row[1] for row in rows] == ["x", None, None, "na", None, None, None, None, "None", "-", "."]
+    assert [row[1] for row in rows] == ["x", None, None, None, None, None, None, None, "None", "-", "."]
 
 
 def test_letter_case_makes_no_category_except_in_short_codes():
@@ -188,6 +203,17 @@ def test_ids_are_left_out_with_the_reason():
     assert (table.column_names, table.other_columns) == (("acid", "uv index"), tuple(columns))
     reasons = [each.reason for each in table.reading.left_out]
     assert all(map(str.__contains__, reasons, ["numbers the rows", "an id", "too many rows", "empty"]))
+
+
+def test_a_name_that_may_be_an_ids_is_judged_by_its_cells():
+    different, few = range(500, 800, 10), [0, 1] * 15
+    columns = {"year": range(1900, 1930), "SEQN": different, "customer_no": different, "has_id": few, "Index": few}
+    table = read(lines(",".join([*columns, "ID_score"]), *columns.values(), [0.5] * 30))
+    assert table.other_columns == ("SEQN", "customer_no")
+
+
+def test_na_among_codes_is_noted():
+    assert "NA in column 'region'" in read("region\nEU\nNA\nAS\n").reading.notes[0]
 
 
 def test_haplotypes_lose_their_two_columns_of_text():

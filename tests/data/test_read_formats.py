@@ -1,8 +1,10 @@
 import gzip
+import io
 from datetime import date
 
 import h5py
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 import scipy.sparse
@@ -44,6 +46,13 @@ def test_a_sheet_is_chosen_by_name_and_a_fault_is_placed_in_it():
         read(workbook(), sheet="other")
     with pytest.raises(InvalidData, match=r"Row 5, column 2 \('b'\) has 'x'"):
         read(xlsx(one=[[], [None, "b"], [None, 1], [None, 2], [None, "x"]]))
+
+
+def test_a_hidden_sheet_is_passed_over():
+    book = openpyxl.load_workbook(io.BytesIO(workbook()))
+    book["people"].sheet_state = "hidden"
+    book.save(file := io.BytesIO())
+    assert read(file.getvalue()).reading.sheet == "notes"
 
 
 def test_a_small_workbook_with_one_far_cell_is_refused():
@@ -99,6 +108,7 @@ def test_an_alignment_has_one_alphabet(text):
 
 def test_n_is_missing_among_nucleotides():
     assert cells(read(">a\nAC\n>b\nNG\n")) == [["A", "C"], [None, "G"]]
+    assert read(">a\n" + "ACGT" * 10 + "RN\n").words[0] == tuple("ACGRT")
 
 
 def test_a_long_unaligned_sequence_is_refused():

@@ -71,6 +71,7 @@ def test_the_label_column_is_not_data(content, column, expected):
         (ROWS, "1\n2\n", None, "3 rows but 2 labels"),
         (ROWS, "1\n2\n3\n4\n", None, "3 rows but 4 labels"),
         (ROWS, "a\nb\nc\nd\n", None, "3 rows but 4 labels"),
+        ("a\n1.5\n\n2.5\n3.5\n", "cat\ndog\ndog\ndog\n", None, "3 rows but 4 labels"),
         (ROWS, "label\na\nb\n", None, "3 rows but 2 labels"),
         (npz(x=ONE_HOT, y=[1]), None, None, "3 rows but 1 labels"),
         (ROWS, b"", None, "labels cannot be used. The file is empty"),

@@ -53,6 +53,19 @@ def test_images_must_have_the_models_shape(save):
         sent(transform, save(images), max_cells=11)
 
 
+def test_every_row_is_answered_and_the_uploads_missing_values_stay_missing():
+    transform = fit(profile(read("a,b\n5,-999\n4,1.5\n", missing=["-999"])))
+    np.testing.assert_array_equal(sent(transform, "A,b\n,\n5,-999\n\n,\n"), [[np.nan] * 2, [5, np.nan], [np.nan] * 2])
+    assert np.isnan(to_cells(transform, [[5, -999]])[0, 1])
+
+
+def test_booleans_cross_formats():
+    frame = pd.DataFrame({"ok": [True, False], "n": [1.5, 2.5]})
+    as_text, as_parquet = frame.to_csv(index=False), parquet(frame)
+    assert sent(fit(profile(read(as_text))), as_parquet)[:, 0].tolist() == ["True", "False"]
+    assert sent(fit(profile(read(as_parquet))), as_text)[:, 0].tolist() == [1, 0]
+
+
 def test_a_file_that_lacks_a_column_is_refused():
     with pytest.raises(Mismatch, match="column 'town', and the file has 'age', 'city'"):
         sent(PEOPLE, "age,city\n1,Oslo\n")

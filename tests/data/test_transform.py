@@ -64,6 +64,11 @@ def test_a_data_set_of_0_and_1_does_not_fit_a_model_of_0_to_255():
             check_dataset(on_one_scale(training), described([0, 1]))
 
 
+def test_many_small_fractions_do_not_fit_a_model_of_0_to_255():
+    with pytest.raises(Mismatch, match="fractions of 1"):
+        to_units(on_one_scale([0, 255]), [[0.1, 0.4]] * 10)
+
+
 def test_a_missing_column_is_named():
     with pytest.raises(Mismatch, match="column 'b'"):
         check_dataset(fitted([0, 1], column_names=("a", "b")), described([0, 1], column_names=("a", "c")))

@@ -1,12 +1,12 @@
 """Rows in the user's spelling, and as cells: numbers, with text as positions and NaN for what is missing."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hypnic.data.spelling import MISSING, find, is_number, listed, shown
+from hypnic.data.spelling import ANSWERS, NO_WORD, find, is_number, listed, shown
 from hypnic.errors import InvalidData, Mismatch
 from hypnic.schemas.columns import Binary, Categorical, Gaussian, Intensity, Run
 from hypnic.schemas.transform import Transform
@@ -18,7 +18,7 @@ class Cells(NamedTuple):
     values: NDArray[Any]
 
 
-def is_text(run: Run) -> bool:
+def is_text(run: Run) -> TypeGuard[Binary | Categorical]:
     return isinstance(run, Binary | Categorical) and run.is_text
 
 
@@ -40,9 +40,15 @@ def to_cells(transform: Transform, rows: Any) -> NDArray[Any]:
     if transform.has_text:
         grid = _objects(grid, transform.columns)
         for span, run in spans(transform):
-            if isinstance(run, Binary | Categorical) and run.is_text:
+            if is_text(run):
                 grid[:, span] = _positions(transform, grid, span, run)
     cells = _numbers(transform, grid)
+    if sentinels := [float(word) for word in transform.missing_as if is_number(word)]:
+        numeric = np.array([not is_text(run) for run in transform.each_kind()])
+        with np.errstate(over="ignore"):
+            cells = np.where(
+                np.isin(cells.astype(np.float32), np.array(sentinels, np.float32)) & numeric, np.nan, cells
+            )
     if cells.dtype.kind == "f" and (infinite := np.isinf(cells)).any():
         row, column = np.argwhere(infinite)[0]
         raise InvalidData(f"rows[{row}][{column}] is infinite. A number must be finite.")
@@ -56,7 +62,7 @@ def spelled(transform: Transform, cells: NDArray[Any]) -> NDArray[Any]:
     rows = np.empty(cells.shape, object)
     for span, run in spans(transform):
         part = cells[:, span]
-        if isinstance(run, Binary | Categorical) and run.is_text:
+        if is_text(run):
             rows[:, span] = looked_up(part, run.values)
         else:
             rows[:, span] = part
@@ -83,6 +89,10 @@ def unknown_value(transform: Transform, column: int, cell: object, subject: str)
     run = transform.each_kind()[column]
     known = listed(run.values, 25) if isinstance(run, Binary | Categorical) else "numbers"
     return Mismatch(f"{subject} has {shown(cell)} in {transform.name_of(column)}, where the model knows only {known}.")
+
+
+def _is_missing(transform: Transform, cell: object) -> bool:
+    return (text := str(cell).strip()) in NO_WORD or text in transform.missing_as
 
 
 def _check_width(transform: Transform, columns: int, subject: str) -> None:
@@ -137,7 +147,7 @@ def _positions(transform: Transform, grid: NDArray[Any], span: slice, run: Binar
         if cell != cell:
             return np.nan
         if isinstance(cell, str | int | float | np.generic | None):
-            if cell not in known and ((found := find(cell, run.values)) is not None or cell in MISSING):
+            if cell not in known and ((found := find(cell, run.values)) is not None or _is_missing(transform, cell)):
                 known[cell] = np.nan if found is None else found
             if cell in known:
                 return known[cell]
@@ -157,8 +167,10 @@ def _numbers(transform: Transform, grid: Any) -> NDArray[Any]:
         pass  # the loop finds the cell at fault
     grid = _objects(grid, transform.columns)
     for (row, column), cell in np.ndenumerate(grid):
-        if isinstance(cell, str) and cell.strip() in MISSING:
+        if isinstance(cell, str) and _is_missing(transform, cell):
             grid[row, column] = None
+        elif isinstance(cell, str) and cell.strip().lower() in ("false", "true"):
+            grid[row, column] = ANSWERS[cell.strip().lower()]
         elif not (cell is None or isinstance(cell, bool | float) or (is_number(str(cell)) and len(str(cell)) < 300)):
             raise InvalidData(f"rows[{row}] has {shown(cell)} in {transform.name_of(column)}, which must be a number.")
     return np.asarray(grid, np.float64)

@@ -40,7 +40,9 @@ def filled(transform: Transform, rows: Any, units: NDArray[Any]) -> NDArray[Any]
     """As `from_units`, but the cells that `rows` have come back as they came. One row may stand for all."""
     given = to_cells(transform, rows)
     exact = given.astype(np.result_type(given, np.float32))
-    return spelled(transform, np.where(np.isnan(exact), _coder(transform).decode(units), exact))
+    return spelled(
+        transform, np.where(np.isnan(exact), _coder(transform).decode(units, wide=exact.itemsize > 4), exact)
+    )
 
 
 def log_jacobian(transform: Transform, units: NDArray[Any]) -> NDArray[np.float64]:
@@ -157,8 +159,9 @@ class _Coder:
             units[:, place] = np.where(gaps[:, :, None], np.float32("nan"), hot).reshape(len(cells), -1)
         return units
 
-    def decode(self, units: NDArray[Any]) -> NDArray[Any]:
-        cells = np.empty((len(units), self._transform.columns), np.float64 if self._real.size else np.float32)
+    def decode(self, units: NDArray[Any], *, wide: bool = False) -> NDArray[Any]:
+        wide = wide or self._real.size > 0 or self._transform.has_text
+        cells = np.empty((len(units), self._transform.columns), np.float64 if wide else np.float32)
         for run, columns, place in self._logistic:
             part = units[:, place]
             if is_text(run):
@@ -166,6 +169,8 @@ class _Coder:
             elif (run.low, run.high) != (0, 1):
                 part = (part * (run.high - run.low) + run.low).clip(run.low, run.high)
             cells[:, columns] = part
+            if wide and run.high - run.low >= 1:  # or float32's noise would show as digits
+                cells[:, columns] = cells[:, columns].round(6)
         if self._real.size:
             mean, deviation, knee, minimum, maximum, unit = self._facts
             real, bent = units[:, self._real_units] * deviation + mean, ~np.isnan(knee)

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import groupby
 
@@ -17,17 +18,18 @@ from hypnic.schemas.columns import LARGEST, SMALLEST, Binary, Categorical, Gauss
 
 FEW_LEVELS = 10  # whole numbers are categories if there are no more of them than this,
 COMMON = 5  # and each occurs this often, so that later rows are unlikely to bring another
+WIDE = 64  # the columns of a small picture
 SKEWED = 2  # as an exponential distribution is
 
 
 def choose(table: Table, extent: Extent) -> list[Run]:
     width = table.values.shape[1]
-    if not table.words and (shared := _shared(table, extent)):
-        if set(table.kinds.values()) <= {shared.kind}:
-            return [shared.model_copy(update={"count": width})]
-        chosen = {column: shared for column in range(width) if table.kinds.get(column, shared.kind) == shared.kind}
-    else:
-        chosen = {column: _of_words(table, column) for column in table.words}
+    chosen = {column: _of_words(table, column) for column in table.words}
+    bits = np.flatnonzero(extent.whole & (extent.minimum >= 0) & (extent.maximum <= 1)).tolist()
+    found: dict[int, Run] = dict.fromkeys(bits, Binary())
+    for family in _families(table):
+        found |= _of_family(table, extent, family)
+    chosen = {column: run for column, run in found.items() if table.kinds.get(column, run.kind) == run.kind} | chosen
     chosen |= _intensities(table, extent, [column for column in range(width) if column not in chosen])
     chosen |= _of_levels(table, extent, [column for column in range(width) if column not in chosen])
     chosen |= _gaussians(table, extent, np.array([column for column in range(width) if column not in chosen], np.intp))
@@ -49,39 +51,56 @@ def _scale(minimum: float, maximum: float) -> Intensity:
     return Intensity(low=low, high=high)
 
 
-def _shared(table: Table, extent: Extent) -> Run | None:
-    """The kind of every column, if they are all measurements of one sort."""
-    minimum, maximum, whole = float(np.nanmin(extent.minimum)), float(np.nanmax(extent.maximum)), extent.whole.all()
-    if whole and minimum >= 0 and maximum <= 1:
-        return Binary()
+def _families(table: Table) -> list[Positions]:
+    """Columns of numbers that may all be of one sort: those with no names, or numbered alike, as pixel0 and pixel1."""
+    families = defaultdict(list)
+    for column in sorted(set(range(table.values.shape[1])) - set(table.words)):
+        families[re.sub(r"\d+", "", table.column_names[column]) if table.column_names else ""].append(column)
+    largest = sorted(families.values(), key=len)[-8:]  # each takes a pass over the rows
+    return [np.array(family) for family in largest if len(family) > 1]
+
+
+def _of_family(table: Table, extent: Extent, family: Positions) -> dict[int, Run]:
+    if not (run := _shared(table, extent, family)):
+        return {}
+    found = dict.fromkeys(family.tolist(), run)
+    # A square image with one column more, as MNIST is often saved with no header: that one is no pixel.
+    if isinstance(run, Intensity) and len(family) > WIDE and math.isqrt(len(family) - 1) ** 2 == len(family) - 1:
+        for column, counts in statistics.levels(table.values, family[[0, -1]], 100).items():
+            if (
+                extent.whole[column]
+                and extent.maximum[column] < 100
+                and max(counts.values()) < 0.9 * sum(counts.values())
+            ):
+                return found | {column: Categorical(values=_spelled(counts))}
+    return found
+
+
+def _shared(table: Table, extent: Extent, family: Positions) -> Run | None:
+    """The kind of them all, if they are states with a few levels, or pixels."""
+    lows, highs, whole = extent.minimum[family], extent.maximum[family], extent.whole[family].all()
+    minimum, maximum = float(np.nanmin(lows)), float(np.nanmax(highs))
+    if minimum < -1 or maximum > 255 or (whole and minimum >= 0 and maximum <= 1):
+        return None
     is_image = len(table.row_shape) > 1 and min(table.row_shape[:2]) > 1
-    stems = {re.sub(r"\d+", "", name) for name in table.column_names or ()}  # pixel0, pixel1, ...
-    if len(stems) > max(1, min(3, len(extent.whole) // 16)) or minimum < -1 or maximum > 255:
-        return None
-    if whole and (found := statistics.shared_levels(table.values, FEW_LEVELS)):
-        if len(found) == 2 and (0 in found or set(found) == {-1, 1}):
+    zeros = extent.zeros[family].mean() / table.values.shape[0]
+    most = 3 * FEW_LEVELS if zeros > 0.75 and maximum <= 3 * FEW_LEVELS else FEW_LEVELS  # counts have a long tail
+    if whole and (found := statistics.shared_levels(table.values, family, most)):
+        if len(found) == 2 and (0 in found or found == [-1, 1]):
             return Binary(values=_spelled(found))
-        # As genotypes do, and the codes of unrelated questions do not, most columns span most of the values.
-        alike = np.nanmedian(extent.maximum - extent.minimum) >= (maximum - minimum) / 2 > 0
-        common = min(found.values()) >= max(COMMON, sum(found.values()) / 200)  # counts have a rare tail
-        if alike and common and not is_image and len(extent.whole) >= 16:
+        # A few columns of codes among many of 0 and 1 make no family.
+        if len(found) > 2 and not is_image and len(family) >= 16 and (highs - lows > 1).mean() >= 0.1:
             return Categorical(values=_spelled(found))
-    if minimum < 0 and (maximum > 1 or not is_image):
-        return None
     scale = _scale(minimum, maximum)
-    if (whole or scale.high in (1, 255)) and (is_image or _fill(scale, extent, math.prod(table.values.shape))):
+    if is_image:
+        return scale if maximum <= 1 or (minimum >= 0 and (whole or scale.high == 255)) else None
+    # An intensity has no spread of its own, so it would ruin marks or fractions. Flat rows must look like pictures.
+    if minimum < 0 or not (varying := lows < highs).any():
+        return None
+    spanned = np.median(lows[varying]) <= 0.1 * maximum and np.quantile(highs[varying], 0.25) >= maximum / 2
+    if whole and maximum >= 250 and (spanned or len(family) >= WIDE):
         return scale
-    return None
-
-
-def _fill(scale: Intensity, extent: Extent, cells: int) -> bool:
-    """Whether the columns use the scale as pixels do, or as sparse counts do."""
-    if not (varying := extent.minimum < extent.maximum).any():
-        return False
-    lows, highs = extent.minimum[varying] / scale.high, extent.maximum[varying] / scale.high
-    if extent.zeros > 0.75 * cells and len(lows) >= 16 and extent.whole.all():
-        return bool((extent.maximum[varying] > 1).mean() > 0.25)
-    return bool(np.median(lows) <= 0.1 and np.quantile(highs, 0.25) >= 0.5 and not 1 < scale.high < FEW_LEVELS)
+    return scale if spanned and len(family) >= WIDE and zeros > 0.25 and (whole or scale.high in (1, 255)) else None
 
 
 def _of_words(table: Table, column: int) -> Run:

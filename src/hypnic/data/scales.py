@@ -41,10 +41,12 @@ def refuse_bits(transform: Transform, low: float, high: float) -> None:
 def check_request(transform: Transform, cells: NDArray[Any]) -> None:
     """Judge a request as a whole. Unlike a data set, a few rows may well be nearly blank."""
     low, high = transform.scale or (0, 1)
-    if (low, high) == (0, 1) or not (0.5 < np.fmax.reduce(cells, None) <= 1 and np.fmin.reduce(cells, None) >= 0):
+    if (low, high) == (0, 1) or not (
+        0 < (top := np.fmax.reduce(cells, None)) <= 1 and np.fmin.reduce(cells, None) >= 0
+    ):
         return
     if not are_whole(cells):
-        if transform.whole_numbers or high == 255:
+        if (transform.whole_numbers or high == 255) and (top > 0.5 or np.count_nonzero(cells > 0.05) >= PLAINLY):
             refuse_fractions(low, high)
     elif high == 255 and np.count_nonzero(cells == 1) >= PLAINLY:
         refuse_fractions(low, high)

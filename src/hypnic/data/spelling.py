@@ -7,12 +7,15 @@ from decimal import Decimal
 from hypnic.data.table import Label
 
 MISSING = frozenset({"", "?", "NA", "<NA>", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
+NO_WORD = MISSING | {"na", "N/a", "Null", "NAN"}  # in a column of categories; a label may be spelled so
 # Among words, one of these may be a category. Among numbers, in any letter case, it stands for a missing one.
 NO_NUMBER = frozenset(word.lower() for word in MISSING) | {"none", "missing", "n.a.", "-", "--", ".", "\\n", "#div/0!"}
 LABEL_NAMES = frozenset({"label", "labels", "class", "target"})
-_ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid|guid)|id[ _.-].*)|.*[a-z](Id|ID)")
+_ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid|guid)|id[ _.-].*)|.*[a-z](Id|ID)|[FI]ID")
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠].|[\t\r\n]", re.DOTALL)  # a lone - is a gap, and harmless
-NO, YES = frozenset({"no", "n", "false", "f", "off"}), frozenset({"yes", "y", "true", "t", "on"})
+ANSWERS = dict.fromkeys(["0", "no", "n", "false", "f", "off"], 0) | dict.fromkeys(
+    ["1", "yes", "y", "true", "t", "on"], 1
+)
 NUMBER = r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf|infinity)"  # narrower than float(), which also takes "1_000"
 # How programs write numbers: 3, 3.0, 3.000e+00. People write 007, +1 and 1e3, and mean them as names.
 _PRINTED = re.compile(r"-?(0|[1-9]\d{0,18})(\.\d{1,30}(e[+-]\d\d)?)?", re.ASCII)
@@ -20,6 +23,10 @@ _PRINTED = re.compile(r"-?(0|[1-9]\d{0,18})(\.\d{1,30}(e[+-]\d\d)?)?", re.ASCII)
 
 def is_number(text: str) -> bool:
     return re.fullmatch(NUMBER, text, re.ASCII | re.IGNORECASE) is not None
+
+
+def name_in_model(name: str, column: int) -> str:
+    return name or f"Unnamed: {column}"
 
 
 def is_id_name(name: str) -> bool:
@@ -49,6 +56,10 @@ def find(cell: object, values: Sequence[Label]) -> int | None:
     for fold in (str, str.casefold):
         if len(found := [at for at, value in enumerate(values) if fold(str(value)) == fold(text)]) == 1:
             return found[0]
+    # One format's True is another's 1.
+    if (answer := ANSWERS.get(text.lower())) is not None and len(values) <= 2:
+        answers = [ANSWERS.get(str(value).lower()) for value in values]
+        return answers.index(answer) if answers.count(answer) == 1 and None not in answers else None
     return None
 
 

@@ -24,16 +24,16 @@ class Extent(NamedTuple):
     maximum: Floats
     whole: NDArray[np.bool_]
     missing: NDArray[np.int64]
-    zeros: int  # in the whole table
+    zeros: NDArray[np.int64]
 
     @classmethod
     def of(cls, values: Array) -> Self:
-        width, zeros = values.shape[1], 0
+        width = values.shape[1]
         minimum, maximum = np.full(width, np.nan), np.full(width, np.nan)
-        whole, missing = np.ones(width, np.bool_), np.zeros(width, np.int64)
+        whole, missing, zeros = np.ones(width, np.bool_), np.zeros(width, np.int64), np.zeros(width, np.int64)
         for block in blocks(values):
             minimum, maximum = np.fmin(minimum, np.fmin.reduce(block)), np.fmax(maximum, np.fmax.reduce(block))
-            zeros += block.size - int(np.count_nonzero(block))
+            zeros += (block == 0).sum(0, np.int32)
             if block.dtype.kind == "f":
                 gaps = np.isnan(block)
                 missing += gaps.sum(0)
@@ -41,16 +41,14 @@ class Extent(NamedTuple):
         return cls(minimum, maximum, whole, missing, zeros)
 
 
-def shared_levels(values: Array, most: int) -> dict[float, int] | None:
-    """How often each value occurs in the whole table; None if there are more than `most`."""
-    found: dict[float, int] = {}
-    for block in blocks(values):
-        distinct, counts = np.unique(block[block == block], return_counts=True)
-        for value, count in zip(distinct[: most + 1].tolist(), counts.tolist(), strict=False):
-            found[value] = found.get(value, 0) + count
+def shared_levels(values: Array, columns: Positions, most: int) -> list[float] | None:
+    """The different values of the columns together; None if there are more than `most`."""
+    found: set[float] = set()
+    for block in _taken(values, columns):
+        found.update(np.unique(block[block == block])[: most + 1].tolist())
         if len(found) > most:
             return None
-    return dict(sorted(found.items()))
+    return sorted(found)
 
 
 def levels(values: Array, columns: Positions, most: int) -> dict[int, dict[float, int]]:

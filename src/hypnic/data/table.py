@@ -44,6 +44,7 @@ class Table:
     words: Mapping[int, tuple[str, ...]] = field(default_factory=dict)  # a text column holds positions in its words
     kinds: Mapping[int, Kind] = field(default_factory=dict)  # those that the user or the format chose
     other_columns: tuple[str | int, ...] = ()
+    missing_as: tuple[str, ...] = ()
     reading: Reading | None = None
 
     def stored(self) -> tuple[int, Iterator[bytes]]:

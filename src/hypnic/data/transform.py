@@ -24,6 +24,7 @@ def profile(table: Table) -> Profile:
         column_names=list(table.column_names) if table.column_names else None,
         kinds=kinds.choose(table, extent),
         other_columns=list(table.other_columns),
+        missing_as=list(table.missing_as),
         classes=list(table.classes),
         minimum=float(np.nanmin(extent.minimum)),
         maximum=float(np.nanmax(extent.maximum)),

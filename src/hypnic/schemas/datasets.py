@@ -22,6 +22,8 @@ class Layout(Reply):
     """In the order of the columns."""
     other_columns: list[str | int] = Field(default_factory=list)
     """The file's columns that are not learned: their names, or their positions if it has no header."""
+    missing_as: list[str] = Field(default_factory=list)
+    """The upload's `missing`, which holds for later rows too."""
     classes: Spellings
     """The labels that occur; empty if there are none."""
     whole_numbers: bool
@@ -71,7 +73,9 @@ class ReadingOptions(Request):
     """Leave these out."""
     kinds: list[str] = Field(default_factory=list)
     """Such as `age:gaussian,floor:categorical`. A kind alone is for every column."""
-    missing: list[str] = Field(default_factory=list)
+    missing: list[Annotated[str, Field(max_length=100, pattern=r"^[^\x00]*$")]] = Field(
+        default_factory=list, max_length=100
+    )
     """What stands for a missing cell, such as `-999`, in place of the usual spellings."""
     header: bool | None = None
     skip_lines: Annotated[int, Field(ge=0, le=10**6)] | None = None

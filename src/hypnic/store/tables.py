@@ -170,6 +170,7 @@ class DatasetRow(Owned, HasBlob):
     whole_numbers: Mapped[bool]
     kinds: Mapped[list[Run]] = mapped_column(LargeDocument(list[Run]), nullable=True)
     other_columns: Mapped[list[Any]] = mapped_column(nullable=True)
+    missing_as: Mapped[list[Any]] = mapped_column(nullable=True)
     missing: Mapped[int] = mapped_column(server_default="0")
     weighted: Mapped[bool] = mapped_column(server_default=false())
     reading: Mapped[Reading | None]

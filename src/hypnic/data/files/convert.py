@@ -16,13 +16,13 @@ TOO_LARGE = 3  # an exit status
 
 
 def workbook(wanted: str | None, limit: Callable[[], None]) -> dict[str, Any]:
-    from python_calamine import CalamineWorkbook
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
     limit()
     book = CalamineWorkbook.from_filelike(sys.stdin.buffer)
-    sheets = (
-        book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names if wanted in (None, name)
-    )
+    visible = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+    names = [name for name in book.sheet_names if name == wanted] if wanted else visible
+    sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in names)
     sheet = next((sheet for sheet in sheets if sheet.height), None)
     if sheet and sheet.start:
         margin = [""] * sheet.start[1]  # the rows start at the top, but not at the left

@@ -18,11 +18,11 @@ from hypnic.schemas.datasets import Reading
 
 START = re.compile(rb"(\xef\xbb\xbf)?\s*>")
 _LETTERS = (ascii_uppercase + "-*?").encode()
-_NUCLEOTIDES = set("ACGTUNX-?")
+_NUCLEOTIDES = b"ACGTUN"
 
 
 def read(file: IO[bytes], wishes: Wishes) -> Source:
-    width, letters = 0, b""
+    width, letters, bases, others = 0, b"", 0, 0
     for name, sequence in _records(file, wishes):
         check_columns(width := width or len(sequence), MAX_COLUMNS)
         if len(sequence) != width or not width:
@@ -30,6 +30,8 @@ def read(file: IO[bytes], wishes: Wishes) -> Source:
                 f"The sequence {shown(name)} has {len(sequence):,} letters, and the first has {width:,}. "
                 "Align the sequences, and remove the insertions from an A2M or A3M file."
             )
+        rest = sequence.translate(None, _NUCLEOTIDES)
+        bases, others = bases + width - len(rest), others + len(rest.translate(None, b"-?X"))
         if new := sequence.translate(None, letters):
             if wrong := new.translate(None, _LETTERS).decode():
                 place = f"at site {sequence.decode().index(wrong[0]) + 1}"
@@ -37,7 +39,7 @@ def read(file: IO[bytes], wishes: Wishes) -> Source:
             letters += bytes(set(new))
     found, reading = set(letters.decode()), Reading(format="fasta")
     # Among amino acids, N is asparagine. A few rows for a model cannot show which they are, and the model decides.
-    usual = "?" if wishes.model_names is not None else "X?N" if found <= _NUCLEOTIDES else "X?"
+    usual = "?" if wishes.model_names is not None else "X?N" if others <= bases / 20 else "X?"
     unknown = found & set("".join(wishes.options.missing).upper() or usual)
     reading.notes += [f"{letter} stands for a missing letter." for letter in sorted(unknown)]
     alphabet = tuple(sorted(found - unknown))

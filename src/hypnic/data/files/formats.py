@@ -1,6 +1,7 @@
 """Which reader a file needs. That is told from its content, never from its name."""
 
 import gzip
+import re
 import zlib
 from collections import Counter
 from typing import IO
@@ -15,6 +16,12 @@ from hypnic.schemas.datasets import Reading
 
 _GZIP = b"\x1f\x8b"
 _WORKBOOKS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_OTHER_FORMATS = {  # that would pass for tables
+    "JSON": rb'\s*(\{\s*"|\[\s*[\[{])',
+    "XML or HTML": rb"\s*<(\?xml|!DOCTYPE|!doctype|html)",
+    "VCF": rb"##fileformat=VCF",
+    "FASTQ": rb"@.*\n[ACGTN]+(\r?\n\+|$)",
+}
 _OPTIONS = {
     "header": ("csv", "xlsx"),
     "skip_lines": ("csv", "xlsx"),
@@ -63,6 +70,11 @@ def _read(file: IO[bytes], wishes: Wishes) -> Source:
         return converted.read_matlab(file, wishes)
     if head.startswith(parquet.MAGIC) and not head[4:5].decode("latin-1").strip().isprintable():  # PAR1 is a gene too
         return parquet.read(file, wishes)
+    for name, start in _OTHER_FORMATS.items():
+        if re.match(start, head):
+            raise InvalidData(
+                f"The file is {name}, which is not read. Save it as a table with one row for each example."
+            )
     return fasta.read(file, wishes) if fasta.START.match(head) else text.read(file, wishes)
 
 

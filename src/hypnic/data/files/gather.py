@@ -12,12 +12,12 @@ from hypnic.data.files.arrays import to_arrow
 from hypnic.data.files.limits import MAX_WORDS
 from hypnic.data.files.source import Batch, Source
 from hypnic.data.files.words import Words
-from hypnic.data.spelling import MISSING, NO_NUMBER, NUMBER, is_number, shown
+from hypnic.data.spelling import MISSING, NO_NUMBER, NO_WORD, NUMBER, is_number, shown
 from hypnic.errors import InvalidData, OverLimit
 
-# Meant as a number, and so never a category: $1,200.50, 1.200,5 or 12 %.
-_DRESSED = r"^[$€£]?[+-]?(\d{1,3}([,. ']\d{3})+|\d+)([.,]\d+)? ?[%€]?$"
-_LARGEST = float(np.finfo(np.float32).max) * (1 + 2**-26)
+# Meant as a number, and so never a category: $1,200.50, 1.200,5, 12 % or (12).
+_DRESSED = r"^\(?[$€£]?[+-]?(\d{1,3}([,. ']\d{3})+|\d+)([.,]\d+)? ?[%€]?\)?$"
+_OVERFLOW = 2.0**128 - 2.0**103  # the least number that float32 rounds to infinity
 
 
 class Block(NamedTuple):
@@ -31,7 +31,7 @@ class Gatherer:
         self, source: Source, missing: Sequence[str], as_text: Collection[int], *, for_a_model: bool = False
     ) -> None:
         """Rows `for_a_model` need not fit a float32, and it may know a word such as NA as a category."""
-        self._source, self._largest = source, np.finfo(np.float64).max if for_a_model else _LARGEST
+        self._source, self._too_large = source, np.inf if for_a_model else _OVERFLOW
         self._missing = frozenset({"", *missing}) if missing or for_a_model else MISSING
         self._no_number = pa.array({word.lower() for word in self._missing} if missing else NO_NUMBER)
         self._sentinels = [float(word) for word in missing if is_number(word)]
@@ -58,7 +58,7 @@ class Gatherer:
             with np.errstate(over="ignore"):
                 gaps = np.isin(values, np.array(self._sentinels, np.promote_types(values.dtype, np.float32)))
             values = np.where(gaps & ~np.isin(columns, list(self.words)), np.nan, values)
-        if values.dtype.kind == "f" and (beyond := np.abs(values) > np.float64(self._largest)).any():
+        if values.dtype.kind == "f" and (beyond := np.abs(values) >= np.float64(self._too_large)).any():
             row, at = np.argwhere(beyond)[0]
             raise InvalidData(
                 f"{self._source.place(batch.lines[row], columns[at])} is {values[row, at]!s}. "
@@ -71,7 +71,7 @@ class Gatherer:
         if not (plain or column in self.words or pa.types.is_decimal(array.type) or pa.types.is_null(array.type)):
             if not self._source.typed and (numbers := self._numbers(array, column, batch)) is not None:
                 return numbers
-            self.words[column] = Words(self._missing)
+            self.words[column] = Words(NO_WORD if self._missing is MISSING else self._missing)
         if column in self.words:
             return self.words[column].codes(array)
         if array.null_count < len(array):
@@ -80,7 +80,7 @@ class Gatherer:
 
     def _numbers(self, array: pa.Array, column: int, batch: Batch) -> NDArray[np.float64] | None:
         """What a column's text stands for; None if it is a column of words."""
-        cells = pc.utf8_trim_whitespace(array)
+        cells = pc.replace_substring(pc.utf8_trim_whitespace(array), "−", "-")
         given = ~_as_numpy(pc.is_in(pc.utf8_lower(cells), self._no_number))
         comma = self._source.reading.decimal == ","
         pattern = NUMBER.replace(r"\.", ",") if comma else NUMBER

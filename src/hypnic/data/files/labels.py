@@ -60,8 +60,8 @@ def sorted_labels(codes: Iterable[NDArray[Any]], values: Sequence[Any], *, from_
     return Labels(Spool.of(ranks[block] for block in codes), tuple(sorted(classes)))
 
 
-def read_labels(source: Source, missing: Sequence[str], rows: int) -> Labels:
-    """From a file or an array of their own: one value a row, or a one-hot matrix."""
+def read_labels(source: Source, missing: Sequence[str], rows: int | None) -> Labels:
+    """From a file or an array of their own: one value a row, or a one-hot matrix. `rows` is None if in doubt."""
     columns = _without_index(source)
     if len(columns) > 1:
         return _one_hot(source, columns)
@@ -71,7 +71,7 @@ def read_labels(source: Source, missing: Sequence[str], rows: int) -> Labels:
     codes = Spool.of(checked_codes(block.apart[0], words, source, column, block.lines) for block in parts)
     values = words.values
     # Above text labels, a header shows only as one line too many, whose text does not recur as theirs does.
-    spare = not source.typed and not source.names and codes.shape[0] == rows + 1 and len(values) <= rows
+    spare = not source.typed and not source.names and codes.shape[0] - 1 == rows and len(values) < codes.shape[0]
     if spare and is_word(values[0]) and words.counts[0] == 1:
         return sorted_labels((block[block > 0] - 1 for block in blocks(codes)), values[1:], from_text=True)
     return sorted_labels(blocks(codes), values, from_text=not source.typed)
@@ -88,10 +88,10 @@ def read_weights(source: Source) -> Spool:
 
 
 def _without_index(source: Source) -> list[int]:
-    indexed = source.names and source.width > 1 and not source.names[0]
-    if source.alphabet or len(source.unusable) + bool(indexed) == source.width:
+    others = {*source.unusable, *source.index}
+    if source.alphabet or not (columns := [column for column in range(source.width) if column not in others]):
         raise InvalidData("It has no column of numbers or text.")
-    return [column for column in range(bool(indexed), source.width) if column not in source.unusable]
+    return columns
 
 
 def _one_hot(source: Source, columns: list[int]) -> Labels:

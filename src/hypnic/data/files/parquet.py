@@ -29,12 +29,11 @@ def read(file: IO[bytes], wishes: Wishes) -> Source:
     held = [each.value_type if types.is_dictionary(each) else each for each in schema.types]
     texts = [name for name, each in zip(names, held, strict=True) if any(test(each) for test in _TEXT)]
     unusable = {
-        column: "It is the data frame's index."
-        if name in index
-        else f"It holds {held[column]!s:.60}, not numbers or text."
-        for column, name in enumerate(names)
-        if name in index or not any(test(held[column]) for test in _NUMBERS + _TEXT)
+        column: f"It holds {each!s:.60}, not numbers or text."
+        for column, each in enumerate(held)
+        if not any(test(each) for test in _NUMBERS + _TEXT)
     }
+    index = [column for column, name in enumerate(names) if name in index]
 
     def batches(wanted: list[int], as_text: Collection[int]) -> Iterator[Batch]:
         end, columns = 1, [names[column] for column in wanted]
@@ -47,7 +46,7 @@ def read(file: IO[bytes], wishes: Wishes) -> Source:
                 batch.validate(full=True)
                 yield Batch([batch[name] for name in columns], range(end, end := end + len(batch)))
 
-    return Source(Reading(format="parquet"), (len(names),), len(names), batches, names, unusable=unusable)
+    return Source(Reading(format="parquet"), (len(names),), len(names), batches, names, index=index, unusable=unusable)
 
 
 @contextmanager

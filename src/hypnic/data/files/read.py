@@ -32,14 +32,16 @@ def read_table(
 ) -> Table:
     """Read any format, gzipped or not, or raise InvalidData or OverLimit. The files stay open."""
     options = options or ReadingOptions()
+    missing = [word.strip() for entry in options.missing for word in entry.split(",")]
+    options = options.model_copy(update={"missing": missing})
     source = open_source(file, Wishes(options, max_bytes))
     _check_one_origin("labels", labels, options.label_column, source.labels)
     _check_one_origin("weights", weights, options.weight_column, source.weights)
-    table = _gathered(source, options, bool(labels or source.labels), max_bytes)
+    table, unbroken = _gathered(source, options, bool(labels or source.labels), max_bytes)
     rows, wishes = table.values.shape[0], Wishes(ReadingOptions(encoding=options.encoding), max_bytes, one_column=True)
     with _blaming("labels"):
         if found := open_source(labels, wishes) if labels else source.labels:
-            codes, classes = beside.read_labels(found, options.missing, rows)
+            codes, classes = beside.read_labels(found, options.missing, rows if unbroken else None)
             table = replace(table, labels=codes, classes=classes)
     with _blaming("weights"):
         if found := open_source(weights, wishes) if weights else source.weights:
@@ -47,7 +49,7 @@ def read_table(
     for name, array in ("label", table.labels), ("weight", table.weights):
         if array is not None and array.shape[0] != rows:
             raise InvalidData(f"There are {rows:,} rows but {array.shape[0]:,} {name}s. Give one {name} for each row.")
-    return replace(table, reading=source.reading)
+    return replace(table, reading=source.reading, missing_as=tuple(missing))
 
 
 def _check_one_origin(name: str, *origins: object) -> None:
@@ -64,18 +66,21 @@ def _blaming(name: str) -> Iterator[None]:
         raise type(error)(f"The {name} cannot be used. {error}") from None
 
 
-def _gathered(source: Source, options: ReadingOptions, has_labels: bool, max_cells: int) -> Table:
-    """With the labels and weights that are among the file's columns."""
+def _gathered(source: Source, options: ReadingOptions, has_labels: bool, max_cells: int) -> tuple[Table, bool]:
+    """With the labels and weights that are among its columns; and whether no blank line lay between its rows."""
     assigned = roles.assign(source, options, has_labels=has_labels)
     data, label, weight = assigned.data, assigned.label, assigned.weight
     if not data:
         raise nothing_to_learn(source, assigned.left_out)
     # Read as text, 007 keeps its spelling, and a word among numbers is one more category.
-    as_text = [column for column in data if assigned.kinds.get(column) == "categorical" and not source.typed]
+    usual = dict.fromkeys(source.padded, "categorical") | assigned.kinds
+    as_text = [column for column in data if usual.get(column) == "categorical" and not source.typed]
     gatherer = Gatherer(source, options.missing, as_text if label is None else [*as_text, label])
     values, codes, weights, filled = Spool(), Spool(), Spool(), np.zeros(len(data), np.bool_)
+    first_line = 0
     for cells, apart, lines in gatherer.blocks(data, [each for each in (label, weight) if each is not None]):
         check_cells((values.shape[0] + len(cells)) * len(data), max_cells)
+        first_line = first_line or lines[0]
         values.append(cells := compact(cells))
         filled |= cells.dtype == np.uint8 or ~np.isnan(cells).all(0)
         if label is not None:
@@ -97,7 +102,7 @@ def _gathered(source: Source, options: ReadingOptions, has_labels: bool, max_cel
             replace(table, labels=found.codes, classes=found.classes),
             source.key(label),
         )
-    return table
+    return table, lines[-1] - first_line + 1 == values.shape[0]
 
 
 def _are_measurements(found: Labels) -> bool:

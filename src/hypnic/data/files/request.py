@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hypnic.data.cells import is_text, looked_up, unknown_letters
-from hypnic.data.files import arrays
+from hypnic.data.files import arrays, roles
 from hypnic.data.files.formats import open_source
 from hypnic.data.files.gather import Gatherer
 from hypnic.data.files.limits import check_cells
 from hypnic.data.files.source import Source, Wishes
-from hypnic.data.spelling import LABEL_NAMES, listed, shown, unescaped
+from hypnic.data.spelling import listed, name_in_model, shown, unescaped
 from hypnic.errors import InvalidData, Mismatch
 from hypnic.schemas.datasets import ReadingOptions
 from hypnic.schemas.transform import Transform
@@ -20,8 +20,11 @@ from hypnic.schemas.transform import Transform
 BYTES_A_CELL = 32  # more than a number takes in any format
 
 
-def read_rows(transform: Transform, content: bytes, *, max_cells: int, header: bool | None = None) -> NDArray[Any]:
-    """An array that `to_units` takes. Columns that the model does not have, such as ids, are passed over."""
+def read_rows(transform: Transform, content: bytes, *, max_cells: int, **options: Any) -> NDArray[Any]:
+    """An array that `to_units` takes. Columns that the model does not have, such as ids, are passed over.
+
+    `options` are those of an upload that say how a file is written, such as `header` and `encoding`.
+    """
     max_bytes = max(len(content), BYTES_A_CELL * max_cells)
     if content.startswith(arrays.NPY) and (found := arrays.npy_header(io.BytesIO(content))).dtype.kind in "biuf":
         arrays.check(found, len(content), max_bytes)
@@ -29,11 +32,11 @@ def read_rows(transform: Transform, content: bytes, *, max_cells: int, header: b
         check_cells(rows.size, max_cells)
         if rows.size == len(rows) * transform.columns:
             return rows if rows.ndim > 1 else rows[:, None]
-    wishes = Wishes(ReadingOptions(header=header), max_bytes, transform.column_names or ())
+    wishes = Wishes(ReadingOptions(missing=transform.missing_as, **options), max_bytes, transform.column_names or ())
     source = open_source(io.BytesIO(content), wishes)
     columns, kinds = _matched(transform, source), transform.each_kind()
     as_text = [] if source.typed else [column for column, run in zip(columns, kinds, strict=True) if is_text(run)]
-    gatherer, parts, cells = Gatherer(source, (), as_text, for_a_model=True), [], 0
+    gatherer, parts, cells = Gatherer(source, transform.missing_as, as_text, for_a_model=True), [], 0
     for block in gatherer.blocks(columns):
         check_cells(cells := cells + block.values.size, max_cells)
         parts.append(block.values)
@@ -44,11 +47,7 @@ def read_rows(transform: Transform, content: bytes, *, max_cells: int, header: b
         gaps = unknown_letters(transform)
         return looked_up(values, [None if letter in gaps else letter for letter in source.alphabet])
     if not gatherer.words:
-        return (
-            values.reshape(-1, *source.row_shape)
-            if len(source.row_shape) > 1 == len(columns) / source.width
-            else values
-        )
+        return values.reshape(-1, *source.row_shape) if len(columns) == source.width and not source.names else values
     rows = values.astype(object)
     for at, column in enumerate(columns):
         if (words := gatherer.words.get(column)) is not None:
@@ -62,14 +61,17 @@ def _matched(transform: Transform, source: Source) -> list[int]:
     """Where each of the model's columns is in the file."""
     usable = [column for column in range(source.width) if column not in source.unusable]
     if source.names and transform.column_names:
-        names = {column: source.names[column] or f"Unnamed: {column}" for column in usable}
-        positions = {spelling(name): at for spelling in (unescaped, str) for at, name in names.items()}
-        if absent := [name for name in transform.column_names if name not in positions]:
-            raise Mismatch(f"The model has a column {shown(absent[0])}, and the file has {listed(source.names)}.")
-        return [positions[name] for name in transform.column_names]
+        names = {column: name_in_model(source.names[column], column) for column in usable}
+        # The later spellings are the closer ones, and win.
+        positions = {spelling(name): at for spelling in (str.casefold, unescaped, str) for at, name in names.items()}
+        found = [positions.get(name, positions.get(name.casefold(), -1)) for name in transform.column_names]
+        if -1 in found or len(set(found)) < len(found):
+            absent = next(name for name in transform.column_names if name not in names.values())
+            raise Mismatch(f"The model has a column {shown(absent)}, and the file has {listed(source.names)}.")
+        return found
     if len(usable) != transform.columns:
         if source.names:
-            usable = [column for column in usable if source.names[column].lower() not in {"", "id", *LABEL_NAMES}]
+            usable = roles.assign(source, ReadingOptions(), has_labels=False).data
         elif source.width == transform.columns + len(others := set(transform.other_columns)):
             usable = [column for column in usable if column not in others]  # laid out as the training file was
     if len(usable) != transform.columns:

@@ -4,13 +4,12 @@ import re
 from collections import Counter
 from typing import NamedTuple, cast, get_args
 
+from hypnic.data.files.ids import find_ids
 from hypnic.data.files.source import Source
-from hypnic.data.spelling import LABEL_NAMES, is_id_name, listed, shown
+from hypnic.data.spelling import LABEL_NAMES, listed, shown
 from hypnic.errors import InvalidData
 from hypnic.schemas.columns import Kind
 from hypnic.schemas.datasets import ReadingOptions
-
-_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|#|index|level_0|rownames?|row[ _.]?(names?|number)", re.IGNORECASE)
 
 
 class Roles(NamedTuple):
@@ -35,7 +34,7 @@ def assign(source: Source, options: ReadingOptions, *, has_labels: bool) -> Role
     chosen, dropped = columns.several(options.columns, "columns"), columns.several(options.drop, "drop")
     kinds, for_all = columns.kinds(options.kinds)
     asked_for = chosen | set(kinds)
-    left_out = dict(source.unusable)
+    left_out, ids = dict(source.unusable), find_ids(source)
     for column in range(source.width):
         name = source.names[column] if source.names else None
         if column in (label, weight):
@@ -48,13 +47,10 @@ def assign(source: Source, options: ReadingOptions, *, has_labels: bool) -> Role
             label = column
         elif name.lower() in LABEL_NAMES:
             left_out[column] = "It is named as labels are, and the labels come from elsewhere."
-        elif is_id_name(name):
-            left_out[column] = "It is named as an id."
-        elif _INDEX.fullmatch(name) or (not name and column == 0):
-            left_out[column] = "It is an index."
+        elif column in ids:
+            left_out[column] = ids[column]
     for column in source.unusable.keys() & {label, weight, *asked_for}:
-        if "index" not in source.unusable[column]:
-            raise InvalidData(f"The column {shown(source.key(column))} cannot be used. {source.unusable[column]}")
+        raise InvalidData(f"The column {shown(source.key(column))} cannot be used. {source.unusable[column]}")
     left_out = {column: reason for column, reason in left_out.items() if column not in (label, weight)}
     data = [column for column in range(source.width) if column not in left_out and column not in (label, weight)]
     kinds = (dict.fromkeys(data, for_all) if for_all else {}) | kinds

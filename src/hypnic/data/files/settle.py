@@ -11,7 +11,7 @@ from hypnic.data.files.roles import Roles
 from hypnic.data.files.source import Source
 from hypnic.data.files.spool import Spool, compact
 from hypnic.data.files.words import Words
-from hypnic.data.spelling import listed, shown, typed
+from hypnic.data.spelling import listed, name_in_model, shown, typed
 from hypnic.data.table import Table, blocks
 from hypnic.errors import InvalidData, OverLimit
 from hypnic.schemas.datasets import LeftOut
@@ -53,11 +53,12 @@ def settle(values: Spool, filled: NDArray[np.bool_], words: Mapping[int, Words],
             raise InvalidData(f"The column {shown(source.key(column))} holds text, so it cannot be {kinds[at]}.")
     if recodings or len(kept) < len(roles.data):
         values = Spool.of(_rewritten(values, kept, recodings))
+    del source.reading.notes[FEW:]
     others = sorted(set(range(source.width)) - set(columns))
     return Table(
         values,
         (len(kept),) if others else source.row_shape,
-        source.names and tuple(source.names[column] or f"Unnamed: {column}" for column in columns),
+        source.names and tuple(name_in_model(source.names[column], column) for column in columns),
         words=spellings,
         kinds=kinds,
         other_columns=tuple(map(source.key, others)),
@@ -90,7 +91,7 @@ def _unfit(words: Words, source: Source, column: int, roles: Roles) -> str | Non
 
 
 def _numbers_the_rows(values: Spool) -> bool:
-    """Whether the first column holds a run of whole numbers, each once. A short run may be years."""
+    """Whether the first column holds a run of whole numbers, each once, that are not years."""
     rows, low, high = values.shape[0], np.inf, -np.inf
     for block in blocks(values):
         column = block[:, 0]
@@ -98,7 +99,8 @@ def _numbers_the_rows(values: Spool) -> bool:
         if (column % 1 != 0).any() or len(np.unique(small := column[column < 2**24])) < len(small):
             return False
         low, high = min(low, float(column.min())), max(high, float(column.max()))
-    return values.shape[1] > 1 and abs(high - low + 1 - rows) <= high // 2**23 and rows >= (FEW if low <= 1 else 100)
+    is_run = abs(high - low + 1 - rows) <= high // 2**23 and rows >= (FEW if low <= 1 else 100)
+    return values.shape[1] > 1 and is_run and not 1500 < low < high < 2200
 
 
 def _categories(words: Words, source: Source, column: int) -> tuple[NDArray[np.float32], tuple[str, ...]]:
@@ -106,7 +108,11 @@ def _categories(words: Words, source: Source, column: int) -> tuple[NDArray[np.f
     found = words.in_one_case()
     if merged := [word for word, usual in zip(words.values, found, strict=True) if word != usual]:
         note = f"In column {shown(source.key(column))}, these were read in their usual letter case: {listed(merged)}."
-        source.reading.notes += [note] * (len(source.reading.notes) < FEW)
+        source.reading.notes.append(note)
+    if words.has_na and all(len(word) == 2 and word.isupper() for word in found):
+        source.reading.notes.append(
+            f"NA in column {shown(source.key(column))} is missing. If it is a code, give `missing`."
+        )
     numbers = found if source.typed else typed(found)
     if not isinstance(numbers[0], str) and all(float(str(np.float32(number))) == number for number in numbers):
         return np.array(numbers, np.float32), ()

@@ -26,6 +26,8 @@ class Source:
     names: tuple[str, ...] | None = None
     typed: bool = True  # if not, text may stand for numbers
     alphabet: tuple[str, ...] = ()  # if there is one, every cell is a position in it
+    padded: Collection[int] = ()  # columns of codes such as 007
+    index: Collection[int] = ()  # columns that the format marks as one
     unusable: Mapping[int, str] = field(default_factory=dict)  # columns, with the reason
     labels: "Source | None" = None
     weights: "Source | None" = None

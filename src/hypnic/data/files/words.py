@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from hypnic.data.files.limits import MAX_CATEGORIES, MAX_WORD
-from hypnic.data.spelling import NO, YES, shown
+from hypnic.data.spelling import ANSWERS, shown
 from hypnic.data.table import Label
 from hypnic.errors import InvalidData
 
@@ -20,7 +20,7 @@ class Words:
     def __init__(self, missing: Collection[str]) -> None:
         self._missing, self._codes = missing, dict[Any, int]()
         self.counts = np.zeros(0, np.int64)
-        self.too_many = False
+        self.too_many = self.has_na = False
 
     def __len__(self) -> int:
         return len(self._codes)
@@ -39,6 +39,7 @@ class Words:
         used = np.flatnonzero((tally := np.bincount(places))[1:])
         table = np.full(len(tally), np.nan, np.float32)
         for at, value in zip(used, _values(encoded.dictionary.take(used[: 4 * MAX_CATEGORIES])), strict=False):
+            self.has_na |= value == "NA" and value in self._missing
             if value == value and value is not None and str(value) not in self._missing:
                 table[at + 1] = self._codes.setdefault(value, len(self._codes))
                 self.too_many |= len(str(value)) > MAX_WORD
@@ -53,7 +54,7 @@ class Words:
     def in_one_case(self) -> list[str]:
         """Each word as it is most often spelled. In short words such as AA, Aa and aa, the case is the meaning."""
         words, variants = list(map(str, self._codes)), defaultdict(list)
-        answers = {word.lower() for word in words} <= NO | YES
+        answers = {word.lower() for word in words} <= ANSWERS.keys()
         for at in np.argsort(-self.counts, kind="stable"):
             variants[words[at].casefold()].append(words[at])
         usual: dict[str, str] = {}

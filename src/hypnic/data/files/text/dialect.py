@@ -11,9 +11,13 @@ from hypnic.errors import InvalidData
 SEPARATORS = "\t;|, "  # of two that fit, the first is less likely to be part of a cell
 
 
+def as_python(figure: str) -> str:
+    return figure.replace(",", ".", 1).replace("−", "-")
+
+
 def is_figure(cell: str) -> bool:
     """Whether it is a number, with either decimal mark."""
-    return is_number(cell) or (cell[-1:] != "," and is_number(cell.replace(",", ".", 1)))
+    return is_number(cell) or (cell[-1:] != "," and is_number(as_python(cell)))
 
 
 def is_word(cell: str) -> bool:
@@ -60,13 +64,15 @@ def find_decimal(lines: Lines, separator: str) -> str | None:
         return "."
     text, edge = "\n" + lines.text, f'[\n"{re.escape(separator)}]'
     commas = re.findall(rf"{edge} *+([+-]?\d++,\d++)(?=[eE]| *{edge})", text) if "," in text else []
-    points = re.findall(rf"{edge} *+[+-]?\d*+\.\d++(?=[eE]| *{edge})", text) if "." in text else []
-    if not commas:
-        return "." if points else None
-    if all(re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", cell) for cell in commas) and separator != ";" and not points:
+    points = re.findall(rf"{edge} *+([+-]?\d*+\.\d++)(?=[eE]| *{edge})", text) if "." in text else []
+    if not (commas or points):
+        return None
+    # Semicolons go with decimal commas, and other separators with points. The other mark, alone, may be for thousands.
+    usual, other = (commas, points) if separator == ";" else (points, commas)
+    if not usual and all(re.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", cell) for cell in other):
         raise InvalidData(
-            f"The comma in {shown(commas[0])} may mark decimals or thousands. Give `decimal`, "
+            f"The {shown(other[0][-4])} in {shown(other[0])} may mark decimals or thousands. Give `decimal`, "
             "or save the numbers without marks for thousands."
         )
     # Where both occur, the points may mark thousands. Either way the other cells will be refused.
-    return "," if separator == ";" or len(commas) > len(points) else "."
+    return "," if (commas and separator == ";") or len(commas) > len(points) else "."

@@ -63,14 +63,14 @@ class Lines(NamedTuple):
     text: str  # each line ends with its break
 
     @classmethod
-    def of(cls, first: int, chunk: str, separator: str, start: int = 0) -> "Lines":
-        """From the line `start` on."""
+    def of(cls, first: int, chunk: str, separator: str, start: int = 0, *, empty_rows: bool = False) -> "Lines":
+        """From the line `start` on. Spreadsheets save `empty_rows` as separators."""
         mark, chunk = re.escape(separator), chunk if chunk.endswith("\n") else chunk + "\n"
         if separator == " " and ("\t" in chunk or "  " in chunk or " \n" in chunk or "\n " in f"\n{chunk}"):
             chunk = "\n".join(" ".join(line.split()) for line in chunk.split("\n"))
         elif '"' in chunk:  # to Arrow, a quote after a space is text
             chunk = re.sub(f'{mark} +(?="[^"\n{mark}])', lambda _: separator, chunk)
-        blank = f'(?:[ \t{mark}]|"")*+\n'  # spreadsheets save an empty row as separators
+        blank = " *\n" if empty_rows else f'(?:[ \t{mark}]|"")*+\n'
         if start <= first and not (re.match(blank, chunk) or re.search(f"\n{blank}", chunk)):
             return cls(range(first, first + chunk.count("\n")), chunk)
         is_blank, lines = re.compile(blank).match, enumerate(io.StringIO(chunk, newline="\n"), first)

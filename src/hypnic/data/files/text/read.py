@@ -1,5 +1,6 @@
 """A table as text: CSV, TSV and their kin."""
 
+import re
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,40 +13,48 @@ from pyarrow import csv
 from hypnic.data.files.limits import check_columns
 from hypnic.data.files.source import Batch, Source, Wishes
 from hypnic.data.files.text.dialect import SEPARATORS, find_decimal, find_separator
-from hypnic.data.files.text.header import Layout, find_layout
+from hypnic.data.files.text.header import Outline, find_outline
 from hypnic.data.files.text.lines import CHUNK, Lines, chunks, has_open_quote
-from hypnic.data.spelling import MISSING
+from hypnic.data.spelling import MISSING, shown
 from hypnic.errors import InvalidData
 from hypnic.schemas.datasets import Reading
 
 HEAD_LINES, HEAD_CHARACTERS = 200, 2**16  # what the dialect and the header are judged by
 THREADS = 2  # that parse the next chunks, while the last is gathered
+_FOOTER = re.compile(r"((grand )?totals?|sum|mean|average):?|(source|note)s?:.*", re.IGNORECASE)
 _NAMED = {"tab": "\t", "space": " "}
 
 
 def read(file: IO[bytes], wishes: Wishes) -> Source:
-    options = wishes.options
+    # A model answers each row, so that the answers line up with them.
+    options, empty_rows = wishes.options, wishes.model_names is not None
     first, head = _head(file, wishes)
     separator = options.separator or find_separator(first, head, wishes.one_column)
     separator = _NAMED.get(separator, separator)
-    if not (rows := list(Lines.of(first, head, separator).rows(separator))):
+    if not (rows := list(Lines.of(first, head, separator, empty_rows=empty_rows).rows(separator))):
         raise InvalidData("The file has no rows, only blank lines. Send at least one row.")
-    layout = find_layout(rows, separator, wishes)
+    outline = find_outline(rows, separator, wishes)
     reading = Reading(
         format="csv",
-        header=layout.names is not None,
-        skip_lines=layout.first_line - 1,
+        header=outline.names is not None,
+        skip_lines=outline.first_line - 1,
         separator=separator,
         decimal=options.decimal,
     )
 
+    text_columns = outline.text_columns()
+    header = Lines.of(first, head, separator, outline.first_line).text.partition("\n")[0] if outline.names else ""
+
     def batches(wanted: list[int], as_text: Collection[int]) -> Iterator[Batch]:
-        parser = _Parser(layout, separator, wanted, ["", *(options.missing or MISSING)])
+        parser = _Parser(outline, separator, wanted, ["", *(options.missing or MISSING)])
         ahead: deque[tuple[Lines, int, Future[Batch]]] = deque()
 
         def parse(lines: Lines) -> tuple[Lines, int, Future[Batch]]:
-            text_columns = layout.text_columns.union(as_text)
-            return lines, len(as_text), pool.submit(parser.parse, lines, text_columns, reading.decimal or ".")
+            return (
+                lines,
+                len(as_text),
+                pool.submit(parser.parse, lines, text_columns.union(as_text), reading.decimal or "."),
+            )
 
         def oldest() -> Batch:
             lines, known, batch = ahead.popleft()
@@ -54,16 +63,38 @@ def read(file: IO[bytes], wishes: Wishes) -> Source:
 
         with ThreadPoolExecutor(THREADS) as pool:
             # Arrow has a cost for each column of each chunk, so a wide file needs large ones.
-            for line, chunk in chunks(file, options.encoding, max(CHUNK, 256 * layout.width)):
-                if (lines := Lines.of(line, chunk, separator, layout.first_row)).text:
+            for line, chunk in chunks(file, options.encoding, max(CHUNK, 256 * outline.width)):
+                if (lines := Lines.of(line, chunk, separator, outline.first_row, empty_rows=empty_rows)).text:
                     reading.decimal = reading.decimal or find_decimal(lines, separator)
+                    _refuse_header(last := lines, header)
                     ahead.append(parse(lines))
                 if len(ahead) > THREADS:
                     yield oldest()
+            if ahead and outline.width > 1 and wishes.model_names is None:
+                _refuse_footer(last, separator)
             while ahead:
                 yield oldest()
 
-    return Source(reading, (layout.width,), layout.width, batches, layout.names, typed=False)
+    index = [0] if outline.names and outline.width > 1 and not outline.names[0] else []
+    padded = outline.padded_columns()
+    return Source(
+        reading, (outline.width,), outline.width, batches, outline.names, typed=False, padded=padded, index=index
+    )
+
+
+def _refuse_header(lines: Lines, header: str) -> None:
+    """It comes again where files were joined. One of numbers, or of one word, may be a row too."""
+    if header and not header.isalnum() and re.search("[A-Za-z]", header):
+        at = 0 if lines.text.startswith(f"{header}\n") else lines.text.find(f"\n{header}\n") + 1 or None
+        if at is not None:
+            number = lines.numbers[lines.text.count("\n", 0, at)]
+            raise InvalidData(f"Line {number} repeats the header. Remove it, or give `header` as false.")
+
+
+def _refuse_footer(lines: Lines, separator: str) -> None:
+    above, _, last = lines.text[:-1].rpartition("\n")
+    if _FOOTER.fullmatch(cell := last.partition(separator)[0].strip('" ')) and cell not in above:
+        raise InvalidData(f"Line {lines.numbers[-1]}, the last, starts with {shown(cell)}. Remove totals and notes.")
 
 
 def _head(file: IO[bytes], wishes: Wishes) -> tuple[int, str]:
@@ -71,7 +102,7 @@ def _head(file: IO[bytes], wishes: Wishes) -> tuple[int, str]:
     start, kept, filled, size = 1 + (wishes.options.skip_lines or 0), list[str](), 0, 0
     for first, chunk in chunks(file, wishes.options.encoding, HEAD_CHARACTERS):
         for number, text in enumerate(chunk.removesuffix("\n").split("\n"), first):
-            blank = not text.strip(SEPARATORS)
+            blank = not text.strip(SEPARATORS if wishes.model_names is None else " ")
             if not kept and (number < start or blank or text.startswith("##")):
                 start = max(start, number + 1)
                 continue
@@ -84,9 +115,9 @@ def _head(file: IO[bytes], wishes: Wishes) -> tuple[int, str]:
 
 
 class _Parser:
-    def __init__(self, layout: Layout, separator: str, wanted: list[int], missing: list[str]) -> None:
-        self._layout, self._separator, self._wanted, self._missing = layout, separator, wanted, missing
-        self._names = list(map(str, range(layout.width)))
+    def __init__(self, outline: Outline, separator: str, wanted: list[int], missing: list[str]) -> None:
+        self._outline, self._separator, self._wanted, self._missing = outline, separator, wanted, missing
+        self._names = list(map(str, range(outline.width)))
         self._number_types = [pa.uint8(), pa.float64()]  # bytes parse fastest, and a cell that is none fails
 
     def parse(self, lines: Lines, as_text: set[int], decimal: str) -> Batch:
@@ -118,9 +149,9 @@ class _Parser:
         """The line of each row. Arrow does not say where a row is at fault, and lets an open quote swallow the rest."""
         numbers = []
         for number, cells in lines.rows(self._separator, strict=True):
-            if len(cells) != self._layout.width:
+            if len(cells) != self._outline.width:
                 raise InvalidData(
-                    f"Line {number} has {len(cells):,} columns, and the table has {self._layout.width:,}. Give every "
+                    f"Line {number} has {len(cells):,} columns, and the table has {self._outline.width:,}. Give every "
                     "line the same columns, `skip_lines` to pass over a title, or another `separator`."
                 )
             numbers.append(number)
