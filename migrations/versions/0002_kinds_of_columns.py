@@ -13,6 +13,7 @@ def upgrade() -> None:
     op.add_column("datasets", sa.Column("other_columns", sa.JSON(), nullable=True))
     op.add_column("datasets", sa.Column("missing_as", sa.JSON(), nullable=True))
     op.add_column("datasets", sa.Column("missing", sa.BigInteger(), nullable=False, server_default="0"))
+    op.add_column("datasets", sa.Column("density", sa.Double(), nullable=True))
     op.add_column("datasets", sa.Column("weighted", sa.Boolean(), nullable=False, server_default=sa.false()))
     op.add_column("datasets", sa.Column("reading", sa.JSON(), nullable=True))
 

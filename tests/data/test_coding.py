@@ -49,6 +49,15 @@ def test_known_cells_come_back_as_they_came():
     assert rows.tolist() == [["north", 123456.789, *ROW[2:]]] * 2
 
 
+def test_a_gap_is_filled_with_one_of_its_columns_values():
+    assert filled(MIXED, [{}], np.float32([[1, 0.7, 0.4, *UNITS[3:]]]))[0, [2, 4]].tolist() == ["yes", -1]
+
+
+def test_the_widest_floats_are_narrowed():
+    transform = transform_of({"age": KINDS["age"]})
+    assert filled(transform, np.longdouble([[3]]), np.float32([[0]])).dtype == np.float64
+
+
 def test_a_gaussian_column_takes_any_finite_value_and_answers_within_its_range():
     units = to_units(MIXED, [{"age": 1e300}, {"age": -1e300}])
     assert np.isfinite(units[:, 3]).all()

@@ -49,6 +49,8 @@ def test_images_must_have_the_models_shape(save):
     assert sent(transform, save(images)).tolist() == images.reshape(2, 6).tolist()
     with pytest.raises(Mismatch, match=r"shape \[3, 2\]"):
         sent(transform, save(images.reshape(2, 3, 2)))
+    with pytest.raises(Mismatch, match=r"one row as \[1, 6\]"):
+        sent(transform, npy(images[0].ravel()))
     with pytest.raises(OverLimit, match="11 cells"):
         sent(transform, save(images), max_cells=11)
 

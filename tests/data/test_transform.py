@@ -69,6 +69,11 @@ def test_many_small_fractions_do_not_fit_a_model_of_0_to_255():
         to_units(on_one_scale([0, 255]), [[0.1, 0.4]] * 10)
 
 
+def test_density_is_the_share_of_the_rarer_value():
+    assert described([[1, 1], [0, 1], [0, 1], [np.nan, 1], [0, 1]]).density == 0.125
+    assert (described([[-1], [1], [1], [1]]).density, described([[0, 2.5]]).density) == (0.25, None)
+
+
 def test_a_missing_column_is_named():
     with pytest.raises(Mismatch, match="column 'b'"):
         check_dataset(fitted([0, 1], column_names=("a", "b")), described([0, 1], column_names=("a", "c")))

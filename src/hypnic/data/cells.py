@@ -158,11 +158,12 @@ def _positions(transform: Transform, grid: NDArray[Any], span: slice, run: Binar
 
 
 def _numbers(transform: Transform, grid: Any) -> NDArray[Any]:
-    if isinstance(grid, np.ndarray) and grid.dtype.kind in "iuf":
+    if isinstance(grid, np.ndarray) and grid.dtype.kind in "iuf" and grid.itemsize <= 8:
         return grid
     try:
-        if (cells := np.asarray(grid, np.float64)).ndim == 2:
-            return cells
+        with np.errstate(over="ignore"):
+            if (cells := np.asarray(grid, np.float64)).ndim == 2:
+                return cells
     except (ValueError, TypeError, OverflowError):
         pass  # the loop finds the cell at fault
     grid = _objects(grid, transform.columns)

@@ -41,7 +41,8 @@ def filled(transform: Transform, rows: Any, units: NDArray[Any]) -> NDArray[Any]
     given = to_cells(transform, rows)
     exact = given.astype(np.result_type(given, np.float32))
     return spelled(
-        transform, np.where(np.isnan(exact), _coder(transform).decode(units, wide=exact.itemsize > 4), exact)
+        transform,
+        np.where(np.isnan(exact), _coder(transform).decode(units, wide=exact.itemsize > 4, spelt=True), exact),
     )
 
 
@@ -159,13 +160,14 @@ class _Coder:
             units[:, place] = np.where(gaps[:, :, None], np.float32("nan"), hot).reshape(len(cells), -1)
         return units
 
-    def decode(self, units: NDArray[Any], *, wide: bool = False) -> NDArray[Any]:
+    def decode(self, units: NDArray[Any], *, wide: bool = False, spelt: bool = False) -> NDArray[Any]:
+        """`wide` asks for float64; `spelt` for one of its two values in a binary column, unless they are 0 and 1."""
         wide = wide or self._real.size > 0 or self._transform.has_text
         cells = np.empty((len(units), self._transform.columns), np.float64 if wide else np.float32)
         for run, columns, place in self._logistic:
             part = units[:, place]
-            if is_text(run):
-                part = part > 0.5
+            if is_text(run) or (spelt and isinstance(run, Binary) and run.values != [0, 1]):
+                part = np.where(part > 0.5, run.high, run.low)
             elif (run.low, run.high) != (0, 1):
                 part = (part * (run.high - run.low) + run.low).clip(run.low, run.high)
             cells[:, columns] = part

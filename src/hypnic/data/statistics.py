@@ -41,6 +41,13 @@ class Extent(NamedTuple):
         return cls(minimum, maximum, whole, missing, zeros)
 
 
+def rarer_share(values: Array, extent: Extent) -> float:
+    """Of columns with two values, on average."""
+    tops = extent.maximum.astype(values.dtype)
+    shares = sum((block == tops).sum(0, np.int32) for block in blocks(values)) / (values.shape[0] - extent.missing)
+    return float(np.minimum(shares, 1 - shares).mean())
+
+
 def shared_levels(values: Array, columns: Positions, most: int) -> list[float] | None:
     """The different values of the columns together; None if there are more than `most`."""
     found: set[float] = set()

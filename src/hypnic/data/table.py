@@ -60,6 +60,3 @@ class Table:
         header += b" " * (-len(header) % 8)
         pieces = (block.tobytes() for array in arrays.values() for block in blocks(array))
         return 8 + len(header) + end, chain([len(header).to_bytes(8, "little"), header], pieces)
-
-    def to_bytes(self) -> bytes:
-        return b"".join(self.stored()[1])

@@ -5,7 +5,7 @@ import numpy as np
 from hypnic.data import kinds, scales
 from hypnic.data.cells import is_text, spans, unknown_value
 from hypnic.data.spelling import find, listed
-from hypnic.data.statistics import Extent
+from hypnic.data.statistics import Extent, rarer_share
 from hypnic.data.table import Label, Table
 from hypnic.errors import InvalidData, Mismatch
 from hypnic.schemas.columns import Binary, Categorical, Gaussian, Intensity, Run
@@ -17,12 +17,13 @@ def profile(table: Table) -> Profile:
     extent = Extent.of(table.values)
     if np.isnan(extent.minimum).all():
         raise InvalidData("Every cell is missing. Send at least one value.")
+    runs = kinds.choose(table, extent)
     return Profile(
         rows=table.values.shape[0],
         columns=table.values.shape[1],
         row_shape=list(table.row_shape),
         column_names=list(table.column_names) if table.column_names else None,
-        kinds=kinds.choose(table, extent),
+        kinds=runs,
         other_columns=list(table.other_columns),
         missing_as=list(table.missing_as),
         classes=list(table.classes),
@@ -30,6 +31,7 @@ def profile(table: Table) -> Profile:
         maximum=float(np.nanmax(extent.maximum)),
         whole_numbers=bool(extent.whole.all()),
         missing=int(extent.missing.sum()),
+        density=rarer_share(table.values, extent) if all(isinstance(run, Binary) for run in runs) else None,
         weighted=table.weights is not None,
     )
 

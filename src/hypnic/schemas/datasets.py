@@ -50,6 +50,8 @@ class Profile(Layout):
     maximum: float
     missing: int
     """How many cells have no value."""
+    density: float | None
+    """If every column is binary: the mean share of a column's rarer value."""
     weighted: bool
     """Whether the rows have weights."""
 

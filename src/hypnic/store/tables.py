@@ -172,6 +172,7 @@ class DatasetRow(Owned, HasBlob):
     other_columns: Mapped[list[Any]] = mapped_column(nullable=True)
     missing_as: Mapped[list[Any]] = mapped_column(nullable=True)
     missing: Mapped[int] = mapped_column(server_default="0")
+    density: Mapped[float | None]
     weighted: Mapped[bool] = mapped_column(server_default=false())
     reading: Mapped[Reading | None]
 

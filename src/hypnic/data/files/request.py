@@ -32,6 +32,8 @@ def read_rows(transform: Transform, content: bytes, *, max_cells: int, **options
         check_cells(rows.size, max_cells)
         if rows.size == len(rows) * transform.columns:
             return rows if rows.ndim > 1 else rows[:, None]
+        if rows.shape == (transform.columns,):
+            raise Mismatch(f"The array has one axis, so it is one column. Save one row as [1, {transform.columns}].")
     wishes = Wishes(ReadingOptions(missing=transform.missing_as, **options), max_bytes, transform.column_names or ())
     source = open_source(io.BytesIO(content), wishes)
     columns, kinds = _matched(transform, source), transform.each_kind()
