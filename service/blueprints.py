@@ -60,12 +60,12 @@ def _material(
         raise InvalidRequest("validation: This is the training set. Give another data set, or a fraction.")
     if isinstance(request.validation, str):
         other = find(session, DatasetRow, dataset.owner_id, request.validation)
-        return Material(dataset.rows, other.id, other.rows, job.transform)
+        return Material(dataset.rows, other.id, other.rows, job.transform, dataset.density)
     # Holding out more than the parent did would validate on rows that it has learned.
     usual = parent.held_out if parent and parent.dataset == dataset.id else default_fraction(dataset.rows)
     fraction = usual if request.validation is None else request.validation
     most = dataset.rows - (len(dataset.classes) or 1)  # every class keeps a row to train on
-    return Material(dataset.rows, fraction, min(round(dataset.rows * fraction), most), job.transform)
+    return Material(dataset.rows, fraction, min(round(dataset.rows * fraction), most), job.transform, dataset.density)
 
 
 def _pretraining(job: JobRow, request: PretrainRequest, data: Profile, material: Material) -> None:

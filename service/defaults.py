@@ -25,6 +25,7 @@ class Material(NamedTuple):
     validation: float | str  # as a job's option
     validation_rows: int
     transform: Transform
+    density: float | None  # of binary data
 
 
 def layers(transform: Transform, rows: int, *, labelled: bool) -> list[int]:
@@ -46,7 +47,9 @@ def for_pretraining(asked: Options, material: Material, *, labelled: bool) -> Ch
             "momentum": {"steps": {1: 0.5, 6: 0.9}},
         }
     else:
-        rule = {"sampler": "pcd", "learning_rate": _falling(0.1, epochs, material), "momentum": 0.5}
+        boost = _boost(material)
+        rule = {"sampler": "pcd", "learning_rate": _falling(0.1 * boost, epochs, material), "momentum": 0.5}
+        rule["weight_decay"] = float(f"{_decay_in_an_rbm(material) / boost:.1g}")
     defaults = rule | {"epochs": epochs, "gibbs_steps": 3, "centering": not labelled or material.transform.gaussian > 0}
     return _choose(asked, material, defaults)
 
@@ -123,6 +126,13 @@ def _decay_in_an_rbm(material: Material) -> float:
     if material.rows < FEW_ROWS and material.transform.units >= UNITS_TO_SPARE:
         return float(f"{min(3 / material.rows, 0.03):.1g}")
     return _decay(material, 1)
+
+
+def _boost(material: Material) -> float:
+    """Sparse rows have small gradients. Only the rate makes up for that, so long as few cells are on in all."""
+    if not material.density:
+        return 1
+    return max(1, min(0.08 / material.density, 10 / (material.density * material.transform.units), 10))
 
 
 def _rate(usual: float, material: Material) -> float:

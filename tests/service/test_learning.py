@@ -138,3 +138,11 @@ def test_what_cannot_work_is_refused_at_submission(api, dataset, pretrained, unl
     ]:
         response = api.post(f"/v1/jobs/{kind}", json={"dataset": dataset} | body)
         assert (response.status_code, cause in response.json()["detail"]) == (422, True), response.text
+
+
+def test_by_default_very_sparse_rows_teach_which_cells_are_on_together(api):
+    random = np.random.default_rng(0)
+    rows = random.random((3000, 30)) < np.where(random.random((3000, 1)) < 0.1, 0.1, 0.002)
+    job = api.train("pretrain", dataset=api.upload(rows), seed=0)
+    samples = np.array(ask(api, job, "sample", count=5000, seed=0)["rows"])
+    assert samples.sum(1).var() == pytest.approx(rows.sum(1).var(), rel=0.4)  # independent cells would give a third
