@@ -1,4 +1,4 @@
-import { download, everything, find, get, patch } from "../api.js";
+import { download, find, get, patch } from "../api.js";
 import { h, update } from "../dom.js";
 import { date, shortId, some } from "../format.js";
 import { filtersCard } from "../model/filters.js";
@@ -12,7 +12,7 @@ import { modelBadges, modelName } from "../parts/models.js";
 
 export default async function modelPage({ id }) {
   const [model, badges] = await Promise.all([get(`/models/${id}`), modelBadges()]);
-  const [own, dataset] = await Promise.all([isOwn(model), model.dataset && find(`/datasets/${model.dataset}`)]);
+  const dataset = model.dataset && (await find(`/datasets/${model.dataset}`));
   const [path, top] = [`/models/${model.id}`, h("div")];
 
   function showTop(model) {
@@ -21,7 +21,7 @@ export default async function modelPage({ id }) {
       newJobLink("Train on", { ...choices, kind: "wake-sleep" }),
       newJobLink("Evaluate", { model: model.id, kind: "evaluate" }),
       action("Download", () => download(`${path}/weights`, `${model.id}.safetensors`)),
-      own && [
+      model.own && [
         action(model.shared ? "Stop sharing" : "Share", () => patch(path, { shared: !model.shared }).then(showTop)),
         deletion(shortId(model.id), path, "It can no longer be served or trained on. Models made from it stay."),
       ],
@@ -30,7 +30,7 @@ export default async function modelPage({ id }) {
   }
   showTop(model);
 
-  const details = card("Details", about(model, own, dataset));
+  const details = card("Details", about(model, dataset));
   const [samples, filters] = [samplesCard(model), filtersCard(model)];
   const cards = model.image_shape
     ? withSide([samples, filters], [padCard(model), details])
@@ -38,9 +38,7 @@ export default async function modelPage({ id }) {
   return h("div.stack", top, cards);
 }
 
-const isOwn = async ({ id, shared }) => !shared || (await everything("/models")).some((model) => model.id === id);
-
-function about({ transform, ...model }, own, dataset) {
+function about({ transform, own, ...model }, dataset) {
   return facts({
     "Made by": own ? (link(model.job) ?? "import") : "another user",
     "Data set": dataset && link(dataset.id, dataset.name),
