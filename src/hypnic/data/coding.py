@@ -166,7 +166,7 @@ class _Coder:
         cells = np.empty((len(units), self._transform.columns), np.float64 if wide else np.float32)
         for run, columns, place in self._logistic:
             part = units[:, place]
-            if is_text(run) or (spelt and isinstance(run, Binary) and run.values != [0, 1]):
+            if isinstance(run, Binary) and (run.is_text or (spelt and run.values != [0, 1])):
                 part = np.where(part > 0.5, run.high, run.low)
             elif (run.low, run.high) != (0, 1):
                 part = (part * (run.high - run.low) + run.low).clip(run.low, run.high)
