@@ -3,7 +3,17 @@
 from enum import StrEnum
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, Discriminator, Field, StrictBool, StrictFloat, StrictInt, Tag, model_validator
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+    Tag,
+    model_validator,
+)
 from typing_extensions import TypeAliasType
 
 from hypnic.schemas.base import Request, Seed, example
@@ -20,14 +30,21 @@ def _starts_at_first_epoch(points: dict[int, Value]) -> dict[int, Value]:
     return points
 
 
-class Steps(Request, Generic[Value]):
-    steps: Annotated[dict[int, Value], AfterValidator(_starts_at_first_epoch)]
+class _Schedule(Request):
+    # pydantic would search the whole stack for the source of each Steps[...], and slow every command's start.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
+
+class Steps(_Schedule, Generic[Value]):
     """The value from each of these epochs on."""
 
+    steps: Annotated[dict[int, Value], AfterValidator(_starts_at_first_epoch)]
 
-class Ramp(Request, Generic[Value]):
-    ramp: Annotated[dict[int, Value], AfterValidator(_starts_at_first_epoch)]
+
+class Ramp(_Schedule, Generic[Value]):
     """The value at each of these epochs, with straight lines between them."""
+
+    ramp: Annotated[dict[int, Value], AfterValidator(_starts_at_first_epoch)]
 
 
 def _form(option: Any) -> str:
