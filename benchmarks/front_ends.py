@@ -1,6 +1,6 @@
 """What the client and the command line add to the bare HTTP call, on a small input and a large one.
 
-python -m benchmarks.front_ends [--seconds 5]
+python -m benchmarks.front_ends [--seconds 5] [--only PATTERN]
 
 The client is given arrays and returns arrays. Its bare call is httpx's, with the bytes made beforehand and the reply
 left unread. The command's is curl's, and its start-up is what `hypnic users me` takes beyond curl's same call.
@@ -8,6 +8,7 @@ left unread. The command's is curl's, and its start-up is what `hypnic users me`
 
 import argparse
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -95,7 +96,8 @@ def medians(bare: Call, ours: Call, seconds: float) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--seconds", type=float, default=5, help="for each line")
-    seconds = parser.parse_args().seconds
+    parser.add_argument("--only", default="", help="the lines whose title matches this pattern")
+    options = parser.parse_args()
 
     with throwaway_server() as client, TemporaryDirectory() as folder:
         key, dataset = client.keys.create("admin").key, client.datasets.upload(rows_in(Path(folder), 2000))
@@ -103,14 +105,17 @@ def main() -> None:
         http = httpx2.Client(
             base_url=f"{client.url}/v1", headers={"Authorization": f"Bearer {key}"}, timeout=300, trust_env=False
         )
-        print("Milliseconds: bare, client")
-        for title, *pair in client_calls(client, http, Path(folder), dataset.id, model):
-            bare, ours = medians(*pair, seconds)
-            print(f"  {title:34} {bare:9.2f} {ours:9.2f} {ours / bare - 1:+7.1%}", flush=True)
-        print("Milliseconds: bare, command, difference")
-        for title, *pair in commands(client.url, key, Path(folder), model):
-            bare, ours = medians(*pair, seconds)
-            print(f"  {title:34} {bare:9.0f} {ours:9.0f} {ours - bare:+7.0f}", flush=True)
+        print(f"{'Milliseconds':44} {'bare':>9} {'ours':>9}")
+        fronts = {
+            "client": client_calls(client, http, Path(folder), dataset.id, model),
+            "command": commands(client.url, key, Path(folder), model),
+        }
+        for front, pairs in fronts.items():
+            for name, *pair in pairs:
+                if re.search(options.only, title := f"{front}: {name}"):
+                    bare, ours = medians(*pair, options.seconds)
+                    added = f"{ours / bare - 1:+.1%}" if front == "client" else f"{ours - bare:+.0f} ms"
+                    print(f"{title:44} {bare:9.2f} {ours:9.2f} {added:>9}", flush=True)
 
 
 if __name__ == "__main__":

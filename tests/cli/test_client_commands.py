@@ -1,13 +1,16 @@
 """The commands that talk to a server. Most run in this process; those that need a terminal or a signal do not."""
 
+import io
 import json
 import os
 import pty
 import re
+import select
 import shlex
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -69,6 +72,8 @@ class Terminal:
     def read(self, until=None):
         with suppress(OSError):  # the command has ended
             while not (until and re.search(until, self.screen)):
+                if not select.select([self.reader], [], [], 60)[0]:
+                    self.process.kill()
                 self.screen += os.read(self.reader, 65536).decode(errors="replace")
             return self.screen
         os.close(self.reader)
@@ -170,6 +175,7 @@ def test_an_error_is_one_line_and_harms_no_file(capsys, model, tmp_path, line, s
 
 def test_a_failed_job_and_a_missing_server_are_failures(hypnic, monkeypatch, tmp_path):
     assert "hypnic jobs view job_" in hypnic("train rows.npy --hidden 8 --set learning_rate=1e30", status=1)
+    assert "give dataset_" in hypnic("train rows.npy --epochs 0", status=1)
     monkeypatch.setenv("HYPNIC_HOME", str(tmp_path))
     assert "`hypnic up`" in hypnic("jobs", status=1)
 
@@ -181,7 +187,8 @@ def test_jobs_are_watched_paused_and_resumed_from_afar(hypnic, client):
     dataset = client.jobs.get(job).dataset
     worker = next(client.workers.list()).id
     hypnic(f"workers drain {worker}")
-    held = hypnic(f"jobs submit pretrain dataset={dataset} hidden=[4]")
+    held = hypnic(f"jobs submit pretrain dataset={dataset} hidden=4,4")
+    assert "job_0" in hypnic(f"jobs cancel {held} job_0", status=1)
     statuses = [hypnic(f"jobs {verb} {held}").split("\t")[3] for verb in ("pause", "resume", "cancel")]
     hypnic(f"workers resume {worker}")
     assert statuses == ["paused", "queued", "cancelled"]
@@ -196,6 +203,25 @@ def test_ctrl_c_detaches_and_its_advice_works(hypnic, client):
     assert [job.status for job in client.jobs.list(2)] == ["queued", "running"]
     hypnic(cancel)
     assert "was cancelled" in hypnic(watch, status=1)
+
+
+def test_ctrl_c_at_a_question_deletes_nothing(client):
+    dataset = client.datasets.upload("rows.npy")
+    terminal = Terminal(f"datasets delete {dataset.id}")
+    assert "Delete 'rows.npy'" in terminal.read(until="y/N")
+    time.sleep(0.3)  # Python misses a signal that comes between its prompt and its read
+    terminal.process.send_signal(signal.SIGINT)
+    terminal.read()
+    assert (terminal.process.returncode, client.datasets.get(dataset).id) == (130, dataset.id)
+
+
+def test_impute_reads_a_pipe_and_names_the_columns_that_it_leaves_out(hypnic, capsys, monkeypatch):
+    Path("table.csv").write_text("id,a,b\n" + "".join(f"{row},{row % 2},{row % 2}\n" for row in range(20)))
+    model = hypnic("train table.csv --hidden 2 --epochs 1")
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"id,b,a\n7,,1\n")))
+    assert main.run(["impute", model, "-"]) == 0
+    printed = capsys.readouterr()
+    assert (printed.out.split()[0], printed.out.split()[1][:2], "['id']" in printed.err) == ("a,b", "1,", True)
 
 
 def test_users_text_stays_text(hypnic, client):

@@ -9,7 +9,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from pyarrow import parquet
 from scipy import sparse
 
-from hypnic.client.arrays import as_batch, as_file, as_table
+from hypnic.client.arrays import as_batch, as_file, as_json, as_table
 from hypnic.errors import InvalidData
 from tests.deployments import npy
 
@@ -38,8 +38,8 @@ def test_an_array_is_read_in_pieces_as_numpy_would_save_it(array, size):
 
 
 def test_one_row_of_a_frame_keeps_its_names():
-    frame = pd.DataFrame({"b": [1.5, 2.5], "a": [3.5, 4.5]})
-    assert as_batch(frame.iloc[1]).tolist() == as_batch({"b": 2.5, "a": 4.5}).tolist() == [{"b": 2.5, "a": 4.5}]
+    frame = pd.DataFrame({2021: [1.5, 2.5], 2019: [3.5, 4.5]})
+    assert as_json(as_batch(frame.iloc[1])) == [{"2021": 2.5, "2019": 4.5}]
 
 
 @pytest.mark.parametrize(

@@ -80,6 +80,37 @@ def test_a_batch_that_is_too_large_is_halved(relay, relayed, model):
     assert [len(np.load(io.BytesIO(body))) for *_, body in relay.calls] == [10, 5, 5]
 
 
+def test_batches_draw_different_numbers_and_repeat_with_their_seed(model, monkeypatch):
+    monkeypatch.setattr(inference, "BATCH_SAMPLES", 20)
+    rows = model.sample(50, seed=1)
+    np.testing.assert_array_equal(rows, model.sample(50, seed=1))
+    assert len(rows) == 50
+    assert (rows[:20] != rows[20:40]).any()
+
+
+def test_one_image_an_open_file_and_shuffled_numbered_columns_are_understood(model):
+    image = bars(1)[0][0]
+    frame = pd.DataFrame(image.reshape(1, 16))[np.random.default_rng(0).permutation(16)]
+    for form in (image, io.BytesIO(npy(image[None])), frame, frame.iloc[0]):
+        np.testing.assert_array_equal(model.encode(form), model.encode(image[None]))
+    with pytest.raises(errors.Mismatch):
+        model.encode(image.reshape(2, 8))
+
+
+def test_an_object_stands_for_its_id(client, model, dataset):
+    job = client.jobs.get(client.models.get(model).job)
+    assert client.aliases.set("by-job", job).model == client.models.share("by-job", False).id == model.id
+    assert client.model(client.models.get(job)) == model
+    assert client.jobs.evaluate(dataset=dataset, model=job, steps=10).wait().parent == model.id
+
+
+def test_a_slip_is_caught_before_the_upload(relay, relayed):
+    for cause, options in [("epocs", {"epocs": 3}), ("label column", {"labels": "outcome"})]:
+        with pytest.raises(errors.InvalidRequest, match=cause):
+            relayed.train({"outcome": [0, 1]}, **options)
+    assert not relay.calls
+
+
 def test_a_rendering_gives_the_seed_that_repeats_it(model):
     content, seed = model.render("sample", "png", count=6, across=3)
     assert Image.open(io.BytesIO(content)).width > Image.open(io.BytesIO(content)).height
@@ -91,13 +122,18 @@ def test_a_frame_goes_by_column_name_and_keeps_its_spelling(client):
     tall = random.random(300) < 0.5
     frame = pd.DataFrame({"height": 160 + 25 * tall + random.normal(size=300), "code": np.where(tall, "007", "7")})
     frame["team"], frame.loc[0, "code"] = np.where(tall, "big", "small"), None
-    model = client.train(frame, label_column="team", hidden=[8], epochs=60, batch_size=10, seed=0)
+    model = client.train(
+        frame, label_column="team", kinds={"height": "gaussian"}, hidden=range(8, 9), epochs=60, batch_size=10, seed=0
+    )
     assert client.models.get(model.id).transform.column_names == ["height", "code"]
     assert (model.classify(frame[["code", "height"]]).labels == frame.team).mean() > 0.95
     assert model.impute([{"height": 185.0}, {"height": 160.0}]).tolist() == [[185, "007"], [160, "7"]]
     samples = model.sample(4, clamp={"code": "007"}, seed=0)
     assert set(samples[:, 1]) == {"007"}
     assert set(model.classify(samples).labels) == {"big"}
+    for clamp in (frame[["code", "height"]].head(2).tail(1), frame[["code", "height"]].iloc[1]):
+        assert model.sample(clamp=clamp).tolist() == [[frame.height[1], frame.code[1]]]
+    assert model.impute({"height": 185, "code": pd.NA}).tolist() == [[185, "007"]]
     with pytest.raises(errors.Mismatch, match="code"):
         model.classify(frame[["height"]])
 

@@ -34,13 +34,13 @@ def test_a_file_is_sent_whole_each_time(relay, relayed, model, tmp_path):
     assert [body for *_, body in relay.calls] == [file.read_bytes()] * 3
 
 
-def test_waiting_outlasts_an_outage_that_one_call_does_not(relay, relayed, dataset):
+def test_waiting_outlasts_an_outage_that_one_call_does_not(relay, relayed, dataset, capsys):
     job = relayed.jobs.pretrain(dataset=dataset.id, hidden=[2], epochs=1)
     relay.mishaps += OUTAGE * 3
     with pytest.raises(Unreachable):
         relayed.jobs.get(job.id)
     assert job.wait().status == "succeeded"
-    assert not relay.mishaps
+    assert capsys.readouterr().err == "The server does not answer. Waiting for it.\nThe server answers again.\n"
 
 
 def test_a_broken_stream_loses_and_repeats_no_event(relay, relayed, client, dataset):
@@ -76,7 +76,7 @@ def test_a_problem_is_raised_as_its_own_class_and_not_tried_again(admin, relay, 
         (errors.Forbidden, "admin", lambda: relayed.keys.create("another")),
         (errors.Unauthorized, "not known", lambda: Client(relay.url, "hypnic_0").users.me()),
         (errors.InvalidRequest, "epocs", lambda: relayed.jobs.pretrain(dataset=dataset.id, hidden=[2], epocs=1)),
-        (errors.Mismatch, "16", lambda: relayed.model(model.id).encode(np.zeros((1, 3)))),
+        (errors.Mismatch, "across", lambda: relayed.model(model.id).sample(label="up")),
         (errors.OverQuota, "", lambda: Client(relay.url, poor.key).datasets.upload(*bars(20))),
     ]
     for kind, words, call in refusals:

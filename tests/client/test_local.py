@@ -57,6 +57,14 @@ def test_after_a_crash_neither_an_old_client_nor_a_new_one_trusts_the_port(home,
         assert old.users.me().name == "python"
 
 
+def test_a_client_follows_its_server_to_a_new_port(home, relay, admin):
+    with local.recorded(home, relay.url):
+        client = Client()
+    with local.recorded(home, admin.url):
+        assert (client.users.me().name, client.url) == ("python", admin.url)
+    assert not relay.calls
+
+
 def test_a_crash_while_connecting_is_noticed(home, relay, monkeypatch):
     answers = iter([relay.url, relay.url])  # at the client's making, and just before it connects
     monkeypatch.setattr(local, "running_at", lambda _: next(answers, None))

@@ -1,7 +1,7 @@
 """The `hypnic` command: its help, its errors and its exit statuses."""
 
 import sys
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
@@ -42,6 +42,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,  # loading rich would double the time that help takes
 )
+
+
+@app.callback(invoke_without_command=True)
+def _own_options(
+    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
+) -> None:
+    if version:
+        from importlib import metadata
+
+        print("hypnic", metadata.version("hypnic"))
+        raise typer.Exit
+
+
 for commands in (training, inference, server):
     app.add_typer(commands.app)
 for group in (jobs.app, models.app, models.aliases, datasets.app, *administration.apps):
@@ -57,8 +70,8 @@ def run(arguments: list[str]) -> int:
         cause = error.format_message()
         note(f"hypnic: {cause}{'' if cause[-1] in '.?)' else '.'} See `{command} --help`.")
         return error.exit_code
-    except typer.Abort:
-        pass
+    except typer.Abort as refusal:  # a question was answered with no, or with Ctrl-C
+        return 130 if isinstance(refusal.__context__, KeyboardInterrupt) else 1
     except HypnicError as error:
         note(f"hypnic: {' '.join(str(error).split())}")
     except OSError as error:

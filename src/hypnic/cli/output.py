@@ -36,6 +36,14 @@ def details(item: "BaseModel", as_json: bool) -> None:
         _align([[printable(name), _cell(value)] for name, value in _fields(item.model_dump(), "")])
 
 
+def made(item: Any, as_json: bool) -> None:
+    """Just its id, for a script to keep."""
+    if as_json:
+        details(item, as_json)
+    else:
+        print(item.id)
+
+
 def size(count: int | None) -> str | None:
     from rich.filesize import decimal
 
@@ -46,9 +54,8 @@ def _fields(record: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, objec
     for name, value in record.items():
         if isinstance(value, dict):
             yield from _fields(value, f"{prefix}{name}.")
-        elif value and isinstance(value, list) and isinstance(value[0], dict):
-            lines = [" ".join(f"{key}={_cell(cell)}" for key, cell in _fields(each, "")) for each in value]
-            yield from ((f"{prefix}{name}[{number}]", line) for number, line in enumerate(lines))
+        elif value and isinstance(value, list) and isinstance(value[0], dict | list):
+            yield from ((f"{prefix}{name}[{number}]", each) for number, each in enumerate(value))
         elif value not in (None, []):
             yield f"{prefix}{name}", value
 
@@ -65,8 +72,9 @@ def _cell(value: object) -> str:
             return f"{value.astimezone():%Y-%m-%d %H:%M}"
         case [*items]:
             more = [f"... ({len(items):,} in all)"] * (len(items) > LONGEST_LIST)
-            cells = (f"[{_cell(item)}]" if isinstance(item, list) else _cell(item) for item in items[:LONGEST_LIST])
-            return ",".join([*cells, *more])
+            return ",".join([*map(_cell, items[:LONGEST_LIST]), *more])
+        case dict():
+            return " ".join(f"{name}={_cell(cell)}" for name, cell in _fields(value, ""))
     return printable(value)
 
 

@@ -63,7 +63,8 @@ def _summary(job: Job, metric: Metric) -> str:
 
 def _explain_leaving(jobs: Sequence[Job], name: str | None) -> None:
     if left := [job.id for job in jobs if not job.status.finished]:
-        note("Detached. The work goes on.")
+        paused = [job.id for job in jobs if job.status == "paused"]
+        note(f"Detached. To go on: hypnic jobs resume {' '.join(paused)}" if paused else "Detached. The work goes on.")
         note(f"  {'To watch it, and name its model' if name else 'To watch it'}: {_reattach(jobs, name)}")
         note(f"  To stop it: hypnic jobs cancel {' '.join(reversed(left))}")
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from hypnic.client.collection import Listed
-from hypnic.client.connection import json_body, segment
+from hypnic.client.connection import Ref, json_body, segment
 from hypnic.schemas.keys import Key, NewKey
 from hypnic.schemas.users import User
 from hypnic.schemas.workers import Worker
@@ -17,7 +17,7 @@ class Keys(Listed[Key]):
         body = json_body({"user": user, "scope": scope, "label": label})
         return NewKey(**self._connection.send("POST", "/keys", **body).json())
 
-    def revoke(self, id: str) -> None:
+    def revoke(self, id: Ref) -> None:
         self._connection.send("DELETE", f"/keys/{segment(id)}")
 
 
@@ -39,9 +39,9 @@ class Users(Listed[User]):
 class Workers(Listed[Worker]):
     _path, _item = "/workers", Worker
 
-    def drain(self, id: str) -> Worker:
+    def drain(self, id: Ref) -> Worker:
         """Its jobs go back to the queue, and it takes no more."""
         return self._call("POST", f"/{segment(id)}/drain", repeatable=True)
 
-    def resume(self, id: str) -> Worker:
+    def resume(self, id: Ref) -> Worker:
         return self._call("POST", f"/{segment(id)}/resume", repeatable=True)

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Mapping
 from io import BytesIO, RawIOBase
-from typing import Any, BinaryIO, Protocol, cast
+from typing import IO, Any, BinaryIO, Protocol, cast
 
 import httpx2
 import numpy as np
@@ -12,9 +12,8 @@ from numpy.lib import format as npy
 from numpy.typing import ArrayLike, NDArray
 
 from hypnic.client import files
+from hypnic.client.formats import MEDIA_TYPES
 from hypnic.errors import InvalidData
-
-NPY = "application/x-npy"
 
 
 class Frame(Protocol):
@@ -26,7 +25,7 @@ class Frame(Protocol):
     def __getitem__(self, name: Any, /) -> Any: ...
 
 
-Rows = files.File | Frame | Mapping[str, Any] | list[Any] | ArrayLike
+Rows = files.File | IO[Any] | Frame | Mapping[str, Any] | list[Any] | ArrayLike
 
 
 class _NpyFile(RawIOBase):
@@ -54,6 +53,7 @@ def as_table(rows: Any) -> Any:
         return rows
     if type(rows).__module__ == "pyarrow.lib" and hasattr(rows, "column_names"):
         return rows
+    rows = _in_order(rows)
     if (columns := _named_columns(rows)) is not None:
         return _arrow(columns)
     if isinstance(rows, np.ma.MaskedArray):
@@ -67,7 +67,7 @@ def as_table(rows: Any) -> Any:
     if array.dtype.kind in "biuf":
         return array
     cells = np.array(rows, object)
-    missing = np.asarray(rows.isna()) if hasattr(rows, "isna") else (cells == np.array(None)) | (cells != cells)
+    missing = np.vectorize(_is_gap, [bool])(cells)
     if all(isinstance(cell, int | float | np.number | np.bool) for cell in cells[~missing]):
         return np.where(missing, np.nan, cells).astype(np.float64)
     return np.where(missing, np.array(None), cells)
@@ -75,8 +75,9 @@ def as_table(rows: Any) -> Any:
 
 def as_batch(rows: Any) -> Any:
     """Rows for a model, which may be just one: a list of cells, a record, or a row of a data frame."""
-    if hasattr(rows, "to_dict") and np.ndim(rows) == 1 and all(isinstance(name, str) for name in rows.index):
-        rows = rows.dropna().to_dict()
+    if hasattr(rows, "to_frame") and hasattr(rows, "index"):  # a pandas Series
+        rows = _in_order(rows.to_frame().T)
+        rows = rows.iloc[0].to_dict() if _named_columns(rows) else rows
     if isinstance(rows, Mapping) and not any(map(np.ndim, rows.values())):
         rows = [rows]
     if _are_records(rows):  # unlike a frame, they may leave columns out
@@ -87,7 +88,7 @@ def as_batch(rows: Any) -> Any:
 
 def as_file(rows: Any) -> BinaryIO:
     """A path's own file; or else npy, or Parquet for a table."""
-    if isinstance(rows, str | os.PathLike):
+    if files.is_file(rows):
         return files.opened(rows)
     table = as_table(rows)
     if isinstance(table, np.ndarray) and table.dtype.hasobject:
@@ -103,19 +104,47 @@ def as_file(rows: Any) -> BinaryIO:
     return file
 
 
-def as_json(row: Any) -> Any:
-    """One row or record, with None for NaN, which JSON lacks."""
-    if isinstance(row, Mapping):
-        return dict(zip(row, as_json(list(row.values())), strict=True))
-    return [None if cell != cell else cell for cell in np.array(row, object).ravel()]
+def as_json(table: Any) -> list[Any]:
+    """A batch as lists or records, with None for a gap."""
+
+    def cells(row: Any) -> Any:
+        if isinstance(row, Mapping):
+            return {str(name): None if _is_gap(cell) else cell for name, cell in row.items()}
+        return [None if _is_gap(cell) else cell for cell in row.ravel().tolist()]
+
+    return [cells(row) for row in (table if isinstance(table, np.ndarray) else table.to_pylist())]
+
+
+def as_json_row(row: Any) -> Any:
+    """One row, which may be an image."""
+    table = as_batch(row)
+    if isinstance(table, np.ndarray) and table.ndim > 1:
+        table = table.reshape(1, -1)
+    if len(table) != 1:
+        raise InvalidData(f"Give one row, not {len(table):,}.")
+    return as_json(table)[0]
 
 
 def from_reply(response: httpx2.Response, field: str) -> NDArray[Any]:
     """Rows that hold text come as JSON."""
-    if response.headers["Content-Type"] == NPY:
+    if response.headers["Content-Type"] == MEDIA_TYPES["npy"]:
         array: NDArray[Any] = np.load(BytesIO(response.content))
         return array
     return np.array(response.json()[field], object)
+
+
+def _is_gap(cell: Any) -> bool:
+    try:
+        return cell is None or bool(cell != cell)
+    except TypeError:  # pandas' NA is neither true nor false
+        return True
+
+
+def _in_order(rows: Any) -> Any:
+    """pandas numbers the columns that have no names, and they keep their numbers when they are shuffled."""
+    names = list(getattr(rows, "columns", ()))
+    numbers = list(range(len(names)))
+    return rows[numbers] if names != numbers and set(names) == set(numbers) else rows
 
 
 def _are_records(rows: Any) -> bool:
@@ -130,8 +159,7 @@ def _named_columns(rows: Any) -> Mapping[Any, Any] | None:
     names = list(rows.dtype.names or () if isinstance(rows, np.ndarray) else getattr(rows, "columns", ()))
     if len(set(map(str, names))) < len(names):
         raise InvalidData("Two columns of the frame have the same name.")
-    unnamed = names == list(range(len(names)))  # pandas numbers such columns
-    return None if unnamed else {name: rows[name] for name in names}
+    return None if names == list(range(len(names))) else {name: rows[name] for name in names}
 
 
 def _arrow(columns: Mapping[Any, Any]) -> Any:

@@ -8,14 +8,16 @@ from typing import Any, Self
 from hypnic.client import terminal
 from hypnic.client.administration import Keys, Users, Workers
 from hypnic.client.arrays import Rows
-from hypnic.client.connection import Connection
+from hypnic.client.connection import Connection, Ref, id_of
 from hypnic.client.datasets import Datasets
 from hypnic.client.errors import Unreachable
 from hypnic.client.files import File
 from hypnic.client.inference import RemoteModel
 from hypnic.client.jobs import Jobs
 from hypnic.client.models import Aliases, Models
-from hypnic.schemas.datasets import Dataset
+from hypnic.errors import InvalidRequest
+from hypnic.schemas.datasets import Dataset, ReadingOptions
+from hypnic.schemas.options import PretrainRequest
 
 
 class Client:
@@ -26,14 +28,17 @@ class Client:
             url, key = url or os.environ.get("HYPNIC_URL"), key or os.environ.get("HYPNIC_API_KEY")
             home = os.environ.get("HYPNIC_HOME") or "~/.hypnic"
         self._connection = connection = Connection((url or "").rstrip("/"), key or "", Path(home).expanduser())
-        self.url = connection.url
         self.datasets, self.jobs = Datasets(connection), Jobs(connection)
         self.models, self.aliases = Models(connection), Aliases(connection)
         self.keys, self.users, self.workers = Keys(connection), Users(connection), Workers(connection)
 
-    def model(self, id: str) -> RemoteModel:
+    @property
+    def url(self) -> str:
+        return self._connection.url
+
+    def model(self, id: Ref) -> RemoteModel:
         """A model to ask for answers, by its id, an alias, or the id of its job. This makes no call."""
-        return RemoteModel(id, self._connection)
+        return RemoteModel(id_of(id), self._connection)
 
     def train(
         self,
@@ -41,18 +46,23 @@ class Client:
         labels: "Rows | None" = None,
         *,
         hidden: Sequence[int] | None = None,
-        label_column: str | int | None = None,
         wake_sleep: bool | Mapping[str, Any] = True,
         progress: bool = True,
         **options: Any,
     ) -> RemoteModel:
-        """Upload, submit a pipeline as `jobs.pipeline` does, and wait for its model."""
+        """Upload, submit a pipeline as `jobs.pipeline` does, and wait for its model.
+
+        `options` are those of the upload, such as `label_column`, and those of the jobs.
+        """
+        reading = {name: options.pop(name) for name in ReadingOptions.model_fields if name in options}
+        if unknown := options.keys() - PretrainRequest.model_fields.keys():
+            raise InvalidRequest(f"Neither an upload nor a job has the option {min(unknown)!r}.")
         if not isinstance(rows, Dataset):
-            rows = self.datasets.upload(rows, labels, label_column=label_column)
+            rows = self.datasets.upload(rows, labels, **reading)
             if progress and terminal.watched():
                 terminal.report_upload(rows)
-        elif labels is not None or label_column is not None:
-            raise TypeError("A data set is given its labels when it is uploaded.")
+        elif labels is not None or reading:
+            raise TypeError("A data set is read, with its labels, when it is uploaded.")
         jobs = self.jobs.pipeline(rows.id, hidden=hidden, wake_sleep=wake_sleep, **options)
         try:
             for job in jobs:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, ClassVar, Generic, TypeVar
 
-from hypnic.client.connection import Connection, segment
+from hypnic.client.connection import Connection, Ref, segment
 from hypnic.schemas.base import Reply
 
 Item = TypeVar("Item", bound=Reply)
@@ -28,8 +28,8 @@ class Listed(Generic[Item]):
 
 
 class Collection(Listed[Item]):
-    def get(self, id: str) -> Item:
+    def get(self, id: Ref) -> Item:
         return self._call("GET", f"/{segment(id)}")
 
-    def delete(self, id: str) -> None:
+    def delete(self, id: Ref) -> None:
         self._connection.send("DELETE", f"{self._path}/{segment(id)}")

@@ -6,9 +6,10 @@ import time
 import urllib.request
 from collections.abc import Iterator, Mapping
 from contextlib import closing
+from functools import partial
 from io import IOBase
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import httpx2
 from pydantic_core import to_json
@@ -27,7 +28,7 @@ READ_SECONDS = 600  # reading a large upload can take the server minutes
 
 class Connection:
     def __init__(self, url: str, key: str, home: Path) -> None:
-        self._home = None if url and key else home
+        self._home, self._follows = None if url and key else home, not url
         if not (url and key):
             url, key = _fill_in(url, key, home)
         if not _is_address(url):
@@ -55,24 +56,26 @@ class Connection:
     ) -> httpx2.Response:
         """A call that is not `repeatable` is sent again only if the server cannot have acted on it."""
         repeatable = repeatable or method in ("GET", "PATCH")
-        url, headers = f"{self.url}/v1{path}", {**self._signature, **headers}
+        headers = {**self._signature, **headers}
         extensions: dict[str, Any] = {"timeout": {"connect": CONNECT_SECONDS, "read": timeout, "write": timeout}}
-        if self._home:
-            extensions["trace"] = self._check_listener
         tries = 0
         while True:
             if isinstance(body.get("content"), IOBase):
                 body["content"].seek(0)
             pause = FIRST_PAUSE_SECONDS * 2**tries
+            url = self.url
+            if self._home:
+                extensions["trace"] = partial(_check_listener, self._home, url)
             try:
-                response = self._once(
-                    httpx2.Request(method, url, headers=headers, extensions=extensions, **body), stream
-                )
+                request = httpx2.Request(method, f"{url}/v1{path}", headers=headers, extensions=extensions, **body)
+                response = self._once(request, stream)
             except httpx2.TransportError as error:
                 unsent = isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout)
                 if tries == RETRIES or not (repeatable or unsent):
                     advice = "Is it running?" if unsent or repeatable else "It may have acted on the call."
                     raise Unreachable(f"No answer from {self.url}: {str(error).rstrip('.')}. {advice}") from error
+                if self._follows and self._home:  # it may have been started again on another port
+                    self.url = local.running_at(self._home) or self.url
             else:
                 if response.is_success:
                     return response
@@ -103,12 +106,13 @@ class Connection:
                 response.read()
         return response
 
-    def _check_listener(self, step: str, details: Mapping[str, Any]) -> None:
-        """Before and after each new connection, since the server may die, and its port be taken, at any time."""
-        if step.startswith("connection.connect_tcp.") and self._home and local.running_at(self._home) != self.url:
-            if connected := details.get("return_value"):
-                connected.close()
-            raise httpx2.ConnectError(f"the server of {self._home} has stopped")
+
+def _check_listener(home: Path, url: str, step: str, details: Mapping[str, Any]) -> None:
+    """Before and after each new connection, since the server may die, and its port be taken, at any time."""
+    if step.startswith("connection.connect_tcp.") and local.running_at(home) != url:
+        if connected := details.get("return_value"):
+            connected.close()
+        raise httpx2.ConnectError(f"the server of {home} has stopped")
 
 
 def _fill_in(url: str, key: str, home: Path) -> tuple[str, str]:
@@ -137,14 +141,26 @@ def _proxy(url: str) -> str | None:
     return None
 
 
-def segment(name: str) -> str:
+class Identified(Protocol):
+    @property
+    def id(self) -> str: ...
+
+
+Ref = str | Identified
+
+
+def id_of(thing: Ref) -> str:
+    return str(getattr(thing, "id", thing))
+
+
+def segment(thing: Ref) -> str:
     """An id or a name as one part of a path, which it must not be able to leave."""
-    if not re.fullmatch(r"\w[\w.@-]*", name):
+    if not re.fullmatch(r"\w[\w.@-]*", name := id_of(thing)):
         raise NotFound(f"{name!r:.100} is no id or name.")
     return name
 
 
 def json_body(fields: Mapping[str, Any], headers: Mapping[str, str] = {}) -> dict[str, Any]:
     """The arguments of `send` for a JSON body. numpy's values become Python's."""
-    content = to_json(fields, fallback=lambda value: value.tolist())
+    content = to_json(fields, fallback=lambda value: value.tolist() if hasattr(value, "tolist") else list(value))
     return {"content": content, "headers": {"Content-Type": "application/json", **headers}}

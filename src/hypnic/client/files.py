@@ -2,18 +2,27 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import BytesIO
+from io import BytesIO, IOBase
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 File = str | os.PathLike[str]
 
 
-def opened(file: File) -> BinaryIO:
+def is_file(value: object) -> bool:
+    return isinstance(value, str | os.PathLike | IOBase)
+
+
+def opened(file: Any) -> BinaryIO:
+    """A path, `-` for standard input, or an open file. Only a path to a real file can be read again for a retry."""
+    if file == "-" or isinstance(file, IOBase):
+        content = (sys.stdin.buffer if file == "-" else file).read()
+        return BytesIO(content.encode() if isinstance(content, str) else content)
     path = Path(file).expanduser()
-    return path.open("rb") if path.is_file() else BytesIO(path.read_bytes())  # a pipe cannot be read again for a retry
+    return path.open("rb") if path.is_file() else BytesIO(path.read_bytes())
 
 
 @contextmanager

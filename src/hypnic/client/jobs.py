@@ -10,8 +10,9 @@ import httpx2
 from pydantic import PrivateAttr
 
 from hypnic.client.collection import Collection
-from hypnic.client.connection import Connection, json_body, segment
+from hypnic.client.connection import Connection, Ref, json_body, segment
 from hypnic.client.errors import JobFailed
+from hypnic.client.models import model_id
 from hypnic.client.terminal import progress_bar
 from hypnic.errors import HypnicError, Unavailable
 from hypnic.schemas import jobs
@@ -50,8 +51,9 @@ class Job(jobs.Job):
                 waited = time.monotonic() - started
                 if timeout is not None and waited >= timeout:
                     raise TimeoutError(f"{self.id} is still {self.status} after {timeout:g} s.")
-                # Often at first and near the end, so that waiting adds little to a job of any length.
-                time.sleep(min(max(min(waited / 20, (self.progress.seconds_left or waited) / 4), 0.01), 0.5))
+                # Often at first and near the end; seldom between, since each look takes CPU from the job.
+                left = self.progress.seconds_left
+                time.sleep(min(max(waited / 6 if left is None else left / 3, 0.03), 0.5))
                 try:
                     self.refresh()
                     heard = time.monotonic()
@@ -128,12 +130,14 @@ class Jobs(Collection[Job]):
     evaluate = _submitter(Kind.EVALUATE, EvaluateRequest)
 
     def submit(self, kind: str, /, *, idempotency_key: str | None = None, **fields: Any) -> Job:
-        """However often the request has to be sent, it makes one job. A data set or model stands for its id."""
+        """However often the request has to be sent, it makes one job. A data set, model or job stands for its id."""
         fields = {name: getattr(value, "id", value) for name, value in fields.items()}
+        if fields.get("model"):
+            fields["model"] = model_id(self._connection, fields["model"])
         body = json_body(fields, {"Idempotency-Key": idempotency_key or str(uuid.uuid4())})
         return self._call("POST", f"/{segment(kind)}", repeatable=True, **body)
 
-    def pipeline(self, dataset: str, *, wake_sleep: bool | Mapping[str, Any] = True, **options: Any) -> Sequence[Job]:
+    def pipeline(self, dataset: Ref, *, wake_sleep: bool | Mapping[str, Any] = True, **options: Any) -> Sequence[Job]:
         """Pretraining and then, for more than one layer, wake-sleep. Both are queued at once, so no one need wait.
 
         Both take the options. `wake_sleep` may hold others for the second job, or be False.

@@ -42,6 +42,8 @@ def state(job: "Job") -> str:
         return cause.detail
     if job.stop:
         return f"about to {job.stop}"
+    if job.status == "paused":
+        return f"paused until `hypnic jobs resume {job.id}`"
     if job.status != "running":
         return ""
     now = job.progress
@@ -57,7 +59,7 @@ def state(job: "Job") -> str:
 def progress_bar(job: "Job", *, wanted: bool) -> Iterator[Callable[[bool], None]]:
     """Call the result when the job has changed, with whether the server answers."""
     if not (wanted and watched()):
-        yield lambda connected: None
+        yield _outage_lines() if wanted else lambda connected: None
         return
 
     from rich import progress
@@ -78,3 +80,16 @@ def progress_bar(job: "Job", *, wanted: bool) -> Iterator[Callable[[bool], None]
 
         show(True)
         yield show
+
+
+def _outage_lines() -> Callable[[bool], None]:
+    """For a log, which has no bar."""
+    answered = True
+
+    def show(connected: bool) -> None:
+        nonlocal answered
+        if connected != answered:
+            note("The server answers again." if connected else "The server does not answer. Waiting for it.")
+        answered = connected
+
+    return show

@@ -77,7 +77,7 @@ def create(
 @keys.command()
 def revoke(id: Annotated[str, typer.Argument(metavar="KEY", help="A key's id.")], yes: Yes = False) -> None:
     """Revoke a key."""
-    confirm("Revoke the key for good?", yes)
+    confirm(f"Revoke {id!r} for good?", yes)
     hypnic.Client().keys.revoke(id)
 
 
@@ -114,5 +114,5 @@ def allow(
 @users.command("revoke")
 def revoke_user(user: UserName, yes: Yes = False) -> None:
     """Revoke all of a user's keys. Their jobs and data stay."""
-    confirm("Revoke all of the user's keys for good?", yes)
+    confirm(f"Revoke all the keys of {user!r} for good?", yes)
     hypnic.Client().users.revoke_keys(user)

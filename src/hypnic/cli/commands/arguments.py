@@ -24,7 +24,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, with every fie
 Limit = Annotated[int | None, typer.Option("--limit", "-L", min=1, help="Only the newest so many.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 JobId = Annotated[str, typer.Argument(metavar="JOB", help="A job's id.")]
-ModelId = Annotated[str, typer.Argument(metavar="MODEL", help="A model's id, or an alias.")]
+ModelId = Annotated[str, typer.Argument(metavar="MODEL", help="A model's id, an alias, or the id of its job.")]
 Seed = Annotated[int | None, typer.Option(help="The same seed gives the same result.", show_default="a new one")]
 Name = Annotated[
     str | None, typer.Option(metavar="ALIAS", callback=_alias, help="A name for the model, such as digits@production.")
@@ -60,7 +60,9 @@ def named(given: list[str] | None, names: Iterable[str]) -> list[tuple[str, str]
 def fields(given: list[str] | None, request: type["BaseModel"], **flags: Any) -> dict[str, Any]:
     """A request's fields, from the flags that were given and NAME=VALUE pairs. A value that is not JSON is text."""
     chosen = {name: value for name, value in flags.items() if value is not None}
-    return chosen | {name: _value(text) for name, text in named(given, request.model_fields.keys() - chosen.keys())}
+    return chosen | {
+        name: _value(name, text) for name, text in named(given, request.model_fields.keys() - chosen.keys())
+    }
 
 
 def confirm(question: str, yes: bool) -> None:
@@ -69,7 +71,12 @@ def confirm(question: str, yes: bool) -> None:
         typer.confirm(question, abort=True, err=True)
 
 
-def _value(text: str) -> Any:
+def _value(name: str, text: str) -> Any:
+    if name == "hidden":
+        sizes = text.strip("[]").split(",")
+        if not all(size.strip().isdecimal() for size in sizes):
+            raise typer.BadParameter("write whole numbers between commas, such as 500,500,2000", param_hint="hidden")
+        return [int(size) for size in sizes]
     try:
         return json.loads(text)
     except ValueError:

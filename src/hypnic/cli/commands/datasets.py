@@ -2,6 +2,8 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -10,6 +12,7 @@ import hypnic
 from hypnic.cli import output
 from hypnic.cli.commands.arguments import AsJson, LabelColumn, Labels, Limit, Reading, Yes, confirm, named
 from hypnic.client.terminal import report_upload
+from hypnic.errors import HypnicError
 
 if TYPE_CHECKING:
     from hypnic.schemas.datasets import Dataset, DatasetDetails
@@ -46,28 +49,32 @@ def upload(
     as_json: AsJson = False,
 ) -> None:
     """Upload a file. Prints the data set's id."""
-    dataset = _upload(hypnic.Client(), file, labels, label_column, reading, weights)
-    if as_json:
-        output.details(dataset, as_json)
-    else:
-        print(dataset.id)
+    output.made(_upload(hypnic.Client(), file, labels, label_column, reading, weights), as_json)
 
 
 @app.command()
 def delete(id: DatasetId, yes: Yes = False) -> None:
     """Delete a data set. Models trained on it stay."""
-    confirm("Delete the data set for good?", yes)
-    hypnic.Client().datasets.delete(id)
+    datasets = hypnic.Client().datasets
+    confirm(f"Delete {datasets.get(id).name!r} for good?", yes)
+    datasets.delete(id)
 
 
-def id_or_upload(
+@contextmanager
+def stored(
     client: "hypnic.Client", data: str, labels: str | None, label_column: str | None, reading: list[str] | None
-) -> str:
-    if not re.fullmatch(r"dataset_[0-9a-f]{20,}", data):
-        return _upload(client, data, labels, label_column, reading).id
-    if labels or label_column or reading:
-        raise typer.BadParameter("a data set has been read already, so give no --labels, --label-column or --read")
-    return data
+) -> Iterator[str]:
+    """The id of a data set, or of a file once it is uploaded."""
+    if re.fullmatch(r"dataset_[0-9a-f]{20,}", data):
+        if labels or label_column or reading:
+            raise typer.BadParameter("a data set has been read already, so give no --labels, --label-column or --read")
+        yield data
+        return
+    id = _upload(client, data, labels, label_column, reading).id
+    try:
+        yield id
+    except HypnicError as error:
+        raise HypnicError(f"{error} The upload is kept: give {id} in place of the file.") from None
 
 
 def _upload(

@@ -1,24 +1,22 @@
 """The commands that ask a model for answers."""
 
 import sys
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
+from typing import Annotated, Any
 
 import typer
 
 import hypnic
 from hypnic.cli.commands.arguments import ModelId, Seed, pairs
 from hypnic.client import files
+from hypnic.client.formats import MEDIA_TYPES, Call, Format
 from hypnic.client.terminal import note, printable
-
-if TYPE_CHECKING:
-    from hypnic.client.inference import Call
+from hypnic.errors import HypnicError
 
 app = typer.Typer()
 
-Format = Literal["csv", "npy", "png", "fasta", "json"]
-Rows = Annotated[str, typer.Argument(metavar="FILE", help="Rows, in any format that can be uploaded.")]
+Rows = Annotated[str, typer.Argument(metavar="FILE", help="Rows, in any format that uploads take; - is stdin.")]
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", metavar="FILE", help="Where to write.", show_default="standard output")
 ]
@@ -71,6 +69,9 @@ def impute(
 ) -> None:
     """Fill in the missing cells of rows."""
     _answer("impute", model, rows, output, format, {"steps": steps, "seed": seed, "across": across})
+    with suppress(HypnicError):  # a key that can only serve may not know
+        if others := hypnic.Client().models.get(model).transform.other_columns:
+            note(f"The rows are in their order, without the columns that the model has not learned: {others[:20]}")
 
 
 @app.command()
@@ -92,13 +93,13 @@ def score(model: ModelId, rows: Rows, output: Output = None, format: Form = None
 
 
 def _answer(
-    call: "Call", model: str, rows: str | None, output: Path | None, asked: Format | None, options: dict[str, Any]
+    call: Call, model: str, rows: str | None, output: Path | None, asked: Format | None, options: dict[str, Any]
 ) -> None:
     format: Any = asked or (output.suffix[1:].lower() if output else "csv")
-    if format not in get_args(Format):
-        endings = ", ".join(f".{each}" for each in get_args(Format))
+    if format not in MEDIA_TYPES:
+        endings = ", ".join(f".{each}" for each in MEDIA_TYPES)
         raise typer.BadParameter(f"give --format, or end the name in one of {endings}", param_hint="--output")
-    if rows and output and output.is_file() and output.samefile(rows):
+    if rows not in (None, "-") and output and output.is_file() and output.samefile(str(rows)):
         raise typer.BadParameter("the answer would replace the rows, so name another file", param_hint="--output")
     to_terminal = output is None and sys.stdout.isatty()
     if to_terminal and format in ("npy", "png"):
@@ -109,6 +110,6 @@ def _answer(
         if to_terminal:
             print(*map(printable, content.decode().splitlines()), sep="\n")
         else:
-            file.write(content)
+            file.writelines([content, b"\n" * (format == "json")])
     if seed is not None and options.get("seed") is None:
         note(f"To get the same again, add --seed {seed}")

@@ -1,5 +1,6 @@
 """`hypnic jobs`."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -8,9 +9,11 @@ import hypnic
 from hypnic.cli import output
 from hypnic.cli.commands.arguments import AsJson, JobId, Limit, Name, Yes, confirm, fields
 from hypnic.client.terminal import state
+from hypnic.errors import Conflict
 
 if TYPE_CHECKING:
-    from hypnic.schemas.jobs import Job, Metric
+    from hypnic.client.jobs import Job
+    from hypnic.schemas.jobs import Metric
 
 app = typer.Typer(name="jobs", help="Training and evaluation, past and present.")
 
@@ -32,17 +35,13 @@ def view(id: JobId, as_json: AsJson = False) -> None:
 @app.command()
 def submit(
     kind: Annotated[Literal["pretrain", "wake-sleep", "finetune", "evaluate"], typer.Argument()],
-    request: Annotated[list[str], typer.Argument(metavar="NAME=VALUE...", help="Such as dataset=ID hidden=[200].")],
+    request: Annotated[list[str], typer.Argument(metavar="NAME=VALUE...", help="Such as dataset=ID hidden=200.")],
     as_json: AsJson = False,
 ) -> None:
     """Submit any job, as the API takes it. Prints its id."""
     from hypnic.client.jobs import REQUESTS
 
-    job = hypnic.Client().jobs.submit(kind, **fields(request, REQUESTS[kind]))
-    if as_json:
-        output.details(job, as_json)
-    else:
-        print(job.id)
+    output.made(hypnic.Client().jobs.submit(kind, **fields(request, REQUESTS[kind])), as_json)
 
 
 @app.command()
@@ -68,22 +67,19 @@ def metrics(id: JobId, as_json: AsJson = False) -> None:
 @app.command()
 def cancel(ids: JobIds, as_json: AsJson = False) -> None:
     """Stop jobs for good."""
-    client = hypnic.Client()
-    output.table((client.jobs.get(id).cancel() for id in ids), _row, as_json)
+    _change(ids, lambda job: job.cancel(), as_json)
 
 
 @app.command()
 def pause(ids: JobIds, as_json: AsJson = False) -> None:
     """Have jobs save their work and give up their workers."""
-    client = hypnic.Client()
-    output.table((client.jobs.get(id).pause() for id in ids), _row, as_json)
+    _change(ids, lambda job: job.pause(), as_json)
 
 
 @app.command()
 def resume(ids: JobIds, as_json: AsJson = False) -> None:
     """Queue paused or failed jobs again."""
-    client = hypnic.Client()
-    output.table((client.jobs.get(id).resume() for id in ids), _row, as_json)
+    _change(ids, lambda job: job.resume(), as_json)
 
 
 @app.command()
@@ -99,8 +95,21 @@ def snapshot(
 @app.command()
 def delete(id: JobId, yes: Yes = False) -> None:
     """Delete a finished job's record. Its model stays."""
-    confirm("Delete the job, its metrics and its checkpoints for good?", yes)
+    confirm(f"Delete {id!r}, its metrics and its checkpoints for good?", yes)
     hypnic.Client().jobs.delete(id)
+
+
+def _change(ids: list[str], change: Callable[["Job"], "Job"], as_json: bool) -> None:
+    """A wrong id changes nothing, and a job that cannot be changed holds up no other."""
+    jobs, refusals = list(map(hypnic.Client().jobs.get, ids)), []
+    for job in jobs:
+        try:
+            change(job)
+        except Conflict as error:
+            refusals.append(f"{job.id}: {error}")
+    if refusals:
+        raise Conflict(" ".join(refusals))
+    output.table(jobs, _row, as_json)
 
 
 def _row(job: "Job") -> dict[str, object]:

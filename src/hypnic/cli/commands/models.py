@@ -68,8 +68,10 @@ def unshare(id: ModelId) -> None:
 @app.command()
 def delete(id: ModelId, yes: Yes = False) -> None:
     """Delete a model."""
-    confirm("Delete the model for good?", yes)
-    hypnic.Client().models.delete(id)
+    models = hypnic.Client().models
+    model = models.get(id)
+    confirm(f"Delete {model.id} for good?", yes)
+    models.delete(model)
 
 
 @aliases.command("list")

@@ -16,7 +16,7 @@ from hypnic.cli.commands.arguments import (
     Seed,
     fields,
 )
-from hypnic.cli.commands.datasets import id_or_upload
+from hypnic.cli.commands.datasets import stored
 
 app = typer.Typer()
 
@@ -50,13 +50,12 @@ def train(
     from hypnic.cli.watching import watch
     from hypnic.schemas.options import PretrainRequest
 
-    if hidden is not None and not all(size.strip().isdecimal() for size in hidden.split(",")):
-        raise typer.BadParameter("write whole numbers between commas, such as 500,500,2000", param_hint="--hidden")
-    sizes = hidden and [int(size) for size in hidden.split(",")]
-    request = fields(options, PretrainRequest, dataset=data, hidden=sizes, epochs=epochs, seed=seed)
+    options = [*(options or []), *([] if hidden is None else [f"hidden={hidden}"])]
+    request = fields(options, PretrainRequest, dataset=data, epochs=epochs, seed=seed)
     client = hypnic.Client()
-    request["dataset"] = id_or_upload(client, data, labels, label_column, reading)
-    watch(client, client.jobs.pipeline(wake_sleep=wake_sleep, **request), name=name, as_json=as_json, detach=detach)
+    with stored(client, data, labels, label_column, reading) as request["dataset"]:
+        jobs = client.jobs.pipeline(wake_sleep=wake_sleep, **request)
+    watch(client, jobs, name=name, as_json=as_json, detach=detach)
 
 
 @app.command()
@@ -79,8 +78,9 @@ def finetune(
 
     request = fields(options, FinetuneRequest, dataset=data, model=model, epochs=epochs, seed=seed)
     client = hypnic.Client()
-    request["dataset"] = id_or_upload(client, data, labels, label_column, reading)
-    watch(client, [client.jobs.finetune(**request)], name=name, as_json=as_json, detach=detach)
+    with stored(client, data, labels, label_column, reading) as request["dataset"]:
+        jobs = [client.jobs.finetune(**request)]
+    watch(client, jobs, name=name, as_json=as_json, detach=detach)
 
 
 @app.command()
@@ -101,5 +101,6 @@ def evaluate(
 
     request = fields(options, EvaluateRequest, dataset=data, model=model, seed=seed)
     client = hypnic.Client()
-    request["dataset"] = id_or_upload(client, data, labels, label_column, reading)
-    watch(client, [client.jobs.evaluate(**request)], name=None, as_json=as_json, detach=detach)
+    with stored(client, data, labels, label_column, reading) as request["dataset"]:
+        jobs = [client.jobs.evaluate(**request)]
+    watch(client, jobs, name=None, as_json=as_json, detach=detach)

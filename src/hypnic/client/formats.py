@@ -1,0 +1,14 @@
+"""The calls that a model answers, and the forms that an answer can take."""
+
+from typing import Literal
+
+Call = Literal["sample", "reconstruct", "impute", "encode", "classify", "score"]
+Format = Literal["csv", "npy", "png", "fasta", "json"]
+
+MEDIA_TYPES: dict[Format, str] = {
+    "csv": "text/csv",
+    "npy": "application/x-npy",
+    "png": "image/png",
+    "fasta": "text/x-fasta",
+    "json": "application/json",
+}
