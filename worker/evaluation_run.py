@@ -34,9 +34,9 @@ class EvaluationRun(Run):
         self._transform, self._rows, self._checks = job.transform, rows, None
         if effort.draws:
             training = inputs.rows(effort.training, effort.training_held_out)[0] if effort.training else None
-            sampler, units = Sampler(serving_kernels(network), network, starts), network.layers[0].down
+            sampler, has_ink = Sampler(serving_kernels(network), network, starts), job.transform.scale is not None
             self._checks = SampleChecks(
-                sampler, effort.draws, effort.seed, rows, training, job.transform.intensities, units.logistic
+                sampler, effort.draws, effort.seed, rows, training, job.transform.intensities, has_ink
             )
         settings = Effort(**effort.model_dump(include=set(Effort._fields)))
         self._work = evaluation.Evaluation(kernels, network, starts, classifier, rows, settings, self._checks)

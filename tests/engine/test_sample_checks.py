@@ -31,7 +31,7 @@ def real(seed):
 
 def checked(backend, samples):
     held_out, training = (backend.rows(real(seed), Planted.labels) for seed in (0, 1))
-    checks = SampleChecks(Planted(backend, samples), COUNT, 0, held_out, training, 8, 8)
+    checks = SampleChecks(Planted(backend, samples), COUNT, 0, held_out, training, 8, has_ink=True)
     work = Agenda(checks.tasks)
     while not work.finished:
         work.step()

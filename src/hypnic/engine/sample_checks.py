@@ -57,10 +57,10 @@ class SampleChecks:
         rows: Rows,
         training: Rows | None,
         intensities: int,
-        logistic: int,
+        has_ink: bool,
     ) -> None:
         most = min(MOST_ROWS, max(2, MOST_CELLS // rows.values.shape[1]))
-        self._sampler, self._logistic, self._rows = sampler, logistic, rows.at_most(most)
+        self._sampler, self._has_ink, self._rows = sampler, has_ink, rows.at_most(most)
         self._real = self._rows.batch(self._rows.members)
         self._drawing = _Drawing(sampler, min(count, most), seed, intensities, self._real.rows)
         samples, real, labels = self._drawing.samples, self._real.rows, self._real.labels
@@ -89,7 +89,7 @@ class SampleChecks:
         return Checks(
             len(samples),
             *self._readings(),
-            ink_ratio=_ratio(drawn[: self._logistic].sum(), real[: self._logistic].sum()),
+            ink_ratio=_ratio(drawn.sum(), real.sum()) if self._has_ink else None,
             column_mean_error=float((drawn - real).abs().mean()),
             distinct=len(samples.unique(dim=0)) / len(samples),
             variety=_ratio(distances["among_samples"].mean(), distances["among_real"].mean()),

@@ -95,7 +95,7 @@ class SampleQuality(Reply):
     class_ratios: tuple[float, float] | None
     """The least and the greatest of a class's share of the samples, as read, over its share of the rows."""
     ink_ratio: float | None
-    """The samples' mean intensity or binary cell, over the rows'."""
+    """The samples' mean cell over the rows', if all are intensities or binary numbers on one scale."""
     column_mean_error: float
     """The mean gap between a unit's mean in the samples and in the rows."""
     distinct: float
