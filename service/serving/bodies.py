@@ -15,6 +15,7 @@ from hypnic.data.files.request import read_rows
 from hypnic.errors import InvalidRequest, OverLimit
 from hypnic.schemas.base import Request
 from hypnic.schemas.calls import RowsRequest
+from hypnic.schemas.datasets import ReadingOptions
 from hypnic.schemas.transform import Transform
 from hypnic.service.validation import SEND_JSON, describe
 
@@ -22,6 +23,7 @@ Asked = TypeVar("Asked", bound=Request)
 
 MAX_BYTES = 2**27  # of a body with rows
 LARGE = 2**22  # a longer one takes a tenth of a second or so to parse
+FILE_OPTIONS = ("header", "skip_lines", "separator", "decimal", "encoding", "sheet", "variable", "transpose")
 NOT_MARKS = bytes(byte for byte in range(256) if byte not in b'"[{,')
 MAX_STATES = 50_000_000  # rows × the model's widest layer
 
@@ -52,15 +54,17 @@ class Reading(NamedTuple, Generic[Asked]):
 
     def parse(self, body: bytes) -> Parsed[Asked]:
         if not self.takes_rows:
-            return Parsed(self._validate(self._decode(body) if body else {}), np.empty(0), False)
+            return Parsed(_validate(self.schema, self.query, self._decode(body)), np.empty(0), False)
         if body and not self.is_json and not body.startswith(b"{"):
-            request, records = self._validate({"rows": [[]]}), False
+            query = dict(self.query)
+            options = _validate(ReadingOptions, {name: query.pop(name) for name in FILE_OPTIONS if name in query}, {})
+            request, records = _validate(self.schema, query, {"rows": [[]]}), False
             most_cells = MAX_STATES // self.width * self.transform.columns
-            rows = read_rows(self.transform, body, max_cells=most_cells, header=getattr(request, "header", None))
+            rows = read_rows(self.transform, body, max_cells=most_cells, **options.model_dump(exclude_unset=True))
         else:
             if len(body) > LARGE:
                 self._check_before_parsing(body)
-            request = self._validate(fields := self._decode(body) if body else {})
+            request = _validate(self.schema, self.query, fields := self._decode(body))
             rows, records = _packed(fields["rows"], self.transform.columns), isinstance(fields["rows"][0], dict)
         check_count(len(rows), self.width)
         return Parsed(request.model_copy(update={"rows": []}), to_cells(self.transform, rows), records)
@@ -82,6 +86,8 @@ class Reading(NamedTuple, Generic[Asked]):
         check_count(max(len(marks) - commas - 2, (commas - len(self.schema.model_fields)) // cells_a_row), self.width)
 
     def _decode(self, body: bytes) -> dict[str, Any]:
+        if not body:
+            return {}
         if not self.is_json:
             raise InvalidRequest(SEND_JSON)
         try:
@@ -92,12 +98,13 @@ class Reading(NamedTuple, Generic[Asked]):
             raise InvalidRequest("body: Input should be an object with named fields.")
         return fields
 
-    def _validate(self, fields: dict[str, Any]) -> Asked:
-        try:
-            return self.schema.model_validate(self.query | fields, strict=False if self.query else None)
-        except ValidationError as error:
-            found = error.errors(include_input=False)[:10]
-            raise InvalidRequest(describe([{**each, "loc": ("body", *each["loc"])} for each in found])) from None
+
+def _validate(schema: type[Asked], query: dict[str, str], fields: dict[str, Any]) -> Asked:
+    try:
+        return schema.model_validate(query | fields, strict=False if query else None)  # a query holds only text
+    except ValidationError as error:
+        found = error.errors(include_input=False)[:10]
+        raise InvalidRequest(describe([{**each, "loc": ("body", *each["loc"])} for each in found])) from None
 
 
 def _loads(body: bytes) -> Any:

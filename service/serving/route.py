@@ -10,9 +10,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from hypnic import errors
 from hypnic.schemas.base import Reply
+from hypnic.schemas.datasets import ReadingOptions
 from hypnic.service import auth, problems
 from hypnic.service.context import Context
-from hypnic.service.serving.bodies import Asked
+from hypnic.service.serving.bodies import FILE_OPTIONS, Asked
 from hypnic.service.serving.call import Call, Endpoint
 from hypnic.service.serving.forms import CSV, JSON, NPY, Answer
 from hypnic.service.serving.intake import draining
@@ -76,6 +77,8 @@ def _inputs(body: dict[str, Any]) -> dict[str, Any]:
     if "rows" in body["properties"]:
         content |= dict.fromkeys([NPY, CSV, "application/octet-stream"], FILE)
         options = {name: field for name, field in body["properties"].items() if name != "rows"}
+        of_uploads = ReadingOptions.model_json_schema()["properties"]
+        options |= {name: of_uploads[name] for name in FILE_OPTIONS}
         about = "For a body that is a file."
         parameters += [{"name": name, "in": "query", "description": about, "schema": options[name]} for name in options]
     return {"parameters": parameters, "requestBody": {"required": True, "content": content}}

@@ -95,7 +95,9 @@ def test_a_file_as_the_body_is_answered_as_its_rows_are(api, model):
     for file in npy(IMAGES), npy(np.asfortranarray(ROWS, ">f4")), gzip.compress(npy(ROWS)), text:
         assert ask(api, model, "encode", content=file).content == expected
     assert ask(api, model, "impute", content=npy(ROWS), params={"seed": 5, "steps": 2}).json()["seed"] == 5
+    assert ask(api, model, "encode", content=b"0\n" + text, params={"skip_lines": 1}).content == expected
     path = f"/v1/models/{model}/impute"
+    assert "header" in refusal(api.post(f"{path}?header=perhaps", content=text), 422, "invalid_request")
     assert "stepz" in refusal(api.post(f"{path}?stepz=2", content=npy(ROWS)), 422, "invalid_request")
     assert "--data-binary" in refusal(api.post(path, files={"file": text}), 422, "invalid_request")
     assert "Content-Type" in refusal(api.post(path, content='{"rows": []}'), 422, "invalid_request")

@@ -17,8 +17,6 @@ class RowsRequest(Request):
 
     rows: Annotated[list[Row], Field(min_length=1, fail_fast=True)]
     """In the training data's units: lists in its column order, records keyed by name, or sequences. Null is missing."""
-    header: StrictBool | None = None
-    """Whether a file's first line names its columns. By default that is judged from the file."""
 
 
 class Shaped(Request):
