@@ -32,14 +32,15 @@ def keyed_router(
             handle = super().get_route_handler()
 
             async def authenticate_and_handle(request: Request) -> Response:
-                lookups = (await context_of(request)).lookups
-                request.state.key = await _authenticate(lookups.read, request.headers.get("Authorization"))
-                _authorise(request.state.key, access)
-                try:
-                    return await handle(request)
-                finally:
-                    if request.method in ("PUT", "PATCH", "DELETE"):  # whatever revokes, withdraws, moves or deletes
-                        lookups.forget()
+                server = await context_of(request)
+                with server.chores.giving_way():
+                    request.state.key = await _authenticate(server.lookups.read, request.headers.get("Authorization"))
+                    _authorise(request.state.key, access)
+                    try:
+                        return await handle(request)
+                    finally:
+                        if request.method in ("PUT", "PATCH", "DELETE"):  # all that revokes, withdraws or moves
+                            server.lookups.forget()
 
             return authenticate_and_handle
 

@@ -1,6 +1,7 @@
 """An id, a log line and a measurement for each request."""
 
 import asyncio
+import random
 import re
 import time
 from functools import cache
@@ -10,7 +11,6 @@ import structlog
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hypnic.service.metrics import Metrics
-from hypnic.store.tables import new_id
 
 HEADER = b"x-request-id"
 PLAIN_ID = re.compile(rb"[\w.-]{1,64}")
@@ -31,7 +31,7 @@ class RequestLog:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
         started, given = time.perf_counter(), dict(scope["headers"]).get(HEADER, b"")
-        request_id = given.decode() if PLAIN_ID.fullmatch(given) else new_id("request")
+        request_id = given.decode() if PLAIN_ID.fullmatch(given) else f"request_{random.getrandbits(104):026x}"
         structlog.contextvars.clear_contextvars()
         structlog.contextvars.bind_contextvars(request=request_id)
 

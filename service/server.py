@@ -14,7 +14,7 @@ from hypnic.service.context import Context
 from hypnic.settings import Settings
 from hypnic.store.reconciler import Reconciler
 
-SWITCH_SECONDS = 0.0005  # a call that reads the database gives up the GIL dozens of times, and waits this long for each
+SWITCH_SECONDS = 0.0002  # a call that reads the database gives up the GIL dozens of times, and waits this long for each
 
 
 def serve(settings: Settings, listener: socket.socket, closing: threading.Event) -> None:

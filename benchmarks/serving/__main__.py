@@ -21,7 +21,7 @@ from tests.deployments import npy
 
 ROWS, CLIENTS = (1, 16, 256), (1, 32)
 SAMPLES_A_LABEL, JUDGE_EPOCHS = 25, 6
-NOISE_STEPS = (20, 100, 1000, 4000)
+NOISE_STEPS = (20, 100, 1000, 3000)
 
 
 class Servers(NamedTuple):
@@ -85,7 +85,8 @@ def main() -> None:
     options = parser.parse_args()
     digits, steps = inputs.mnist(options.data, "train"), Model.load(options.model).order(1).steps
     with ExitStack() as stack:
-        (ours, _), lit = stack.enter_context(hypnic(options.model)), stack.enter_context(peer("lit", options.model))
+        ours, _ = stack.enter_context(hypnic(options.model))
+        lit = stack.enter_context(peer("lit", options.model, polls=True))
         plain = [stack.enter_context(peer("baseline", options.model, mode)) for mode in ("loop", "threads")]
         servers = Servers(ours, plain, lit)
         print(f"Samples take {steps} Gibbs steps. The baseline is the faster of its two ways of running.")

@@ -68,10 +68,11 @@ def main() -> None:
             "Get a job": lambda: other.get(f"/v1/jobs/{job['id']}"),
             "Another user's sample": lambda: other.post(f"{server.prefix}/sample", json={"count": 1}),
         }
+        for ask in probes.values():
+            ask()
         print(f"| {CLIENTS} clients ask for | Answered, refused | Memory, MiB |", *(f"{name}, ms |" for name in probes))
         print("|---" * 6 + "|")
         for name, (call, body, form) in floods.items():
-            server.post("sample", b'{"count": 1}').raise_for_status()
             headers = server.headers | {"Content-Type": form, "Accept": form}
             request = load.post(f"{server.prefix}/{call}", body, headers)
             flooding, memory = elsewhere.submit(flood, server.port, request, options.seconds), 0

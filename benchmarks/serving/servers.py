@@ -1,5 +1,6 @@
 """Starting the servers that are measured, and calling them."""
 
+import signal
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -22,16 +23,25 @@ class Server(NamedTuple):
     port: int
     prefix: str = ""
     headers: dict[str, str] = {}  # noqa: RUF012
+    frozen: psutil.Process | None = None  # between its turns, since it polls while it is idle
 
     def post(self, call: str, body: bytes, form: str = JSON) -> httpx2.Response:
         url, headers = f"http://127.0.0.1:{self.port}{self.prefix}/{call}", {"Content-Type": form, "Accept": form}
         return httpx2.post(url, content=body, headers=self.headers | headers, timeout=600, trust_env=False)
 
     def rate(self, call: str, bodies: list[bytes], clients: int, seconds: float, form: str = JSON) -> float:
-        self.post(call, bodies[0], form).raise_for_status()  # also warms it up
         headers = self.headers | {"Content-Type": form, "Accept": form}
         requests = [load.post(f"{self.prefix}/{call}", body, headers) for body in bodies]
-        return load.requests_a_second(self.port, requests, clients, seconds)
+        _signal(self.frozen, signal.SIGCONT)
+        self.post(call, bodies[0], form).raise_for_status()  # also warms it up
+        rate = load.requests_a_second(self.port, requests, clients, seconds)
+        _signal(self.frozen, signal.SIGSTOP)
+        return rate
+
+
+def _signal(root: psutil.Process | None, number: int) -> None:
+    for process in [root, *root.children(recursive=True)] if root else []:
+        process.send_signal(number)
 
 
 @contextmanager
@@ -48,13 +58,13 @@ def hypnic(model: Path) -> Iterator[tuple[Server, Deployment]]:
 
 
 @contextmanager
-def peer(name: str, model: Path, *options: str) -> Iterator[Server]:
+def peer(name: str, model: Path, *options: str, polls: bool = False) -> Iterator[Server]:
     port = free_port()
     command = [sys.executable, "-m", f"benchmarks.serving.{name}", model, str(port), *options]
     process = psutil.Popen(command, stdout=subprocess.DEVNULL)
     try:
         wait_for(lambda: listening(port))
-        yield Server(port)
+        _signal(frozen := process if polls else None, signal.SIGSTOP)
+        yield Server(port, frozen=frozen)
     finally:
-        for each in [process, *process.children(recursive=True)]:
-            each.kill()
+        _signal(process, signal.SIGKILL)

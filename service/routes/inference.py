@@ -1,4 +1,4 @@
-import secrets
+import random
 from typing import Any
 
 import numpy as np
@@ -75,7 +75,7 @@ async def _ask(call: Call[Any], question: Any, **options: Any) -> NDArray[Any]:
 
 
 def _seed(given: int | None) -> int:
-    return secrets.randbits(32) if given is None else given
+    return random.getrandbits(32) if given is None else given
 
 
 def _wants_records(call: Call[Any], asked: Shaped, came_so: bool) -> bool:

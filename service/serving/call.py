@@ -41,6 +41,7 @@ class Call(Generic[Asked]):
     request: Asked
     rows: Cells
     records: bool  # whether they came keyed by name
+    _width: int  # of its widest layer
     _server: Context
     _user: str
     _memory: Claim
@@ -48,14 +49,14 @@ class Call(Generic[Asked]):
 
     async def fill(self, count: int, place: Callable[[], Order]) -> NDArray[Any]:
         """The result of the order for so many rows that `place` makes, when its turn has come."""
-        check_count(count, width := self.model.parts.width)
-        server, states = self._server, count * width
+        check_count(count, self._width)
+        server, states = self._server, count * self._width
         self._memory.grow_to(STATE_BYTES * states)
         order = await server.chores.run(place, small=states <= SMALL_STATES)
         if (row_steps := order.count * order.steps) > MAX_ROW_STEPS:
             raise OverLimit(f"The rows' count × steps is {row_steps:,}, and the limit is {MAX_ROW_STEPS:,}.")
         with Claim(server.work, self._user) as claim:
-            claim.grow_to(work := work_of(order, width))
+            claim.grow_to(work := work_of(order, self._width))
             result = server.scheduler.fill(self._user, self.model, order, work)
             return await (result if work <= LIGHT_WORK else self._unless_gone(result))
 
@@ -90,7 +91,7 @@ class Endpoint(NamedTuple, Generic[Asked]):
             limit = MAX_BYTES if reading.takes_rows else MAX_OPTIONS_BYTES
             body = await read_body(receive, int(headers.get(b"content-length", 0)), limit, memory)
             request, cells, records = await server.parsers.parse(user, reading, body)
-            answer = await self.answer(Call(model, request, Cells(cells), records, server, user, memory, receive))
+            answer = await self.answer(Call(model, request, Cells(cells), records, width, server, user, memory, receive))
             del cells
             await _reply(server, send, form, answer, source, model)
 

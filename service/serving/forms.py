@@ -21,7 +21,7 @@ from hypnic.service.serving import pictures
 JSON, NPY, CSV, PNG, FASTA = "application/json", "application/x-npy", "text/csv", "image/png", "text/x-fasta"
 OF_NUMBERS, OF_ROWS = (JSON, NPY, CSV), (JSON, NPY, CSV, PNG, FASTA)
 
-BLOCK_CELLS = 2**15  # about a millisecond of JSON
+BLOCK_CELLS = 2**13  # about 0.2 ms of JSON
 
 
 class Answer(NamedTuple):
@@ -127,4 +127,4 @@ WRITERS: dict[str, Callable[[Answer, Transform], Iterator[bytes]]] = {
     PNG: _png,
     FASTA: _fasta,
 }
-SMALL_CELLS = {JSON: BLOCK_CELLS, NPY: 2**19, CSV: 2**10, PNG: 0, FASTA: 2**12}  # written within a millisecond
+SMALL_CELLS = {JSON: 2**15, NPY: 2**19, CSV: 2**10, PNG: 0, FASTA: 2**12}  # written within a millisecond

@@ -13,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import Context
 from typing import Any
 
+import torch
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
@@ -20,7 +21,7 @@ from hypnic.model import Model, Order
 from hypnic.service.serving.chores import Chores
 
 # Work is counted in multiplications, of which a core does some 100 million a millisecond.
-LOOP_WORK, LOOP_SECONDS = 2 * 10**8, 0.004  # a pass of less runs on the event loop
+LOOP_WORK, LOOP_SECONDS = 10**8, 0.004  # a pass of less runs on the event loop
 LIGHT_WORK = 4 * 10**9  # the most in a shared pass
 SIZES = (LIGHT_WORK, 16 * LIGHT_WORK, 256 * LIGHT_WORK)
 WAITING_WORK = 4 * 10**12  # the most that is accepted and not yet done
@@ -33,6 +34,18 @@ Lane = tuple[str, int]  # the user, and the size of its passes
 
 def work_of(order: Order, width: int) -> int:
     return order.work + order.count * (order.steps * STEP_WORK + width * UNIT_WORK)
+
+
+def _device_thread() -> ThreadPoolExecutor:
+    """The only thread of this process that shares its work between the cores.
+
+    OpenMP makes a team for each thread that does. With more threads than cores in its teams, it puts them to sleep
+    between one product and the next, and waking them takes longer than a product.
+    """
+    thread, cores = ThreadPoolExecutor(1, "device"), torch.get_num_threads()
+    thread.submit(lambda: (torch.get_num_threads(), torch.set_num_threads(cores))).result()  # the first sets it up
+    torch.set_num_threads(1)  # for this thread, and those yet to use torch
+    return thread
 
 
 class _Pass:
@@ -62,7 +75,7 @@ class Scheduler:
     """Its state belongs to the event loop."""
 
     def __init__(self, chores: Chores) -> None:
-        self._chores, self._thread = chores, ThreadPoolExecutor(1, "device")
+        self._chores, self._thread = chores, _device_thread()
         self._lanes: dict[Lane, deque[_Pass]] = {}  # in the order of their next turns
         self._open: dict[Hashable, _Pass] = {}  # of each kind, the latest light pass, until it begins
         self._quick: LRUCache[Hashable, bool] = LRUCache(1024)  # whether a kind's last pass was: a first one is not

@@ -92,9 +92,10 @@ class Program:
         self._threads = max(call.parts for call in calls)
 
     def __call__(self) -> None:
-        if getattr(_caller, "threads", 0) != self._threads > 1:
-            _caller.threads = self._threads
-            numba.set_num_threads(self._threads)
+        # No more than torch allows the calling thread. Fewer take the same parts in turn, to the same result.
+        if self._threads > 1 and getattr(_caller, "threads", 0) != (most := min(self._threads, torch.get_num_threads())):
+            _caller.threads = most
+            numba.set_num_threads(most)
         with _pool_lock:
             _run(self._table)
 
