@@ -1,12 +1,14 @@
 """The models served most recently, kept in memory. A blob never changes, so none goes stale."""
 
 import asyncio
+import gc
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache
 
 import torch
 from cachetools import LRUCache
 
+from hypnic.engine.backend import kernels_for
 from hypnic.errors import Unavailable
 from hypnic.model import Model
 from hypnic.settings import Settings
@@ -17,12 +19,19 @@ from hypnic.store.sources import Source
 LOADERS = 2  # a load briefly takes a few times its model's size
 
 
+@cache
+def _load_kernels(device: str) -> None:
+    if device == "cpu":
+        kernels_for(torch.device(device), "auto")
+    gc.freeze()  # or each full collection would stop every thread for 0.1 s, to look through the compiler's objects
+
+
 class ModelCache:
     """Only the event loop may use it."""
 
     def __init__(self, database: Database, settings: Settings) -> None:
-        self._database, device, most = database, settings.api_device, settings.model_cache_bytes
-        self._open = partial(Model.from_bytes, device=device, precision=settings.api_precision)
+        self._database, self._settings = database, settings
+        device, most = settings.api_device, settings.model_cache_bytes
         if device != "cpu" and torch.device(device).index >= (gpus := torch.cuda.device_count()):
             raise Unavailable(f"The API cannot use {device}: torch sees {gpus} GPUs here.")
         # By the id of the model or job, so that a checkpoint replaces the last. One too large is kept alone.
@@ -47,7 +56,8 @@ class ModelCache:
 
     async def _load(self, source: Source) -> Model:
         def read() -> Model:
-            model = self._open(blobs.read(self._database, source.blob_id))
+            _load_kernels(device := self._settings.api_device)
+            model = Model.from_bytes(blobs.read(self._database, source.blob_id), device, self._settings.api_precision)
             model.order(1)  # the first prepares the weights, and later ones are placed on the event loop
             return model
 

@@ -48,7 +48,7 @@ def flood(port: int, request: bytes, seconds: float) -> Counter[int]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("model", type=Path, help="the file of a model of MNIST")
-    parser.add_argument("--seconds", type=float, default=5, help="of each flood")
+    parser.add_argument("--seconds", type=float, default=8, help="of each flood")
     options = parser.parse_args()
     pixels = np.random.default_rng(0).integers(256, size=(10_000, 784), dtype=np.uint8)
     floods = {

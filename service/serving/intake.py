@@ -50,6 +50,7 @@ async def read_body(receive: Receive, declared: int, limit: int, memory: Claim) 
 
 def draining(app: ASGIApp) -> ASGIApp:
     """Passes over the rest of a refused body a piece at a time. Left to uvicorn, a few dozen would fill the loop."""
+    line = asyncio.Lock()
 
     async def serve(scope: Scope, receive: Receive, send: Send) -> None:
         unread = True
@@ -64,6 +65,8 @@ def draining(app: ASGIApp) -> ASGIApp:
                 await send({**message, "more_body": True})  # the caller has its whole reply with this
                 with suppress(TimeoutError):
                     while unread:
+                        async with line:  # one piece, of one body, in each round of the loop
+                            await asyncio.sleep(0)
                         await asyncio.wait_for(read(), SILENCE_SECONDS)
                 message = {"type": message["type"]}
             await send(message)
