@@ -91,7 +91,9 @@ class Endpoint(NamedTuple, Generic[Asked]):
             limit = MAX_BYTES if reading.takes_rows else MAX_OPTIONS_BYTES
             body = await read_body(receive, int(headers.get(b"content-length", 0)), limit, memory)
             request, cells, records = await server.parsers.parse(user, reading, body)
-            answer = await self.answer(Call(model, request, Cells(cells), records, width, server, user, memory, receive))
+            answer = await self.answer(
+                Call(model, request, Cells(cells), records, width, server, user, memory, receive)
+            )
             del cells
             await _reply(server, send, form, answer, source, model)
 

@@ -43,7 +43,8 @@ def _device_thread() -> ThreadPoolExecutor:
     between one product and the next, and waking them takes longer than a product.
     """
     thread, cores = ThreadPoolExecutor(1, "device"), torch.get_num_threads()
-    thread.submit(lambda: (torch.get_num_threads(), torch.set_num_threads(cores))).result()  # the first sets it up
+    thread.submit(torch.get_num_threads)  # a thread's first such call sets it to the process's latest choice
+    thread.submit(torch.set_num_threads, cores).result()
     torch.set_num_threads(1)  # for this thread, and those yet to use torch
     return thread
 

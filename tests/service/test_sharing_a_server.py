@@ -3,16 +3,17 @@
 import asyncio
 import time
 from contextlib import ExitStack, suppress
+from itertools import pairwise
 from types import SimpleNamespace
 
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hypnic.errors import Overloaded, TooManyRequests
-from hypnic.service.serving import scheduler
+from hypnic.service.serving import chores, scheduler
 from hypnic.service.serving.budget import Budget, Claim
-from hypnic.service.serving.chores import Chores
 
 
 @settings(derandomize=True, deadline=None)
@@ -42,9 +43,29 @@ def test_the_oldest_call_of_a_flood_can_still_grow():
         assert budget.free == 110
 
 
+def test_chores_give_way_to_a_late_call_and_go_on():
+    async def run():
+        shared = chores.Chores()
+        with shared.giving_way():
+            times = [await shared.run(time.perf_counter, small=True)]
+            while times[-1] < times[0] + 2 * chores.LATE_SECONDS[1]:
+                times.append(await shared.run(time.perf_counter, small=True))
+        return max(later - earlier for earlier, later in pairwise(times))
+
+    assert asyncio.run(run()) > chores.PAUSE_SECONDS / 2
+
+
+@pytest.fixture(autouse=True)
+def _threads_as_they_were():
+    """A scheduler leaves its caller one."""
+    threads = torch.get_num_threads()
+    yield
+    torch.set_num_threads(threads)
+
+
 class Recorder:
     def __init__(self):
-        self.turns, self.scheduler = [], scheduler.Scheduler(Chores())
+        self.turns, self.scheduler = [], scheduler.Scheduler(chores.Chores())
 
     def place(self, user, name, kind="sample", work=1, turns=1):
         order = SimpleNamespace(name=name, kind=kind, turns=turns)

@@ -93,9 +93,10 @@ class Program:
 
     def __call__(self) -> None:
         # No more than torch allows the calling thread. Fewer take the same parts in turn, to the same result.
-        if self._threads > 1 and getattr(_caller, "threads", 0) != (most := min(self._threads, torch.get_num_threads())):
-            _caller.threads = most
-            numba.set_num_threads(most)
+        threads = min(self._threads, torch.get_num_threads())
+        if self._threads > 1 and getattr(_caller, "threads", 0) != threads:
+            _caller.threads = threads
+            numba.set_num_threads(threads)
         with _pool_lock:
             _run(self._table)
 
