@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.deployments import bars
 from tests.service.problems import refusal
 
 
@@ -50,3 +51,10 @@ def test_an_alias_of_a_shared_model_gives_no_more_than_the_sharing_does(api, new
     assert "alias theirs" in refusal(guest.post("/v1/models/theirs/sample", json={"count": 1}), 404, "not_found")
     newcomer.ok("DELETE", path)
     assert guest.everything("/aliases") == []
+
+
+def test_a_job_keeps_the_model_that_its_alias_named(newcomer, copies):
+    newcomer.ok("PUT", "/aliases/live", {"model": copies[0]})
+    job = newcomer.submit("wake-sleep", dataset=newcomer.upload(*bars()), model="live", epochs=1)
+    newcomer.ok("PUT", "/aliases/live", {"model": copies[1]})
+    assert newcomer.finished(job).items() >= {"status": "succeeded", "parent": copies[0]}.items()
