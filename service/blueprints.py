@@ -25,7 +25,7 @@ from hypnic.service import defaults
 from hypnic.service.defaults import Material
 from hypnic.store import aliases
 from hypnic.store.access import find, find_model_or_job, owned
-from hypnic.store.tables import DatasetRow, JobRow, ModelRow
+from hypnic.store.tables import BlobRow, DatasetRow, JobRow, ModelRow
 
 
 def draw_up(session: Session, request: AnyJobRequest, dataset: DatasetRow) -> JobRow:
@@ -115,11 +115,13 @@ def _evaluation(job: JobRow, request: EvaluateRequest, data: Profile, training: 
 
 
 def _training_set(session: Session, evaluated: DatasetRow, model: ModelRow | JobRow | None) -> tuple[str, float] | None:
-    """What the model learned from, and the fraction held out, if that is another data set that the caller has."""
-    if not model or model.dataset == evaluated.id:
+    """What the model learned from, and the fraction held out, if the caller has it and it holds other rows."""
+    if not model:
         return None
     found = session.scalar(owned(DatasetRow, evaluated.owner_id).where(DatasetRow.id == model.dataset))
-    return (found.id, model.held_out) if found else None
+    if not found or len({session.get_one(BlobRow, each.blob_id).digest for each in (found, evaluated)}) == 1:
+        return None
+    return found.id, model.held_out
 
 
 def _with_labels(fitted: Transform, data: Profile) -> Transform:

@@ -131,3 +131,8 @@ def test_a_mixed_table_with_gaps_trains_and_its_export_serves_alike(api, kinds):
     assert Model.from_bytes(export).impute(rows, seed=1).tolist() == filled
     assert api.get(f"/v1/models/{imported(api, export)['id']}/weights").content == export
     assert "missing" in api.train("evaluate", dataset=dataset, **start)["result"]["why_no_likelihood"]
+
+
+def test_the_training_rows_uploaded_again_do_not_pass_for_held_out_ones(api, model):
+    result = api.train("evaluate", dataset=api.upload(*bars()), model=model, steps=10)["result"]
+    assert result["samples"]["nearer_to_training"] is None
