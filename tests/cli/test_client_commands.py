@@ -66,7 +66,9 @@ class Terminal:
         self.screen, (self.reader, writer) = "", pty.openpty()
         environment = os.environ | {"TERM": "xterm", "COLUMNS": "150"}
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), writer)
-        self.process = subprocess.Popen([*HYPNIC, *shlex.split(line)], env=environment, **streams)
+        # Tests that a shell has put in the background ignore SIGINT, and so would the command.
+        command = ["env", "--default-signal=INT", *HYPNIC, *shlex.split(line)]
+        self.process = subprocess.Popen(command, env=environment, **streams)
         os.close(writer)
 
     def read(self, until=None):

@@ -90,7 +90,8 @@ def test_samples_are_checked_against_training_rows_only_for_their_owner(api, new
     model, fresh = pretrained["model"], bars(seed=1)
     api.ok("PATCH", f"/models/{model}", {"shared": True})
     own, others = (
-        each.train("evaluate", dataset=each.upload(*fresh), model=model, steps=10, seed=0) for each in (api, newcomer)
+        each.train("evaluate", dataset=each.upload(*fresh), model=model, enumerate=False, steps=10, seed=0)
+        for each in (api, newcomer)
     )
     api.ok("PATCH", f"/models/{model}", {"shared": False})
 
@@ -134,5 +135,5 @@ def test_a_mixed_table_with_gaps_trains_and_its_export_serves_alike(api, kinds):
 
 
 def test_the_training_rows_uploaded_again_do_not_pass_for_held_out_ones(api, model):
-    result = api.train("evaluate", dataset=api.upload(*bars()), model=model, steps=10)["result"]
+    result = api.train("evaluate", dataset=api.upload(*bars()), model=model, enumerate=False, steps=10)["result"]
     assert result["samples"]["nearer_to_training"] is None
