@@ -9,7 +9,8 @@ from tests.deployments import TRAINER, alive, bars, embedded, production
 from tests.servers import wait_for
 
 SETTINGS = {"HYPNIC_LEASE_SECONDS": "3", "HYPNIC_CHECKPOINT_SECONDS": "0.3"}
-REQUEST = {"hidden": [30, 20], "epochs": 20, "batch_size": 1, "sampler": "pcd", "learning_rate": 0.005, "seed": 7}
+# Long enough to outlast two shutdowns on a fast machine, since a job trains on until it hears of one.
+REQUEST = {"hidden": [30, 20], "epochs": 60, "batch_size": 1, "sampler": "pcd", "learning_rate": 0.005, "seed": 7}
 
 
 def submit(api):
