@@ -12,8 +12,8 @@ from sqlalchemy import delete, insert
 from benchmarks.queue_rig import deployment
 from hypnic.schemas.jobs import Fit
 from hypnic.settings import Settings
-from hypnic.store.database import Database
-from hypnic.store.tables import MetricRow
+from hypnic.store.database.connections import Database
+from hypnic.store.database.tables import MetricRow
 from tests.dashboard.browser import chromium, new_context, sign_in
 from tests.deployments import bars
 

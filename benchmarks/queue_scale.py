@@ -18,10 +18,10 @@ from benchmarks.queue_rig import deployment
 from hypnic.migrations import schema
 from hypnic.schemas.jobs import Status
 from hypnic.settings import Settings
-from hypnic.store import jobs
-from hypnic.store.database import Database, allow_long_transaction
-from hypnic.store.keys import ensure_admin_key
-from hypnic.store.tables import BlobRow, JobRow, MetricRow, ModelRow, new_id
+from hypnic.store.catalog.keys import ensure_admin_key
+from hypnic.store.database.connections import Database, allow_long_transaction
+from hypnic.store.database.tables import BlobRow, JobRow, MetricRow, ModelRow, new_id
+from hypnic.store.queue import jobs
 from tests.lab import Lab, metric
 
 SIZES = 1000, 100_000

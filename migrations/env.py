@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from hypnic.store.tables import Base
+from hypnic.store.database.tables import Base
 
 context.configure(context.config.attributes["connection"], target_metadata=Base.metadata, render_as_batch=True)
 context.run_migrations()

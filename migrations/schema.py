@@ -9,7 +9,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, text
 
 from hypnic.errors import Unavailable
-from hypnic.store.database import Database, allow_long_transaction
+from hypnic.store.database.connections import Database, allow_long_transaction
 
 FOLDER = Path(__file__).parent
 LOCK = int.from_bytes(b"hypnic")

@@ -14,8 +14,8 @@ from hypnic.errors import Forbidden, InvalidRequest, Unauthorized
 from hypnic.schemas.keys import Scope
 from hypnic.service.context import Context, context_of
 from hypnic.service.problems import documented
-from hypnic.store import keys
-from hypnic.store.tables import KeyRow, UserRow
+from hypnic.store.catalog import keys
+from hypnic.store.database.tables import KeyRow, UserRow
 
 Access = Literal["full", "admin"]
 

@@ -4,10 +4,9 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
-from hypnic.data import transform
+from hypnic.data.columns import transform
 from hypnic.data.split import default_fraction
 from hypnic.errors import InvalidRequest, Mismatch, OverLimit
-from hypnic.schemas.datasets import Profile
 from hypnic.schemas.jobs import Kind
 from hypnic.schemas.models import Architecture
 from hypnic.schemas.options import (
@@ -20,12 +19,13 @@ from hypnic.schemas.options import (
     PretrainRequest,
     WakeSleepRequest,
 )
-from hypnic.schemas.transform import Transform
 from hypnic.service import defaults
 from hypnic.service.defaults import Material
-from hypnic.store import aliases
-from hypnic.store.access import find, find_model_or_job, owned
-from hypnic.store.tables import BlobRow, DatasetRow, JobRow, ModelRow
+from hypnic.spec.layout import Profile
+from hypnic.spec.transform import Transform
+from hypnic.store.catalog import aliases
+from hypnic.store.catalog.access import find, find_model_or_job, owned
+from hypnic.store.database.tables import BlobRow, DatasetRow, JobRow, ModelRow
 
 
 def draw_up(session: Session, request: AnyJobRequest, dataset: DatasetRow) -> JobRow:

@@ -14,7 +14,7 @@ from hypnic.service.serving.chores import Chores
 from hypnic.service.serving.intake import Parsers
 from hypnic.service.serving.scheduler import WAITING_WORK, Scheduler
 from hypnic.settings import Settings
-from hypnic.store.database import Database
+from hypnic.store.database.connections import Database
 
 
 class Context:

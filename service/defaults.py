@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from hypnic.errors import InvalidRequest
 from hypnic.schemas.models import Architecture
 from hypnic.schemas.options import ChosenEffort, ChosenOptions, EvaluateRequest, Options
-from hypnic.schemas.transform import Transform
+from hypnic.spec.transform import Transform
 
 BATCH_SIZE = 100
 FEWEST_UPDATES = 3000  # a small data set gets more epochs to reach this,

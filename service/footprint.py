@@ -7,7 +7,7 @@ from typing import Self
 from hypnic.errors import OverLimit
 from hypnic.schemas.jobs import Kind
 from hypnic.schemas.options import ChosenEffort
-from hypnic.store.tables import JobRow
+from hypnic.store.database.tables import JobRow
 
 FLOAT_BYTES = 4
 WORKSPACE_BYTES = 2**29  # a CUDA context and its libraries' scratch space, or a pass over the rows on a CPU

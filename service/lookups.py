@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from cachetools import TTLCache
 from fastapi.concurrency import run_in_threadpool
 
-from hypnic.store.database import Database
+from hypnic.store.database.connections import Database
 
 Found = TypeVar("Found")
 

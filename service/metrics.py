@@ -10,9 +10,10 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from hypnic.schemas.jobs import Status
-from hypnic.store import clock, workers
-from hypnic.store.database import OUTAGE, Database
-from hypnic.store.tables import JobRow, UserRow
+from hypnic.store.database import clock
+from hypnic.store.database.connections import OUTAGE, Database
+from hypnic.store.database.tables import JobRow, UserRow
+from hypnic.store.queue import workers
 
 log = structlog.get_logger()
 

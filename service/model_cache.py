@@ -13,8 +13,8 @@ from hypnic.errors import Unavailable
 from hypnic.model import Model
 from hypnic.settings import Settings
 from hypnic.store import blobs
-from hypnic.store.database import Database
-from hypnic.store.sources import Source
+from hypnic.store.catalog.sources import Source
+from hypnic.store.database.connections import Database
 
 LOADERS = 2  # a load briefly takes a few times its model's size
 

@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from hypnic.errors import BodyTooLarge, HypnicError, InvalidRequest, TooManyRequests, Unauthorized, Unavailable
 from hypnic.schemas.base import Problem
 from hypnic.service.validation import SEND_JSON, describe
-from hypnic.store.database import OUTAGE
+from hypnic.store.database.connections import OUTAGE
 
 MEDIA_TYPE = "application/problem+json"
 FORESEEN = (HypnicError, HTTPException, RequestValidationError, ClientDisconnect, *OUTAGE)

@@ -12,7 +12,7 @@ import uvicorn
 from hypnic.service.app import create_app
 from hypnic.service.context import Context
 from hypnic.settings import Settings
-from hypnic.store.reconciler import Reconciler
+from hypnic.store.queue.reconciler import Reconciler
 
 SWITCH_SECONDS = 0.0002  # a call that reads the database gives up the GIL dozens of times, and waits this long for each
 

@@ -5,17 +5,18 @@ import hashlib
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from hypnic.data import transform
+from hypnic.data.columns import transform
 from hypnic.errors import Conflict
-from hypnic.schemas.datasets import Profile
 from hypnic.schemas.jobs import Kind
 from hypnic.schemas.options import AnyJobRequest
 from hypnic.service import blueprints
 from hypnic.service.footprint import FLOAT_BYTES, Footprint
 from hypnic.settings import Settings
-from hypnic.store import jobs, users
-from hypnic.store.access import find, owned
-from hypnic.store.tables import BlobRow, DatasetRow, JobRow, new_id
+from hypnic.spec.layout import Profile
+from hypnic.store.catalog import users
+from hypnic.store.catalog.access import find, owned
+from hypnic.store.database.tables import BlobRow, DatasetRow, JobRow, new_id
+from hypnic.store.queue import jobs
 
 
 def submit(session: Session, settings: Settings, owner_id: str, request: AnyJobRequest, key: str | None) -> JobRow:

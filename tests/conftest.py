@@ -38,7 +38,7 @@ def settings(request, tmp_path):
 @pytest.fixture
 def database(settings):
     from hypnic.migrations import schema
-    from hypnic.store.database import Database
+    from hypnic.store.database.connections import Database
 
     database = Database(settings)
     schema.upgrade(database)

@@ -4,14 +4,16 @@ from functools import cache
 
 from sqlalchemy import update
 
+from hypnic.data.columns.transform import profile
 from hypnic.data.table import Table
-from hypnic.data.transform import profile
 from hypnic.schemas.jobs import Fit, Metric
 from hypnic.schemas.options import PretrainRequest, WakeSleepRequest
 from hypnic.schemas.users import UserRequest
 from hypnic.service import submission
-from hypnic.store import blobs, history, jobs, scheduling, users, waiting, workers
-from hypnic.store.tables import DatasetRow, JobRow, UserRow, WorkerRow, new_id
+from hypnic.store import blobs
+from hypnic.store.catalog import users
+from hypnic.store.database.tables import DatasetRow, JobRow, UserRow, WorkerRow, new_id
+from hypnic.store.queue import history, jobs, scheduling, waiting, workers
 from tests.deployments import bars
 
 GIB = 2**30

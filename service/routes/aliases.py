@@ -5,9 +5,9 @@ from hypnic.service.auth import Caller, keyed_router
 from hypnic.service.context import Server
 from hypnic.service.paging import IdCursor
 from hypnic.service.problems import documented
-from hypnic.store import aliases
-from hypnic.store.access import newest_first, owned
-from hypnic.store.tables import AliasRow
+from hypnic.store.catalog import aliases
+from hypnic.store.catalog.access import newest_first, owned
+from hypnic.store.database.tables import AliasRow
 
 router = keyed_router("aliases")
 

@@ -14,7 +14,7 @@ from hypnic.service.auth import keyed_router
 from hypnic.service.context import Server
 from hypnic.service.problems import documented
 from hypnic.service.routes.job_history import JobId
-from hypnic.store.tables import MetricRow
+from hypnic.store.database.tables import MetricRow
 
 router = keyed_router("jobs")
 

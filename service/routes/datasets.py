@@ -2,8 +2,8 @@ from typing import Annotated
 
 from fastapi import Form, UploadFile
 
-from hypnic.data.files.read import read_table
-from hypnic.data.transform import profile
+from hypnic.data.columns.transform import profile
+from hypnic.data.readers.read import read_table
 from hypnic.errors import BodyTooLarge, Conflict, InvalidData, InvalidRequest, NotFound, OverLimit, OverQuota
 from hypnic.schemas.base import Page
 from hypnic.schemas.datasets import Dataset, DatasetDetails, ReadingOptions
@@ -11,9 +11,10 @@ from hypnic.service.auth import Caller, keyed_router
 from hypnic.service.context import Server
 from hypnic.service.paging import IdCursor
 from hypnic.service.problems import documented
-from hypnic.store import blobs, deletion
-from hypnic.store.access import find, newest_first, owned
-from hypnic.store.tables import DatasetRow, new_id
+from hypnic.store import blobs
+from hypnic.store.catalog import deletion
+from hypnic.store.catalog.access import find, newest_first, owned
+from hypnic.store.database.tables import DatasetRow, new_id
 
 router = keyed_router("datasets", max_body_size=None)  # the limit is a setting
 

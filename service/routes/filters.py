@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import Query
 
-from hypnic.data.coding import unit_meanings
+from hypnic.data.columns.coding import unit_meanings
 from hypnic.errors import Conflict, NotFound, OverLimit
 from hypnic.schemas.overviews import Filters, VisibleUnit
 from hypnic.service.auth import keyed_router

@@ -12,9 +12,9 @@ from hypnic.errors import Unavailable
 from hypnic.schemas.workers import Readiness
 from hypnic.service.context import Server
 from hypnic.service.problems import documented
-from hypnic.store import workers
-from hypnic.store.database import Database
-from hypnic.store.tables import WorkerRow
+from hypnic.store.database.connections import Database
+from hypnic.store.database.tables import WorkerRow
+from hypnic.store.queue import workers
 
 router = APIRouter(tags=["health"])
 

@@ -13,8 +13,8 @@ from hypnic.service.auth import Caller, CallerKey, keyed_router
 from hypnic.service.context import Server
 from hypnic.service.paging import NumberCursor
 from hypnic.service.problems import documented
-from hypnic.store.access import find, in_order
-from hypnic.store.tables import CheckpointRow, EventRow, JobRow, KeyRow, MetricRow
+from hypnic.store.catalog.access import find, in_order
+from hypnic.store.database.tables import CheckpointRow, EventRow, JobRow, KeyRow, MetricRow
 
 router = keyed_router("jobs")
 

@@ -14,9 +14,10 @@ from hypnic.service.auth import Caller, keyed_router
 from hypnic.service.context import Server
 from hypnic.service.paging import IdCursor
 from hypnic.service.problems import documented
-from hypnic.store import deletion, jobs, waiting
-from hypnic.store.access import find, newest_first, owned
-from hypnic.store.tables import JobRow
+from hypnic.store.catalog import deletion
+from hypnic.store.catalog.access import find, newest_first, owned
+from hypnic.store.database.tables import JobRow
+from hypnic.store.queue import jobs, waiting
 
 router = keyed_router("jobs")
 

@@ -5,8 +5,8 @@ from hypnic.service.auth import Caller, keyed_router
 from hypnic.service.context import Server
 from hypnic.service.paging import IdCursor
 from hypnic.service.problems import documented
-from hypnic.store import keys
-from hypnic.store.access import newest_first
+from hypnic.store.catalog import keys
+from hypnic.store.catalog.access import newest_first
 
 router, admin_router = keyed_router("keys"), keyed_router("keys", access="admin")
 

@@ -14,10 +14,11 @@ from hypnic.service.auth import Caller, keyed_router
 from hypnic.service.context import Server
 from hypnic.service.paging import IdCursor
 from hypnic.service.problems import documented
-from hypnic.store import aliases, blobs, deletion
-from hypnic.store.access import find_model, newest_first, owned
-from hypnic.store.sources import find_source
-from hypnic.store.tables import ModelRow, UserRow
+from hypnic.store import blobs
+from hypnic.store.catalog import aliases, deletion
+from hypnic.store.catalog.access import find_model, newest_first, owned
+from hypnic.store.catalog.sources import find_source
+from hypnic.store.database.tables import ModelRow, UserRow
 
 router = keyed_router("models")
 

@@ -13,9 +13,10 @@ from hypnic.schemas.options import MAX_LAYERS, ChosenOptions
 from hypnic.service.auth import Caller, keyed_router
 from hypnic.service.context import Context, Server
 from hypnic.service.problems import documented
-from hypnic.store import blobs, history
-from hypnic.store.access import find
-from hypnic.store.tables import CheckpointRow, JobRow, ModelRow, new_id
+from hypnic.store import blobs
+from hypnic.store.catalog.access import find
+from hypnic.store.database.tables import CheckpointRow, JobRow, ModelRow, new_id
+from hypnic.store.queue import history
 
 import_router = keyed_router("models", max_body_size=None)  # the limit is a setting
 snapshot_router = keyed_router("jobs")

@@ -5,9 +5,9 @@ from hypnic.schemas.jobs import Status
 from hypnic.schemas.overviews import Queue, UserShare
 from hypnic.service.auth import Caller, keyed_router
 from hypnic.service.context import Server
-from hypnic.store import shares, waiting
-from hypnic.store.access import owned
-from hypnic.store.tables import UNFINISHED, JobRow, UserRow
+from hypnic.store.catalog.access import owned
+from hypnic.store.database.tables import UNFINISHED, JobRow, UserRow
+from hypnic.store.queue import shares, waiting
 
 router = keyed_router("queue", tag="jobs")
 

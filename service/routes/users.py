@@ -10,9 +10,10 @@ from hypnic.service.auth import Caller, keyed_router
 from hypnic.service.context import Server
 from hypnic.service.paging import IdCursor
 from hypnic.service.problems import documented
-from hypnic.store import keys, shares, users
-from hypnic.store.access import newest_first
-from hypnic.store.tables import UserRow
+from hypnic.store.catalog import keys, users
+from hypnic.store.catalog.access import newest_first
+from hypnic.store.database.tables import UserRow
+from hypnic.store.queue import shares
 
 router, admin_router = keyed_router("me", tag="users"), keyed_router("users", access="admin")
 

@@ -5,8 +5,8 @@ from hypnic.service.auth import Caller, keyed_router
 from hypnic.service.context import Server
 from hypnic.service.paging import IdCursor
 from hypnic.service.problems import documented
-from hypnic.store import workers
-from hypnic.store.tables import UserRow
+from hypnic.store.database.tables import UserRow
+from hypnic.store.queue import workers
 
 router, admin_router = keyed_router("workers"), keyed_router("workers", access="admin")
 

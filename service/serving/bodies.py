@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 from pydantic_core import from_json
 
-from hypnic.data.cells import to_cells
-from hypnic.data.files.request import read_rows
+from hypnic.data.columns.cells import to_cells
+from hypnic.data.readers.request import read_rows
 from hypnic.errors import InvalidRequest, OverLimit
 from hypnic.schemas.base import Request
 from hypnic.schemas.calls import RowsRequest
 from hypnic.schemas.datasets import ReadingOptions
-from hypnic.schemas.transform import Transform
 from hypnic.service.validation import SEND_JSON, describe
+from hypnic.spec.transform import Transform
 
 Asked = TypeVar("Asked", bound=Request)
 

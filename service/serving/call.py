@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
-from hypnic.data.cells import Cells
+from hypnic.data.columns.cells import Cells
 from hypnic.errors import InvalidRequest, NotFound, OverLimit
 from hypnic.model import Model, Order
 from hypnic.service import auth
@@ -22,7 +22,7 @@ from hypnic.service.serving.budget import Claim
 from hypnic.service.serving.forms import Answer
 from hypnic.service.serving.intake import read_body
 from hypnic.service.serving.scheduler import LIGHT_WORK, work_of
-from hypnic.store.sources import Source, find_source
+from hypnic.store.catalog.sources import Source, find_source
 
 MAX_ROW_STEPS = 2_000_000
 MAX_OPTIONS_BYTES = 2**22  # a body with no rows but `clamp`

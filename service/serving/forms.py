@@ -12,11 +12,11 @@ import orjson
 from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
-from hypnic.data.files import write
+from hypnic.data.writers import rows as write
 from hypnic.errors import NotAcceptable
 from hypnic.schemas.models import image_shape
-from hypnic.schemas.transform import Transform
 from hypnic.service.serving import pictures
+from hypnic.spec.transform import Transform
 
 JSON, NPY, CSV, PNG, FASTA = "application/json", "application/x-npy", "text/csv", "image/png", "text/x-fasta"
 OF_NUMBERS, OF_ROWS = (JSON, NPY, CSV), (JSON, NPY, CSV, PNG, FASTA)

@@ -15,10 +15,10 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hypnic.errors import BodyTooLarge, RequestTimeout
-from hypnic.schemas.transform import Transform
 from hypnic.service.serving.bodies import LARGE, Asked, Parsed, Reading
 from hypnic.service.serving.budget import Claim
 from hypnic.service.serving.chores import Chores
+from hypnic.spec.transform import Transform
 
 SILENCE_SECONDS = 60
 SWELLING = 8  # what a byte of a body takes as cells and units: "0," becomes two float32s and a float64

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from hypnic.schemas.models import image_shape
-from hypnic.schemas.transform import Transform
+from hypnic.spec.transform import Transform
 
 GAP = 128  # the grey of the lines between images
 

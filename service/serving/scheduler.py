@@ -9,16 +9,15 @@ import time
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Generator, Hashable
-from concurrent.futures import ThreadPoolExecutor
 from contextvars import Context
 from typing import Any
 
-import torch
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from hypnic.model import Model, Order
 from hypnic.service.serving.chores import Chores
+from hypnic.service.serving.threads import device_thread
 
 # Work is counted in multiplications, of which a core does some 100 million a millisecond.
 LOOP_WORK, LOOP_SECONDS = 10**8, 0.004  # a pass of less runs on the event loop
@@ -34,19 +33,6 @@ Lane = tuple[str, int]  # the user, and the size of its passes
 
 def work_of(order: Order, width: int) -> int:
     return order.work + order.count * (order.steps * STEP_WORK + width * UNIT_WORK)
-
-
-def _device_thread() -> ThreadPoolExecutor:
-    """The only thread of this process that shares its work between the cores.
-
-    OpenMP makes a team for each thread that does. With more threads than cores in its teams, it puts them to sleep
-    between one product and the next, and waking them takes longer than a product.
-    """
-    thread, cores = ThreadPoolExecutor(1, "device"), torch.get_num_threads()
-    thread.submit(torch.get_num_threads)  # a thread's first such call sets it to the process's latest choice
-    thread.submit(torch.set_num_threads, cores).result()
-    torch.set_num_threads(1)  # for this thread, and those yet to use torch
-    return thread
 
 
 class _Pass:
@@ -76,7 +62,7 @@ class Scheduler:
     """Its state belongs to the event loop."""
 
     def __init__(self, chores: Chores) -> None:
-        self._chores, self._thread = chores, _device_thread()
+        self._chores, self._thread = chores, device_thread()
         self._lanes: dict[Lane, deque[_Pass]] = {}  # in the order of their next turns
         self._open: dict[Hashable, _Pass] = {}  # of each kind, the latest light pass, until it begins
         self._quick: LRUCache[Hashable, bool] = LRUCache(1024)  # whether a kind's last pass was: a first one is not

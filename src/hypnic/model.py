@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from hypnic import model_file
-from hypnic.data.coding import filled, from_units, to_units
+from hypnic.data.columns.coding import filled, from_units, to_units
+from hypnic.data.columns.transform import label_position
 from hypnic.data.table import Label
-from hypnic.data.transform import label_position
 from hypnic.engine.backend import Precision
 from hypnic.engine.conditioning import SWEEPS
 from hypnic.engine.serving.answering import CHAIN_STEPS, Answerer, Question

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError
 from torch import Tensor
 
-from hypnic.data.transform import bare
+from hypnic.data.columns.transform import bare
 from hypnic.engine.classifier import Classifier
 from hypnic.engine.dbn import DBN
 from hypnic.engine.helmholtz import Helmholtz
@@ -21,7 +21,7 @@ from hypnic.engine.network import Network
 from hypnic.engine.starts import MOST_CLUSTERS, Starts
 from hypnic.engine.units import Connection, one_hot
 from hypnic.errors import InvalidData
-from hypnic.schemas.transform import Transform
+from hypnic.spec.transform import Transform
 
 FORMAT = 2
 LARGEST = 1e6  # of a value. Sums of larger ones could overflow

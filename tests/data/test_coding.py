@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from hypnic.data.coding import dataset_units, filled, from_units, log_jacobian, to_units, unit_meanings
+from hypnic.data.columns.coding import dataset_units, filled, from_units, log_jacobian, to_units, unit_meanings
+from hypnic.data.columns.transform import check_dataset, fit, profile
 from hypnic.data.table import Table
-from hypnic.data.transform import check_dataset, fit, profile
 from hypnic.errors import InvalidData, Mismatch
-from hypnic.schemas.transform import Transform
+from hypnic.spec.transform import Transform
 
 NAN = np.nan
 KINDS = {

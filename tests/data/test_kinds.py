@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from hypnic.data import table as tables
-from hypnic.data.coding import from_units, to_units
+from hypnic.data.columns.coding import from_units, to_units
+from hypnic.data.columns.transform import fit, profile
 from hypnic.data.table import Table
-from hypnic.data.transform import fit, profile
 from hypnic.errors import InvalidData
 
 RANDOM = np.random.default_rng(0)

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from hypnic.data.transform import fit, profile
+from hypnic.data.columns.transform import fit, profile
 from hypnic.errors import InvalidData, OverLimit
 from tests.data.files import IDX_CODES, csv, idx, npy, npz, parquet, read, spelled
 

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hypnic.data.cells import spelled, to_cells
-from hypnic.data.files import write
-from hypnic.data.files.request import read_rows
-from hypnic.data.transform import fit, profile
+from hypnic.data.columns.cells import spelled, to_cells
+from hypnic.data.columns.transform import fit, profile
+from hypnic.data.readers.request import read_rows
+from hypnic.data.writers import rows as write
 from hypnic.errors import Mismatch, OverLimit
 from tests.data.files import idx, npy, parquet, read
 

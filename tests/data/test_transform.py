@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from hypnic.data.coding import to_units
+from hypnic.data.columns.coding import to_units
+from hypnic.data.columns.transform import check_dataset, fit, label_position, profile
 from hypnic.data.table import Table
-from hypnic.data.transform import check_dataset, fit, label_position, profile
 from hypnic.errors import Mismatch
 
 

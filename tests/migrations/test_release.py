@@ -11,7 +11,7 @@ from alembic import command
 from sqlalchemy import LargeBinary, MetaData, null
 
 from hypnic.migrations import schema
-from hypnic.store.database import Database
+from hypnic.store.database.connections import Database
 from tests.deployments import embedded
 
 RELEASED = json.loads(gzip.decompress(Path(__file__).with_name("release-0.1.json.gz").read_bytes()))

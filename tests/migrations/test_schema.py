@@ -7,9 +7,9 @@ from sqlalchemy import text
 
 from hypnic.errors import Unavailable
 from hypnic.migrations import schema
-from hypnic.store import keys
-from hypnic.store.database import Database
-from hypnic.store.tables import Base
+from hypnic.store.catalog import keys
+from hypnic.store.database.connections import Database
+from hypnic.store.database.tables import Base
 from tests.deployments import CLEAN_ENVIRONMENT, HYPNIC
 
 

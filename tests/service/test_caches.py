@@ -10,8 +10,9 @@ from hypnic.model import Model
 from hypnic.schemas.users import UserRequest
 from hypnic.service.lookups import Lookups
 from hypnic.service.model_cache import ModelCache
-from hypnic.store import blobs, users
-from hypnic.store.sources import Source
+from hypnic.store import blobs
+from hypnic.store.catalog import users
+from hypnic.store.catalog.sources import Source
 
 TENSORS = {"weight": np.sin(np.arange(8)).reshape(4, 2), "visible_bias": np.zeros(4), "hidden_bias": np.zeros(2)}
 FILE = safetensors.numpy.save({f"layers.0.{name}": tensor for name, tensor in TENSORS.items()})

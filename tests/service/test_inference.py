@@ -6,7 +6,7 @@ import safetensors.numpy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hypnic.data.transform import bare
+from hypnic.data.columns.transform import bare
 from hypnic.errors import OverLimit
 from hypnic.model import Model
 from hypnic.schemas.calls import RowsRequest

@@ -4,9 +4,9 @@ from sqlalchemy import event, select
 from hypnic.errors import Conflict
 from hypnic.migrations import schema
 from hypnic.settings import Settings
-from hypnic.store import backup
-from hypnic.store.database import Database
-from hypnic.store.tables import Base
+from hypnic.store.database import backup
+from hypnic.store.database.connections import Database
+from hypnic.store.database.tables import Base
 
 
 def contents(database):

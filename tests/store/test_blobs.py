@@ -5,7 +5,7 @@ from sqlalchemy import func, select, update
 
 from hypnic.errors import HypnicError
 from hypnic.store import blobs
-from hypnic.store.tables import ChunkRow
+from hypnic.store.database.tables import ChunkRow
 
 
 @pytest.fixture(autouse=True)

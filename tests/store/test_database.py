@@ -1,8 +1,8 @@
 import psycopg
 import pytest
 
-from hypnic.store import users
-from hypnic.store.database import disconnect_frozen
+from hypnic.store.catalog import users
+from hypnic.store.database.connections import disconnect_frozen
 from tests.servers import wait_for
 
 

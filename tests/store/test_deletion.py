@@ -3,9 +3,10 @@ from sqlalchemy import func, select
 
 from hypnic.errors import Conflict, OverQuota
 from hypnic.schemas.jobs import Failure, Stop
-from hypnic.store import deletion, history, jobs, users
-from hypnic.store.deletion import DAY
-from hypnic.store.tables import ChunkRow, DatasetRow, EventRow, JobRow, MetricRow, ModelRow, UserRow
+from hypnic.store.catalog import deletion, users
+from hypnic.store.catalog.deletion import DAY
+from hypnic.store.database.tables import ChunkRow, DatasetRow, EventRow, JobRow, MetricRow, ModelRow, UserRow
+from hypnic.store.queue import history, jobs
 
 
 def delete(lab, table, id):

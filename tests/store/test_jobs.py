@@ -10,9 +10,19 @@ from sqlalchemy import select
 
 from hypnic.errors import Conflict, NotFound, OverQuota
 from hypnic.schemas.jobs import Failure, Status, Stop
-from hypnic.store import deletion, history, jobs
-from hypnic.store.access import in_order
-from hypnic.store.tables import BlobRow, CheckpointRow, DatasetRow, EventRow, JobRow, MetricRow, ModelRow, UserRow
+from hypnic.store.catalog import deletion
+from hypnic.store.catalog.access import in_order
+from hypnic.store.database.tables import (
+    BlobRow,
+    CheckpointRow,
+    DatasetRow,
+    EventRow,
+    JobRow,
+    MetricRow,
+    ModelRow,
+    UserRow,
+)
+from hypnic.store.queue import history, jobs
 
 CRASHED = Failure(code="crashed", detail="")
 

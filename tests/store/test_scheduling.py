@@ -6,9 +6,10 @@ import pytest
 
 from hypnic.errors import OverQuota
 from hypnic.schemas.jobs import Status, Stop
-from hypnic.store import jobs, scheduling, shares, users, workers
-from hypnic.store.scheduling import Memory
-from hypnic.store.tables import JobRow, UserRow, WorkerRow
+from hypnic.store.catalog import users
+from hypnic.store.database.tables import JobRow, UserRow, WorkerRow
+from hypnic.store.queue import jobs, scheduling, shares, workers
+from hypnic.store.queue.scheduling import Memory
 from tests.lab import GIB
 
 MIN_RUN = 60

@@ -1,7 +1,7 @@
 import os
 
 from hypnic.store import blobs
-from hypnic.worker.dataset_cache import DatasetCache
+from hypnic.worker.trainer.dataset_cache import DatasetCache
 
 
 def test_it_drops_deleted_data_and_the_least_recently_used_past_its_limit(lab, settings, database):

@@ -7,11 +7,12 @@ import psutil
 import pytest
 
 from hypnic.schemas.jobs import Status, Stop
-from hypnic.store import blobs, jobs
-from hypnic.store.scheduling import Memory
-from hypnic.store.tables import DatasetRow, JobRow
-from hypnic.worker import memory
-from hypnic.worker.app import Worker
+from hypnic.store import blobs
+from hypnic.store.database.tables import DatasetRow, JobRow
+from hypnic.store.queue import jobs
+from hypnic.store.queue.scheduling import Memory
+from hypnic.worker.supervisor import memory
+from hypnic.worker.supervisor.app import Worker
 from tests.deployments import TRAINER, alive
 from tests.lab import GIB
 from tests.servers import wait_for

@@ -11,8 +11,8 @@ from hypnic.cli import servers
 from hypnic.errors import InvalidRequest, Unavailable
 from hypnic.migrations import schema
 from hypnic.settings import Settings
-from hypnic.store import backup
-from hypnic.store.database import Database
+from hypnic.store.database import backup
+from hypnic.store.database.connections import Database
 
 
 def save(settings: Settings, file: Path) -> None:

@@ -22,8 +22,8 @@ from hypnic.client import local
 from hypnic.errors import InvalidRequest, Unavailable
 from hypnic.migrations import schema
 from hypnic.settings import Settings
-from hypnic.store.database import Database
-from hypnic.store.keys import ensure_admin_key
+from hypnic.store.catalog.keys import ensure_admin_key
+from hypnic.store.database.connections import Database
 
 WAY_IN = """\
 Hypnic is at {url}
@@ -59,7 +59,7 @@ def migrate(settings: Settings) -> None:
 
 
 def up(settings: Settings, host: str, port: int) -> None:
-    from hypnic.worker.devices import usable_devices
+    from hypnic.worker.trainer.devices import usable_devices
 
     with _listen(host, port) as listener:
         migrate(settings)
@@ -77,12 +77,12 @@ def api(settings: Settings, host: str, port: int) -> None:
 def workers(settings: Settings, device: str | None) -> None:
     _require_tables(settings)
     if device is None:
-        from hypnic.worker.devices import usable_devices
+        from hypnic.worker.trainer.devices import usable_devices
 
         with _workers(settings, usable_devices(), threading.Event()):
             signal.pause()
     elif re.fullmatch(r"cpu|cuda:\d+", device):
-        from hypnic.worker.app import Worker
+        from hypnic.worker.supervisor.app import Worker
 
         Worker(settings, device).run()
     else:

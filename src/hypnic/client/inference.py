@@ -16,7 +16,7 @@ from hypnic.client.connection import Connection, json_body, segment
 from hypnic.client.formats import MEDIA_TYPES, Call, Format
 from hypnic.client.models import Models
 from hypnic.errors import BodyTooLarge, Conflict, HypnicError, Mismatch, NotAcceptable, OverLimit
-from hypnic.schemas.base import Label
+from hypnic.spec.base import Label
 
 ARRAYS = f"{MEDIA_TYPES['npy']}, {MEDIA_TYPES['json']};q=0.5"
 BATCH_BYTES = 2**25

@@ -10,8 +10,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from hypnic.schemas.columns import Kind
 from hypnic.schemas.datasets import Reading
+from hypnic.spec.columns import Kind
 
 Label = int | float | str
 BLOCK_CELLS = 2**21  # how much of a table is in memory at once

@@ -2,9 +2,10 @@
 
 from typing import Annotated, Generic, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, StrictFloat, StrictInt, StrictStr
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, StrictInt
 
-Label = StrictInt | StrictFloat | StrictStr
+from hypnic.spec.base import Record
+
 Seed = Annotated[StrictInt, Field(ge=0, lt=2**32)]
 
 Item = TypeVar("Item")
@@ -19,9 +20,8 @@ def example(**body: JsonValue) -> ConfigDict:
     return ConfigDict(json_schema_extra={"examples": [body]})
 
 
-class Reply(BaseModel):
-    # `defer_build` spares a command the time to compile schemas that it never uses.
-    model_config = ConfigDict(from_attributes=True, use_attribute_docstrings=True, defer_build=True)
+class Reply(Record):
+    pass
 
 
 class Page(Reply, Generic[Item]):

@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, SkipValidation, StrictBool, StrictFloat, StrictInt
 
-from hypnic.schemas.base import Label, Reply, Request, Seed, example
+from hypnic.schemas.base import Reply, Request, Seed, example
+from hypnic.spec.base import Label
 
 Cell = float | str
 # numpy checks the cells, many times faster than pydantic would.

@@ -4,8 +4,9 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
-from hypnic.schemas.base import Label, Reply
+from hypnic.schemas.base import Reply
 from hypnic.schemas.options import ChosenEffort, ChosenOptions, DeviceKind
+from hypnic.spec.base import Label
 
 
 class Kind(StrEnum):

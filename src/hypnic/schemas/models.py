@@ -7,7 +7,7 @@ from enum import StrEnum
 from pydantic import StrictBool, computed_field
 
 from hypnic.schemas.base import Reply, Request, example
-from hypnic.schemas.transform import Transform
+from hypnic.spec.transform import Transform
 
 CHANNELS = (3, 4)
 SMALLEST_SIDE = 8  # of flat rows that are taken for square images

@@ -1,7 +1,8 @@
 """Replies that gather in one call what would otherwise take many: the queue, a job's curves, a model's filters."""
 
-from hypnic.schemas.base import Label, Reply
+from hypnic.schemas.base import Reply
 from hypnic.schemas.jobs import Job
+from hypnic.spec.base import Label
 
 
 class UserShare(Reply):

@@ -12,10 +12,10 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from hypnic.errors import HypnicError, NotFound
-from hypnic.store import users
-from hypnic.store.clock import Now
-from hypnic.store.database import OUTAGE, Database
-from hypnic.store.tables import BlobRow, ChunkRow, new_id
+from hypnic.store.catalog import users
+from hypnic.store.database.clock import Now
+from hypnic.store.database.connections import OUTAGE, Database
+from hypnic.store.database.tables import BlobRow, ChunkRow, new_id
 
 CHUNK_BYTES = 2**22
 DRAFT_SECONDS = 600  # counted from the last chunk

@@ -1,0 +1,1 @@
+"""Between the user's cells and a network's visible units."""

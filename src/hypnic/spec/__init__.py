@@ -1,0 +1,1 @@
+"""What a model and its columns are. It needs no torch."""

@@ -1,0 +1,55 @@
+"""What the rows of a data set or of a model look like."""
+
+from typing import Self
+
+from pydantic import Field
+
+from hypnic.spec.base import Record
+from hypnic.spec.columns import Run, Spellings
+
+LISTED = 1000
+
+
+class Layout(Record):
+    """What a row looks like."""
+
+    columns: int
+    """Those that are learned: not the label, the weight, or any that were left out."""
+    row_shape: list[int]
+    column_names: list[str] | None
+    kinds: list[Run]
+    """In the order of the columns."""
+    other_columns: list[str | int] = Field(default_factory=list)
+    """The file's columns that are not learned: their names, or their positions if it has no header."""
+    missing_as: list[str] = Field(default_factory=list)
+    """The upload's `missing`, which holds for later rows too."""
+    classes: Spellings
+    """The labels that occur; empty if there are none."""
+    whole_numbers: bool
+
+    def each_kind(self) -> list[Run]:
+        """One for each column."""
+        return [run for run in self.kinds for _ in range(run.count)]
+
+    def brief(self) -> Self:
+        """For a list of many, in which what would have an entry for each of a great many columns is left empty."""
+        lists = {name: getattr(self, name) or () for name in ("column_names", "kinds", "other_columns")}
+        return self.model_copy(update={name: [] for name, entries in lists.items() if len(entries) > LISTED})
+
+    def name_of(self, column: int) -> str:
+        """For a message."""
+        return f"column {self.column_names[column]!r:.60}" if self.column_names else f"column {column + 1}"
+
+
+class Profile(Layout):
+    """All that must be known of a data set to accept a job without reading its rows."""
+
+    rows: int
+    minimum: float
+    maximum: float
+    missing: int
+    """How many cells have no value."""
+    density: float | None
+    """If every column is binary: the mean share of a column's rarer value."""
+    weighted: bool
+    """Whether the rows have weights."""

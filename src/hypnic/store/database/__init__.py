@@ -1,0 +1,1 @@
+"""The tables, and connections that behave alike on SQLite and PostgreSQL."""

@@ -1,0 +1,309 @@
+"""The tables. Every change here needs a migration."""
+
+import secrets
+import time
+from typing import Any, ClassVar
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Double,
+    Enum,
+    ForeignKey,
+    Index,
+    MetaData,
+    UniqueConstraint,
+    false,
+)
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+from hypnic.schemas.datasets import Reading
+from hypnic.schemas.jobs import Environment, Evaluation, Failure, Fit, Kind, Metric, Progress, Status, Stop
+from hypnic.schemas.keys import Scope
+from hypnic.schemas.models import Architecture
+from hypnic.schemas.options import ChosenEffort, ChosenOptions, DeviceKind
+from hypnic.spec.columns import Run
+from hypnic.spec.transform import Transform
+from hypnic.store.database.clock import Now
+from hypnic.store.database.documents import Document, LargeDocument
+
+
+def new_id(prefix: str) -> str:
+    """Ids sort by age, so an id is its own cursor."""
+    return f"{prefix}_{time.time_ns() // 1000:014x}{secrets.token_hex(6)}"
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        }
+    )
+    type_annotation_map: ClassVar[dict[Any, Any]] = {
+        int: BigInteger,
+        float: Double,
+        dict[str, Any]: JSON,
+        list[Any]: JSON,
+        list[int]: JSON,
+        **{
+            names: Enum(names, native_enum=False, length=16, values_callable=lambda names: list(map(str, names)))
+            for names in (Architecture, DeviceKind, Kind, Scope, Status, Stop)
+        },
+        **{schema: Document(schema) for schema in (Environment, Failure, Fit, Progress, Reading)},
+        Transform: LargeDocument(Transform),
+    }
+
+
+class Tally:
+    """Kept up as jobs move, so that no limit, claim or scrape has to count rows."""
+
+    # The jobs that have this status now.
+    queued: Mapped[int] = mapped_column(default=0)
+    running: Mapped[int] = mapped_column(default=0)
+    paused: Mapped[int] = mapped_column(default=0)
+    # How often each has ever happened.
+    succeeded: Mapped[int] = mapped_column(default=0)
+    failed: Mapped[int] = mapped_column(default=0)
+    cancelled: Mapped[int] = mapped_column(default=0)
+    crashes: Mapped[int] = mapped_column(default=0)
+
+
+class UserRow(Base, Tally):
+    __tablename__ = "users"
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=lambda: new_id("user"))
+    name: Mapped[str] = mapped_column(unique=True)
+    is_admin: Mapped[bool]
+    weight: Mapped[float]
+    max_queued: Mapped[int | None]
+    max_running: Mapped[int | None]
+    max_bytes: Mapped[int | None]
+    device_seconds: Mapped[float] = mapped_column(default=0)  # of the attempts that have ended,
+    charged_at: Mapped[float] = mapped_column(default=0)  # as they had decayed by this time
+
+    @property
+    def may_run_more(self) -> bool:
+        return self.max_running is None or self.running < self.max_running
+
+
+class WorkerRow(Base):
+    __tablename__ = "workers"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    host: Mapped[str]
+    pid: Mapped[int]
+    device: Mapped[str]
+    kind: Mapped[DeviceKind]
+    platform: Mapped[str]
+    slots: Mapped[int]
+    total_bytes: Mapped[int]
+    free_bytes: Mapped[int]
+    drained: Mapped[bool] = mapped_column(default=False)
+    heartbeat_at: Mapped[float]
+    lease_ends_at: Mapped[float]
+
+
+class Owned(Base):
+    __abstract__ = True
+    noun: ClassVar[str]
+
+    id: Mapped[str] = mapped_column(primary_key=True, sort_order=-1)
+    owner_id: Mapped[str] = mapped_column(ForeignKey("users.id"), sort_order=-1)
+    created_at: Mapped[float] = mapped_column(default=Now(), sort_order=-1)
+
+
+class KeyRow(Owned):
+    __tablename__ = "keys"
+    noun = "key"
+
+    digest: Mapped[str] = mapped_column(unique=True)
+    scope: Mapped[Scope]
+    label: Mapped[str]
+    owner: Mapped[UserRow] = relationship(lazy="joined", innerjoin=True)
+
+    @property
+    def user(self) -> str:
+        return self.owner.name
+
+
+class BlobRow(Base):
+    __tablename__ = "blobs"
+    __table_args__ = (Index(None, "owner_id", "size"),)
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    owner_id: Mapped[str] = mapped_column(ForeignKey("users.id"))
+    size: Mapped[int]
+    digest: Mapped[str] = mapped_column(index=True)
+    expires_at: Mapped[float | None] = mapped_column(index=True)  # None once it is published
+
+
+class ChunkRow(Base):
+    __tablename__ = "chunks"
+
+    blob_id: Mapped[str] = mapped_column(ForeignKey("blobs.id", ondelete="CASCADE"), primary_key=True)
+    start: Mapped[int] = mapped_column(primary_key=True)
+    content: Mapped[bytes]
+
+
+class HasBlob:
+    """Deleting the blob deletes the row that names it."""
+
+    blob_id: Mapped[str] = mapped_column(ForeignKey("blobs.id", ondelete="CASCADE"), index=True)
+
+
+class DatasetRow(Owned, HasBlob):
+    __tablename__ = "datasets"
+    __table_args__ = (Index(None, "owner_id", "id"),)
+    noun = "data set"
+
+    name: Mapped[str]
+    rows: Mapped[int]
+    columns: Mapped[int]
+    row_shape: Mapped[list[int]]
+    column_names: Mapped[list[Any] | None]
+    classes: Mapped[list[Any]]
+    minimum: Mapped[float]
+    maximum: Mapped[float]
+    whole_numbers: Mapped[bool]
+    kinds: Mapped[list[Run]] = mapped_column(LargeDocument(list[Run]), nullable=True)
+    other_columns: Mapped[list[Any]] = mapped_column(nullable=True)
+    missing_as: Mapped[list[Any]] = mapped_column(nullable=True)
+    missing: Mapped[int] = mapped_column(server_default="0")
+    density: Mapped[float | None]
+    weighted: Mapped[bool] = mapped_column(server_default=false())
+    reading: Mapped[Reading | None]
+
+
+class Lineage:
+    """What a model is and where it comes from. The ids are history, not foreign keys: they outlive what they name."""
+
+    parent: Mapped[str | None]
+    architecture: Mapped[Architecture]
+    hidden: Mapped[list[int]]
+    label_group: Mapped[bool]
+    finetuned: Mapped[bool]
+    transform: Mapped[Transform]
+
+    def shape(self) -> dict[str, Any]:
+        return {
+            name: getattr(self, name) for name in ("architecture", "hidden", "label_group", "finetuned", "transform")
+        }
+
+
+class ModelRow(Owned, HasBlob, Lineage):
+    __tablename__ = "models"
+    __table_args__ = (Index(None, "owner_id", "id"), Index(None, "shared", "id"))
+    noun = "model"
+
+    job: Mapped[str | None]
+    dataset: Mapped[str | None]
+    held_out: Mapped[float]  # the fraction of the data set that it was not trained on
+    shared: Mapped[bool] = mapped_column(default=False)
+
+
+class AliasRow(Owned):
+    __tablename__ = "aliases"
+    __table_args__ = (UniqueConstraint("owner_id", "name"),)
+    noun = "alias"
+
+    name: Mapped[str]
+    model: Mapped[str] = mapped_column(ForeignKey("models.id", ondelete="CASCADE"), index=True)
+    moved_at: Mapped[float]
+
+
+class JobRow(Owned, Lineage):
+    __tablename__ = "jobs"
+    __table_args__ = (
+        Index(None, "owner_id", "id"),
+        Index(None, "status", "id"),
+        Index(None, "owner_id", "idempotency_key", unique=True),
+    )
+    noun = "job"
+
+    kind: Mapped[Kind]
+    dataset: Mapped[str]
+    options: Mapped[ChosenOptions | ChosenEffort] = mapped_column(Document(ChosenOptions | ChosenEffort))
+    model: Mapped[str | None] = mapped_column(unique=True)
+    idempotency_key: Mapped[str | None]
+    request_digest: Mapped[str]
+
+    device: Mapped[DeviceKind]
+    priority: Mapped[int]
+    memory_bytes: Mapped[int]  # an estimate, raised if the job runs out
+    storage_bytes: Mapped[int]  # an estimate of its checkpoints and model
+    waits_for: Mapped[str | None] = mapped_column(index=True)  # the unfinished job that makes its parent
+    platform: Mapped[str | None]  # that of its first worker
+    starts_after: Mapped[float] = mapped_column(default=0)
+    preempts_after: Mapped[float] = mapped_column(default=0)
+
+    status: Mapped[Status]
+    stop: Mapped[Stop | None]
+    attempt: Mapped[int] = mapped_column(default=0)
+    crashes: Mapped[int] = mapped_column(default=0)  # since the last checkpoint
+    started_at: Mapped[float | None]
+    finished_at: Mapped[float | None] = mapped_column(index=True)
+
+    # The latest attempt.
+    worker_id: Mapped[str | None]
+    device_share: Mapped[float] = mapped_column(default=0)
+    claimed_at: Mapped[float] = mapped_column(default=0)
+    lease_ends_at: Mapped[float | None]
+
+    progress: Mapped[Progress] = mapped_column(default=Progress())
+    environment: Mapped[Environment | None]
+    result: Mapped[Metric | Evaluation | None] = mapped_column(Document(Metric | Evaluation))
+    error: Mapped[Failure | None]
+    last_event: Mapped[int] = mapped_column(default=0)
+
+    @property
+    def held_out(self) -> float:
+        return self.options.fraction_held_out if isinstance(self.options, ChosenOptions) else 0
+
+    @property
+    def datasets(self) -> list[str]:
+        """All that it reads."""
+        return [self.dataset, *filter(None, [self.options.other_dataset])]
+
+
+Index("ix_jobs_in_turn", JobRow.owner_id, JobRow.status, JobRow.priority.desc(), JobRow.id)
+
+UNFINISHED = JobRow.status.in_([status for status in Status if not status.finished])
+
+
+class OfJob(Base):
+    """Numbered within the job and written under its lock, so a reader that follows the ids misses none."""
+
+    __abstract__ = True
+
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True, sort_order=-1)
+    id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
+
+
+class EventRow(OfJob):
+    __tablename__ = "events"
+
+    name: Mapped[str]
+    data: Mapped[dict[str, Any]]
+
+
+class MetricRow(OfJob):
+    __tablename__ = "metrics"
+
+    stage: Mapped[str]
+    epoch: Mapped[int]
+    training: Mapped[Fit]
+    validation: Mapped[Fit | None]
+    free_energy_gap: Mapped[float | None]
+    rows_per_second: Mapped[float]
+
+
+class CheckpointRow(OfJob, HasBlob):
+    __tablename__ = "checkpoints"
+
+    stage: Mapped[str]
+    epoch: Mapped[int | None]
+    ends_stage: Mapped[bool]
+    created_at: Mapped[float] = mapped_column(default=Now())

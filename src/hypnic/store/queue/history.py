@@ -1,0 +1,59 @@
+"""What a job leaves behind as it runs: events, metrics and checkpoints. Writers hold the job's lock."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from sqlalchemy import delete, func, select
+from sqlalchemy.orm import Session
+
+from hypnic.schemas.jobs import Environment, Metric
+from hypnic.store.database.tables import BlobRow, CheckpointRow, EventRow, JobRow, MetricRow
+
+
+def add_event(session: Session, job: JobRow, name: str, data: dict[str, Any]) -> None:
+    job.last_event += 1
+    session.add(EventRow(job_id=job.id, id=job.last_event, name=name, data=data))
+
+
+def record_environment(session: Session, job: JobRow, environment: Environment) -> None:
+    """A change is an event: from then on the job is sound, but no longer the same as an unbroken run to the bit."""
+    if job.environment not in (None, environment):
+        add_event(session, job, "environment", environment.model_dump())
+    job.environment = environment
+
+
+def add_metrics(session: Session, job: JobRow, metrics: Iterable[Metric]) -> None:
+    """Some may be there already: a commit can succeed and lose its reply, and is then tried again."""
+    stored = session.scalar(select(func.max(MetricRow.id)).where(MetricRow.job_id == job.id)) or 0
+    for metric in metrics:
+        if metric.id > stored:
+            session.add(MetricRow(job_id=job.id, **dict(metric)))
+            add_event(session, job, "metric", metric.model_dump())
+
+
+def metric(session: Session, job_id: str, id: int) -> Metric:
+    return Metric.model_validate(session.get_one(MetricRow, (job_id, id)))
+
+
+def add_checkpoint(
+    session: Session, job: JobRow, blob_id: str, stage: str, epoch: int | None, ends_stage: bool
+) -> None:
+    """It replaces the earlier ones, except those that end a stage."""
+    remove_checkpoints(session, job.id, keep_stage_ends=True)
+    place = {"id": job.last_event + 1, "stage": stage, "epoch": epoch, "ends_stage": ends_stage}
+    session.add(CheckpointRow(job_id=job.id, blob_id=blob_id, **place))
+    add_event(session, job, "checkpoint", place)
+    job.crashes = 0
+
+
+def last_checkpoint(session: Session, job_id: str) -> CheckpointRow | None:
+    return session.scalar(
+        select(CheckpointRow).where(CheckpointRow.job_id == job_id).order_by(CheckpointRow.id.desc()).limit(1)
+    )
+
+
+def remove_checkpoints(session: Session, job_id: str, *, keep_stage_ends: bool = False) -> None:
+    blobs = select(CheckpointRow.blob_id).where(CheckpointRow.job_id == job_id)
+    if keep_stage_ends:
+        blobs = blobs.where(~CheckpointRow.ends_stage)
+    session.execute(delete(BlobRow).where(BlobRow.id.in_(blobs)))

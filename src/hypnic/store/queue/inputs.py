@@ -1,0 +1,26 @@
+"""The data sets and the model that a job reads. None can be deleted while a job that needs it is unfinished."""
+
+from sqlalchemy import or_, select
+from sqlalchemy.orm import Session
+
+from hypnic.errors import Conflict
+from hypnic.store.catalog.access import find, find_model_or_job
+from hypnic.store.database.tables import UNFINISHED, DatasetRow, JobRow, ModelRow
+
+
+def hold(session: Session, job: JobRow) -> None:
+    """Lock them until the job is there to protect them. If the model is still to be made, the job waits for it."""
+    for dataset in job.datasets:
+        find(session, DatasetRow, job.owner_id, dataset, lock=True)
+    parent = job.parent and find_model_or_job(session, job.owner_id, job.parent, lock=True)
+    job.waits_for = parent.id if isinstance(parent, JobRow) else None
+
+
+def require_unused(session: Session, row: DatasetRow | ModelRow) -> None:
+    """The caller holds the row's lock."""
+    others = (JobRow.options[name].as_string() for name in ("validation", "training"))
+    uses = or_(*(column == row.id for column in (JobRow.dataset, JobRow.parent, *others)))
+    if job := session.scalar(select(JobRow).where(UNFINISHED, uses).limit(1)):
+        if job.owner_id != row.owner_id:
+            raise Conflict(f"Another user's unfinished job needs this {row.noun}.")
+        raise Conflict(f"The {job.status} job {job.id} needs this {row.noun}. Wait for it, or cancel it.")

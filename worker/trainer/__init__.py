@@ -1,0 +1,1 @@
+"""The training process: it runs one attempt at a job after another."""
