@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from hypnic.data.readers.read import read_table
+from hypnic.data.readers.upload import read_table
 from hypnic.data.table import Table
 
 Bytes = NDArray[np.uint8]

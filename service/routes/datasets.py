@@ -3,7 +3,7 @@ from typing import Annotated
 from fastapi import Form, UploadFile
 
 from hypnic.data.columns.transform import profile
-from hypnic.data.readers.read import read_table
+from hypnic.data.readers.upload import read_table
 from hypnic.errors import BodyTooLarge, Conflict, InvalidData, InvalidRequest, NotFound, OverLimit, OverQuota
 from hypnic.schemas.base import Page
 from hypnic.schemas.datasets import Dataset, DatasetDetails, ReadingOptions

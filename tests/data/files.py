@@ -9,7 +9,7 @@ import openpyxl
 import scipy.io
 import scipy.sparse
 
-from hypnic.data.readers.read import read_table
+from hypnic.data.readers.upload import read_table
 from hypnic.schemas.datasets import ReadingOptions
 
 IDX_CODES = {"u1": 0x08, "i1": 0x09, "i2": 0x0B, "i4": 0x0C, "f4": 0x0D, "f8": 0x0E}

@@ -8,7 +8,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from hypnic.data.readers.read import read_table
+from hypnic.data.readers.upload import read_table
 from hypnic.errors import InvalidData, OverLimit
 from tests.data.files import csv, idx, npy, npz, read
 

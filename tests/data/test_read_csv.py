@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hypnic.data.readers.text import read as text_reader
+from hypnic.data.readers.formats.text import reader as text_reader
 from hypnic.errors import InvalidData, OverLimit
 from tests.data.files import cells, csv, read, spelled
 

@@ -109,4 +109,4 @@ class Categorical(_Listed):
     kind: Literal["categorical"] = "categorical"
 
 
-Run = Annotated[Binary | Intensity | Gaussian | Categorical, Field(discriminator="kind")]
+AnyColumnSpec = Annotated[Binary | Intensity | Gaussian | Categorical, Field(discriminator="kind")]

@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import Field
 
 from hypnic.spec.base import Record
-from hypnic.spec.columns import Run, Spellings
+from hypnic.spec.columns import AnyColumnSpec, Spellings
 
 LISTED = 1000
 
@@ -17,7 +17,7 @@ class Layout(Record):
     """Those that are learned: not the label, the weight, or any that were left out."""
     row_shape: list[int]
     column_names: list[str] | None
-    kinds: list[Run]
+    kinds: list[AnyColumnSpec]
     """In the order of the columns."""
     other_columns: list[str | int] = Field(default_factory=list)
     """The file's columns that are not learned: their names, or their positions if it has no header."""
@@ -27,7 +27,7 @@ class Layout(Record):
     """The labels that occur; empty if there are none."""
     whole_numbers: bool
 
-    def each_kind(self) -> list[Run]:
+    def each_kind(self) -> list[AnyColumnSpec]:
         """One for each column."""
         return [run for run in self.kinds for _ in range(run.count)]
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hypnic.data.spelling import ANSWERS, NO_WORD, find, is_number, listed, shown
 from hypnic.errors import InvalidData, Mismatch
-from hypnic.spec.columns import Binary, Categorical, Gaussian, Intensity, Run
+from hypnic.spec.columns import AnyColumnSpec, Binary, Categorical, Gaussian, Intensity
 from hypnic.spec.transform import Transform
 
 
@@ -18,11 +18,11 @@ class Cells(NamedTuple):
     values: NDArray[Any]
 
 
-def is_text(run: Run) -> TypeGuard[Binary | Categorical]:
+def is_text(run: AnyColumnSpec) -> TypeGuard[Binary | Categorical]:
     return isinstance(run, Binary | Categorical) and run.is_text
 
 
-def spans(transform: Transform) -> Iterator[tuple[slice, Run]]:
+def spans(transform: Transform) -> Iterator[tuple[slice, AnyColumnSpec]]:
     end = 0
     for run in transform.kinds:
         yield slice(end, end := end + run.count), run

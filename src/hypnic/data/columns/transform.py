@@ -9,7 +9,7 @@ from hypnic.data.profiling.statistics import Extent, rarer_share
 from hypnic.data.spelling import find, listed
 from hypnic.data.table import Label, Table
 from hypnic.errors import InvalidData, Mismatch
-from hypnic.spec.columns import Binary, Categorical, Gaussian, Intensity, Run
+from hypnic.spec.columns import AnyColumnSpec, Binary, Categorical, Gaussian, Intensity
 from hypnic.spec.layout import Profile
 from hypnic.spec.transform import Transform
 
@@ -71,7 +71,9 @@ def check_dataset(transform: Transform, data: Profile) -> None:
     label_positions(transform, data)
 
 
-def _check_column(transform: Transform, column: int, wanted: Run, found: Run, data: Profile) -> None:
+def _check_column(
+    transform: Transform, column: int, wanted: AnyColumnSpec, found: AnyColumnSpec, data: Profile
+) -> None:
     if is_text(found) and not is_text(wanted):
         raise Mismatch(f"The data set has text in {transform.name_of(column)}, where the model takes numbers.")
     if isinstance(wanted, Gaussian) or (isinstance(found, Binary) and not found.is_text and not transform.scale):

@@ -8,13 +8,13 @@ from itertools import groupby
 
 import numpy as np
 
+from hypnic.data.limits import MAX_CATEGORIES
 from hypnic.data.profiling import statistics
 from hypnic.data.profiling.statistics import DIGITS, Extent, Moments, Positions
-from hypnic.data.readers.limits import MAX_CATEGORIES
 from hypnic.data.spelling import shown
 from hypnic.data.table import Label, Table
 from hypnic.errors import InvalidData, OverLimit
-from hypnic.spec.columns import LARGEST, SMALLEST, Binary, Categorical, Gaussian, Intensity, Run
+from hypnic.spec.columns import LARGEST, SMALLEST, AnyColumnSpec, Binary, Categorical, Gaussian, Intensity
 
 FEW_LEVELS = 10  # whole numbers are categories if there are no more of them than this,
 COMMON = 5  # and each occurs this often, so that later rows are unlikely to bring another
@@ -22,11 +22,11 @@ WIDE = 64  # the columns of a small picture
 SKEWED = 2  # as an exponential distribution is
 
 
-def choose(table: Table, extent: Extent) -> list[Run]:
+def choose(table: Table, extent: Extent) -> list[AnyColumnSpec]:
     width = table.values.shape[1]
     chosen = {column: _of_words(table, column) for column in table.words}
     bits = np.flatnonzero(extent.whole & (extent.minimum >= 0) & (extent.maximum <= 1)).tolist()
-    found: dict[int, Run] = dict.fromkeys(bits, Binary())
+    found: dict[int, AnyColumnSpec] = dict.fromkeys(bits, Binary())
     for family in _families(table):
         found |= _of_family(table, extent, family)
     chosen = {column: run for column, run in found.items() if table.kinds.get(column, run.kind) == run.kind} | chosen
@@ -60,7 +60,7 @@ def _families(table: Table) -> list[Positions]:
     return [np.array(family) for family in largest if len(family) > 1]
 
 
-def _of_family(table: Table, extent: Extent, family: Positions) -> dict[int, Run]:
+def _of_family(table: Table, extent: Extent, family: Positions) -> dict[int, AnyColumnSpec]:
     if not (run := _shared(table, extent, family)):
         return {}
     found = dict.fromkeys(family.tolist(), run)
@@ -76,7 +76,7 @@ def _of_family(table: Table, extent: Extent, family: Positions) -> dict[int, Run
     return found
 
 
-def _shared(table: Table, extent: Extent, family: Positions) -> Run | None:
+def _shared(table: Table, extent: Extent, family: Positions) -> AnyColumnSpec | None:
     """The kind of them all, if they are states with a few levels, or pixels."""
     lows, highs, whole = extent.minimum[family], extent.maximum[family], extent.whole[family].all()
     minimum, maximum = float(np.nanmin(lows)), float(np.nanmax(highs))
@@ -103,14 +103,14 @@ def _shared(table: Table, extent: Extent, family: Positions) -> Run | None:
     return scale if spanned and len(family) >= WIDE and zeros > 0.25 and (whole or scale.high in (1, 255)) else None
 
 
-def _of_words(table: Table, column: int) -> Run:
+def _of_words(table: Table, column: int) -> AnyColumnSpec:
     words, kind = table.words[column], table.kinds.get(column)
     if kind == "binary" and len(words) != 2:
         raise InvalidData(f"{_name(table, column)} has {len(words)} different values, and a binary one has two.")
     return Binary(values=list(words)) if len(words) == 2 and kind != "categorical" else Categorical(values=list(words))
 
 
-def _intensities(table: Table, extent: Extent, columns: list[int]) -> dict[int, Run]:
+def _intensities(table: Table, extent: Extent, columns: list[int]) -> dict[int, AnyColumnSpec]:
     if not (asked := [column for column in columns if table.kinds.get(column) == "intensity"]):
         return {}
     return dict.fromkeys(
@@ -118,13 +118,13 @@ def _intensities(table: Table, extent: Extent, columns: list[int]) -> dict[int, 
     )
 
 
-def _of_levels(table: Table, extent: Extent, columns: list[int]) -> dict[int, Run]:
+def _of_levels(table: Table, extent: Extent, columns: list[int]) -> dict[int, AnyColumnSpec]:
     """The binary and categorical ones among columns of numbers."""
     asked = [column for column in columns if table.kinds.get(column) in ("binary", "categorical")]
     unasked = [column for column in columns if column not in table.kinds and extent.whole[column]]
     found = statistics.levels(table.values, np.array(asked, np.intp), MAX_CATEGORIES)
     found |= statistics.levels(table.values, np.array(unasked, np.intp), FEW_LEVELS)
-    chosen: dict[int, Run] = {}
+    chosen: dict[int, AnyColumnSpec] = {}
     for column in asked + unasked:
         kind, counts = table.kinds.get(column), found.get(column, {})
         common = len(counts) > 1 and min(counts.values()) >= COMMON and max(map(abs, counts)) < 10**DIGITS
@@ -141,7 +141,7 @@ def _of_levels(table: Table, extent: Extent, columns: list[int]) -> dict[int, Ru
     return chosen
 
 
-def _gaussians(table: Table, extent: Extent, columns: Positions) -> dict[int, Run]:
+def _gaussians(table: Table, extent: Extent, columns: Positions) -> dict[int, AnyColumnSpec]:
     knees = np.full(len(columns), np.nan)
     mean, deviation, skewness = Moments.of(table.values, columns, knees)
     # A long tail would squeeze most rows into a sliver of one deviation. Bend it, where that helps.

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hypnic.data.columns.cells import is_text, looked_up, unknown_letters
-from hypnic.data.readers import arrays, roles
-from hypnic.data.readers.formats import open_source
-from hypnic.data.readers.gather import Gatherer
-from hypnic.data.readers.limits import check_cells
+from hypnic.data.limits import check_cells
+from hypnic.data.readers.formats import arrays
+from hypnic.data.readers.formats.detect import open_source
+from hypnic.data.readers.parsing.parser import Gatherer
+from hypnic.data.readers.selection import roles
 from hypnic.data.readers.source import Source, Wishes
 from hypnic.data.spelling import listed, name_in_model, shown, unescaped
 from hypnic.errors import InvalidData, Mismatch

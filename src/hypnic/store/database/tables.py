@@ -22,7 +22,7 @@ from hypnic.schemas.jobs import Environment, Evaluation, Failure, Fit, Kind, Met
 from hypnic.schemas.keys import Scope
 from hypnic.schemas.models import Architecture
 from hypnic.schemas.options import ChosenEffort, ChosenOptions, DeviceKind
-from hypnic.spec.columns import Run
+from hypnic.spec.columns import AnyColumnSpec
 from hypnic.spec.transform import Transform
 from hypnic.store.database.clock import Now
 from hypnic.store.database.documents import Document, LargeDocument
@@ -168,7 +168,7 @@ class DatasetRow(Owned, HasBlob):
     minimum: Mapped[float]
     maximum: Mapped[float]
     whole_numbers: Mapped[bool]
-    kinds: Mapped[list[Run]] = mapped_column(LargeDocument(list[Run]), nullable=True)
+    kinds: Mapped[list[AnyColumnSpec]] = mapped_column(LargeDocument(list[AnyColumnSpec]), nullable=True)
     other_columns: Mapped[list[Any]] = mapped_column(nullable=True)
     missing_as: Mapped[list[Any]] = mapped_column(nullable=True)
     missing: Mapped[int] = mapped_column(server_default="0")

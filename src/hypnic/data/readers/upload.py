@@ -7,13 +7,13 @@ from typing import IO
 
 import numpy as np
 
-from hypnic.data.readers import labels as beside
-from hypnic.data.readers import roles
-from hypnic.data.readers.formats import open_source
-from hypnic.data.readers.gather import Gatherer
-from hypnic.data.readers.labels import Labels
-from hypnic.data.readers.limits import check_cells
-from hypnic.data.readers.settle import FEW, nothing_to_learn, settle
+from hypnic.data.limits import check_cells
+from hypnic.data.readers.formats.detect import open_source
+from hypnic.data.readers.parsing import labels as beside
+from hypnic.data.readers.parsing.labels import Labels
+from hypnic.data.readers.parsing.parser import Gatherer
+from hypnic.data.readers.selection import roles
+from hypnic.data.readers.selection.contents import FEW, nothing_to_learn, settle
 from hypnic.data.readers.source import Source, Wishes
 from hypnic.data.readers.spool import Spool, compact
 from hypnic.data.spelling import shown

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hypnic.data.readers.gather import Gatherer
-from hypnic.data.readers.limits import MAX_CLASSES, MAX_WORD
+from hypnic.data.limits import MAX_CLASSES, MAX_WORD
+from hypnic.data.readers.formats.text.dialect import is_word
+from hypnic.data.readers.parsing.parser import Gatherer
+from hypnic.data.readers.parsing.vocabulary import Words
 from hypnic.data.readers.source import Source
 from hypnic.data.readers.spool import Spool
-from hypnic.data.readers.text.dialect import is_word
-from hypnic.data.readers.words import Words
 from hypnic.data.spelling import LABEL_NAMES, listed, typed
 from hypnic.data.table import Label, blocks
 from hypnic.errors import InvalidData, OverLimit

@@ -10,8 +10,9 @@ from typing import IO, Any
 
 from numpy.typing import NDArray
 
-from hypnic.data.readers import arrays, spool
-from hypnic.data.readers.limits import check_bytes, check_cells
+from hypnic.data.limits import check_bytes, check_cells
+from hypnic.data.readers import spool
+from hypnic.data.readers.formats import arrays
 from hypnic.data.readers.source import Source, Wishes
 from hypnic.data.spelling import LABEL_NAMES, listed, shown
 from hypnic.errors import InvalidData

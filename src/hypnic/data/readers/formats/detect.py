@@ -6,10 +6,11 @@ import zlib
 from collections import Counter
 from typing import IO
 
-from hypnic.data.readers import arrays, converted, fasta, npz, parquet, spool
-from hypnic.data.readers.limits import MAX_WORD, check_bytes, check_columns
+from hypnic.data.limits import MAX_WORD, check_bytes, check_columns
+from hypnic.data.readers import spool
+from hypnic.data.readers.formats import arrays, converted, fasta, npz, parquet
+from hypnic.data.readers.formats.text import reader as text
 from hypnic.data.readers.source import Source, Wishes
-from hypnic.data.readers.text import read as text
 from hypnic.data.spelling import listed
 from hypnic.errors import InvalidData
 from hypnic.schemas.datasets import Reading

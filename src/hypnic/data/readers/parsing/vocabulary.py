@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from hypnic.data.readers.limits import MAX_CATEGORIES, MAX_WORD
+from hypnic.data.limits import MAX_CATEGORIES, MAX_WORD
 from hypnic.data.spelling import ANSWERS, shown
 from hypnic.data.table import Label
 from hypnic.errors import InvalidData

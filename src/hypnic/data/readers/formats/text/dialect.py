@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from contextlib import suppress
 
-from hypnic.data.readers.text.lines import Lines
+from hypnic.data.readers.formats.text.lines import Lines
 from hypnic.data.spelling import NO_NUMBER, is_number, shown
 from hypnic.errors import InvalidData
 

@@ -7,10 +7,12 @@ import subprocess
 import sys
 from typing import IO, Any
 
-from hypnic.data.readers import convert, npz, spool
-from hypnic.data.readers.limits import check_bytes
+from hypnic.data.limits import check_bytes
+from hypnic.data.readers import spool
+from hypnic.data.readers.formats import converter as convert
+from hypnic.data.readers.formats import npz
+from hypnic.data.readers.formats.text import reader as text
 from hypnic.data.readers.source import Source, Wishes
-from hypnic.data.readers.text import read as text
 from hypnic.data.spelling import listed, shown
 from hypnic.errors import InvalidData, OverLimit
 from hypnic.schemas.datasets import Reading

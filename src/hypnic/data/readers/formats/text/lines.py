@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, NamedTuple
 
-from hypnic.data.readers.limits import MAX_LINE
+from hypnic.data.limits import MAX_LINE
 from hypnic.errors import InvalidData, OverLimit
 
 CHUNK = 2**22

@@ -10,11 +10,11 @@ from typing import IO
 import pyarrow as pa
 from pyarrow import csv
 
-from hypnic.data.readers.limits import check_columns
+from hypnic.data.limits import check_columns
+from hypnic.data.readers.formats.text.dialect import SEPARATORS, find_decimal, find_separator
+from hypnic.data.readers.formats.text.header import Outline, find_outline
+from hypnic.data.readers.formats.text.lines import CHUNK, Lines, chunks, has_open_quote
 from hypnic.data.readers.source import Batch, Source, Wishes
-from hypnic.data.readers.text.dialect import SEPARATORS, find_decimal, find_separator
-from hypnic.data.readers.text.header import Outline, find_outline
-from hypnic.data.readers.text.lines import CHUNK, Lines, chunks, has_open_quote
 from hypnic.data.spelling import MISSING, shown
 from hypnic.errors import InvalidData
 from hypnic.schemas.datasets import Reading

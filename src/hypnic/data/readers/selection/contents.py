@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hypnic.data.readers.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_WORD, check_columns
-from hypnic.data.readers.roles import Roles
+from hypnic.data.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_WORD, check_columns
+from hypnic.data.readers.parsing.vocabulary import Words
+from hypnic.data.readers.selection.roles import Roles
 from hypnic.data.readers.source import Source
 from hypnic.data.readers.spool import Spool, compact
-from hypnic.data.readers.words import Words
 from hypnic.data.spelling import listed, name_in_model, shown, typed
 from hypnic.data.table import Table, blocks
 from hypnic.errors import InvalidData, OverLimit

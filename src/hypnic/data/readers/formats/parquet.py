@@ -7,7 +7,7 @@ from typing import IO
 import pyarrow as pa
 from pyarrow import parquet, types
 
-from hypnic.data.readers.limits import check_bytes, check_cells, check_columns
+from hypnic.data.limits import check_bytes, check_cells, check_columns
 from hypnic.data.readers.source import Batch, Source, Wishes
 from hypnic.data.table import BLOCK_CELLS
 from hypnic.errors import InvalidData

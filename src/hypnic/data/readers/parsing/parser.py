@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from hypnic.data.readers.arrays import to_arrow
-from hypnic.data.readers.limits import MAX_WORDS
+from hypnic.data.limits import MAX_WORDS
+from hypnic.data.readers.formats.arrays import to_arrow
+from hypnic.data.readers.parsing.vocabulary import Words
 from hypnic.data.readers.source import Batch, Source
-from hypnic.data.readers.words import Words
 from hypnic.data.spelling import MISSING, NO_NUMBER, NO_WORD, NUMBER, is_number, shown
 from hypnic.errors import InvalidData, OverLimit
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
-from hypnic.data.readers.limits import MAX_WORD, check_bytes
+from hypnic.data.limits import MAX_WORD, check_bytes
 from hypnic.data.readers.source import Batch, Source
 from hypnic.data.table import Array, blocks
 from hypnic.errors import InvalidData

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import NamedTuple, cast, get_args
 
-from hypnic.data.readers.ids import find_ids
+from hypnic.data.readers.selection.ids import find_ids
 from hypnic.data.readers.source import Source
 from hypnic.data.spelling import LABEL_NAMES, listed, shown
 from hypnic.errors import InvalidData

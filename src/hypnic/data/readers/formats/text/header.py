@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hypnic.data.readers.limits import check_columns
+from hypnic.data.limits import check_columns
+from hypnic.data.readers.formats.text.dialect import as_python, is_figure, is_word, usual_width
 from hypnic.data.readers.source import Wishes
-from hypnic.data.readers.text.dialect import as_python, is_figure, is_word, usual_width
 from hypnic.data.spelling import LABEL_NAMES, is_id_name, listed, unescaped
 from hypnic.errors import InvalidData
 

@@ -8,9 +8,9 @@ from typing import IO
 
 import numpy as np
 
-from hypnic.data.readers.limits import MAX_COLUMNS, check_columns
+from hypnic.data.limits import MAX_COLUMNS, check_columns
+from hypnic.data.readers.formats.text.lines import chunks
 from hypnic.data.readers.source import Batch, Source, Wishes
-from hypnic.data.readers.text.lines import chunks
 from hypnic.data.spelling import shown
 from hypnic.data.table import BLOCK_CELLS
 from hypnic.errors import InvalidData

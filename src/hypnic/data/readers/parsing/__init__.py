@@ -1,0 +1,1 @@
+"""Turning the cells of a `Source` into numbers, categories, labels and weights."""
