@@ -5,9 +5,9 @@ from importlib.metadata import metadata
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
-from hypnic.service import problems
 from hypnic.service.context import Context
-from hypnic.service.request_log import RequestLog
+from hypnic.service.http import problems
+from hypnic.service.monitoring.request_log import RequestLog
 from hypnic.service.routes import (
     aliases,
     curves,

@@ -6,12 +6,12 @@ from typing import Annotated
 from fastapi import Depends, Request
 
 from hypnic.broker import Broker
-from hypnic.service.lookups import Lookups
-from hypnic.service.metrics import Metrics
-from hypnic.service.model_cache import ModelCache
+from hypnic.service.monitoring.metrics import Metrics
 from hypnic.service.serving.budget import Budget
 from hypnic.service.serving.chores import Chores
 from hypnic.service.serving.intake import Parsers
+from hypnic.service.serving.lookup_cache import Lookups
+from hypnic.service.serving.model_cache import ModelCache
 from hypnic.service.serving.scheduler import WAITING_WORK, Scheduler
 from hypnic.settings import Settings
 from hypnic.store.database.connections import Database

@@ -11,7 +11,7 @@ from hypnic.schemas.options import PretrainRequest, WakeSleepRequest
 from hypnic.schemas.users import UserRequest
 from hypnic.service import submission
 from hypnic.store import blobs
-from hypnic.store.catalog import users
+from hypnic.store.catalog import storage, users
 from hypnic.store.database.tables import DatasetRow, JobRow, UserRow, WorkerRow, new_id
 from hypnic.store.queue import history, jobs, scheduling, waiting, workers
 from tests.deployments import bars
@@ -44,8 +44,7 @@ class Lab:
     def upload(self, user):
         table = Table(bars(100)[0].reshape(100, 16), (16,))
         row = DatasetRow(id=new_id("dataset"), owner_id=self.user(user), name="", **dict(profile(table)))
-        with blobs.publishing(self.database, row.owner_id, table.stored()) as (session, row.blob_id):
-            session.add(row)
+        storage.add(self.database, row, table.stored())
         return row.id
 
     def submit(self, user="one", *, after=None, **options):
@@ -111,11 +110,11 @@ class Lab:
         return self.job(claim.job_id).status
 
     def checkpoint(self, claim, ends_stage=False):
-        with blobs.publishing(self.database, claim.owner_id, b"state", reserved=True) as (session, blob_id):
+        with blobs.publishing(self.database, claim.owner_id, b"state") as (session, blob_id):
             history.add_metrics(session, job := jobs.claimed(session, claim), [metric(1)])
             history.add_checkpoint(session, job, blob_id, "layer-1", 1, ends_stage)
 
     def succeed(self, claim):
         self.checkpoint(claim)
-        with blobs.publishing(self.database, claim.owner_id, b"model", reserved=True) as (session, blob_id):
+        with blobs.publishing(self.database, claim.owner_id, b"model") as (session, blob_id):
             jobs.succeed(session, jobs.claimed(session, claim), metric(1), blob_id)

@@ -1,10 +1,10 @@
 from hypnic.errors import Conflict, NotFound, OverQuota
 from hypnic.schemas.aliases import Alias, AliasRequest
 from hypnic.schemas.base import Page
-from hypnic.service.auth import Caller, keyed_router
 from hypnic.service.context import Server
-from hypnic.service.paging import IdCursor
-from hypnic.service.problems import documented
+from hypnic.service.http.auth import Caller, keyed_router
+from hypnic.service.http.paging import IdCursor
+from hypnic.service.http.problems import documented
 from hypnic.store.catalog import aliases
 from hypnic.store.catalog.access import newest_first, owned
 from hypnic.store.database.tables import AliasRow

@@ -10,9 +10,9 @@ from sqlalchemy import Text, cast, func, select
 from hypnic.errors import NotFound
 from hypnic.schemas.jobs import Fit
 from hypnic.schemas.overviews import Curves
-from hypnic.service.auth import keyed_router
 from hypnic.service.context import Server
-from hypnic.service.problems import documented
+from hypnic.service.http.auth import keyed_router
+from hypnic.service.http.problems import documented
 from hypnic.service.routes.job_history import JobId
 from hypnic.store.database.tables import MetricRow
 

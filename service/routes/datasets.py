@@ -7,12 +7,11 @@ from hypnic.data.readers.upload import read_table
 from hypnic.errors import BodyTooLarge, Conflict, InvalidData, InvalidRequest, NotFound, OverLimit, OverQuota
 from hypnic.schemas.base import Page
 from hypnic.schemas.datasets import Dataset, DatasetDetails, ReadingOptions
-from hypnic.service.auth import Caller, keyed_router
 from hypnic.service.context import Server
-from hypnic.service.paging import IdCursor
-from hypnic.service.problems import documented
-from hypnic.store import blobs
-from hypnic.store.catalog import deletion
+from hypnic.service.http.auth import Caller, keyed_router
+from hypnic.service.http.paging import IdCursor
+from hypnic.service.http.problems import documented
+from hypnic.store.catalog import deletion, storage
 from hypnic.store.catalog.access import find, newest_first, owned
 from hypnic.store.database.tables import DatasetRow, new_id
 
@@ -41,10 +40,8 @@ def upload_dataset(
     )
     name = "".join(filter(str.isprintable, upload.file.filename or ""))[:255]
     row = DatasetRow(id=new_id("dataset"), owner_id=caller.id, name=name, reading=table.reading, **dict(profile(table)))
-    with blobs.publishing(server.database, caller.id, table.stored()) as (session, row.blob_id):
-        session.add(row)
-        session.flush()
-        return DatasetDetails.model_validate(row)
+    storage.add(server.database, row, table.stored())
+    return DatasetDetails.model_validate(row)
 
 
 @router.get("")

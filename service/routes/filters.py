@@ -5,8 +5,8 @@ from fastapi import Query
 from hypnic.data.columns.coding import unit_meanings
 from hypnic.errors import Conflict, NotFound, OverLimit
 from hypnic.schemas.overviews import Filters, VisibleUnit
-from hypnic.service.auth import keyed_router
-from hypnic.service.problems import documented
+from hypnic.service.http.auth import keyed_router
+from hypnic.service.http.problems import documented
 from hypnic.service.routes.models import LoadedModel
 
 router = keyed_router("models")

@@ -11,7 +11,7 @@ from sqlalchemy.exc import DBAPIError
 from hypnic.errors import Unavailable
 from hypnic.schemas.workers import Readiness
 from hypnic.service.context import Server
-from hypnic.service.problems import documented
+from hypnic.service.http.problems import documented
 from hypnic.store.database.connections import Database
 from hypnic.store.database.tables import WorkerRow
 from hypnic.store.queue import workers

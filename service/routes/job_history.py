@@ -9,11 +9,11 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from hypnic.errors import NotFound
 from hypnic.schemas.base import Page
 from hypnic.schemas.jobs import Checkpoint, Metric, Progress
-from hypnic.service.auth import Caller, CallerKey, keyed_router
 from hypnic.service.context import Server
-from hypnic.service.paging import NumberCursor
-from hypnic.service.problems import documented
-from hypnic.store.catalog.access import find, in_order
+from hypnic.service.http.auth import Caller, CallerKey, keyed_router
+from hypnic.service.http.paging import NumberCursor
+from hypnic.service.http.problems import documented
+from hypnic.store.catalog.access import find, oldest_first
 from hypnic.store.database.tables import CheckpointRow, EventRow, JobRow, KeyRow, MetricRow
 
 router = keyed_router("jobs")
@@ -33,14 +33,14 @@ JobId = Annotated[str, Depends(_own_job_id)]
 def list_metrics(job_id: JobId, cursor: NumberCursor, server: Server) -> Page[Metric]:
     """One for each epoch, oldest first. An epoch appears with the checkpoint that follows it."""
     with server.database.read() as session:
-        return cursor.page(Metric, in_order(session, MetricRow, job_id, cursor.after, cursor.fetch))
+        return cursor.page(Metric, oldest_first(session, MetricRow, job_id, cursor.after, cursor.fetch))
 
 
 @router.get("/{id}/checkpoints", responses=documented(NotFound))
 def list_checkpoints(job_id: JobId, cursor: NumberCursor, server: Server) -> Page[Checkpoint]:
     """The end of each stage, and the latest."""
     with server.database.read() as session:
-        return cursor.page(Checkpoint, in_order(session, CheckpointRow, job_id, cursor.after, cursor.fetch))
+        return cursor.page(Checkpoint, oldest_first(session, CheckpointRow, job_id, cursor.after, cursor.fetch))
 
 
 @router.get("/{id}/events", response_class=EventSourceResponse, responses=documented(NotFound))
@@ -57,7 +57,7 @@ async def stream_events(
         with server.database.read() as session:
             if session.get(KeyRow, key.id) is None:  # revoked since the stream began
                 return None, []
-            return session.get(JobRow, job_id), in_order(session, EventRow, job_id, last_event_id, EVENTS_A_READ)
+            return session.get(JobRow, job_id), oldest_first(session, EventRow, job_id, last_event_id, EVENTS_A_READ)
 
     progress = Progress()
     while not server.closing.is_set():

@@ -10,10 +10,10 @@ from hypnic.schemas.base import Page
 from hypnic.schemas.jobs import Job, Stop
 from hypnic.schemas.options import AnyJobRequest, EvaluateRequest, FinetuneRequest, PretrainRequest, WakeSleepRequest
 from hypnic.service import submission
-from hypnic.service.auth import Caller, keyed_router
 from hypnic.service.context import Server
-from hypnic.service.paging import IdCursor
-from hypnic.service.problems import documented
+from hypnic.service.http.auth import Caller, keyed_router
+from hypnic.service.http.paging import IdCursor
+from hypnic.service.http.problems import documented
 from hypnic.store.catalog import deletion
 from hypnic.store.catalog.access import find, newest_first, owned
 from hypnic.store.database.tables import JobRow

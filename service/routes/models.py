@@ -10,10 +10,10 @@ from hypnic.model import Model
 from hypnic.schemas.aliases import is_alias
 from hypnic.schemas.base import Page
 from hypnic.schemas.models import Sharing, StoredModel
-from hypnic.service.auth import Caller, keyed_router
 from hypnic.service.context import Server
-from hypnic.service.paging import IdCursor
-from hypnic.service.problems import documented
+from hypnic.service.http.auth import Caller, keyed_router
+from hypnic.service.http.paging import IdCursor
+from hypnic.service.http.problems import documented
 from hypnic.store import blobs
 from hypnic.store.catalog import aliases, deletion
 from hypnic.store.catalog.access import find_model, newest_first, owned

@@ -10,10 +10,11 @@ from hypnic.errors import BodyTooLarge, Conflict, InvalidData, NotFound, OverLim
 from hypnic.schemas.base import Request
 from hypnic.schemas.models import Architecture, StoredModel
 from hypnic.schemas.options import MAX_LAYERS, ChosenOptions
-from hypnic.service.auth import Caller, keyed_router
 from hypnic.service.context import Context, Server
-from hypnic.service.problems import documented
+from hypnic.service.http.auth import Caller, keyed_router
+from hypnic.service.http.problems import documented
 from hypnic.store import blobs
+from hypnic.store.catalog import storage
 from hypnic.store.catalog.access import find
 from hypnic.store.database.tables import CheckpointRow, JobRow, ModelRow, new_id
 from hypnic.store.queue import history
@@ -91,7 +92,5 @@ def _store(server: Context, owner_id: str, parts: model_file.Parts, **origin: An
         transform=parts.transform,
         **origin,
     )
-    with blobs.publishing(server.database, owner_id, model_file.write(parts)) as (session, row.blob_id):
-        session.add(row)
-        session.flush()
-        return StoredModel.model_validate(row)
+    storage.add(server.database, row, model_file.write(parts))
+    return StoredModel.model_validate(row)

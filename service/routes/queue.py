@@ -3,8 +3,8 @@ from sqlalchemy.orm import Session
 
 from hypnic.schemas.jobs import Status
 from hypnic.schemas.overviews import Queue, UserShare
-from hypnic.service.auth import Caller, keyed_router
 from hypnic.service.context import Server
+from hypnic.service.http.auth import Caller, keyed_router
 from hypnic.store.catalog.access import owned
 from hypnic.store.database.tables import UNFINISHED, JobRow, UserRow
 from hypnic.store.queue import shares, waiting

@@ -6,11 +6,11 @@ from sqlalchemy.orm import Session
 from hypnic.errors import Conflict, NotFound
 from hypnic.schemas.base import Page
 from hypnic.schemas.users import Allowance, Usage, User, UserName, UserRequest
-from hypnic.service.auth import Caller, keyed_router
 from hypnic.service.context import Server
-from hypnic.service.paging import IdCursor
-from hypnic.service.problems import documented
-from hypnic.store.catalog import keys, users
+from hypnic.service.http.auth import Caller, keyed_router
+from hypnic.service.http.paging import IdCursor
+from hypnic.service.http.problems import documented
+from hypnic.store.catalog import keys, quotas, users
 from hypnic.store.catalog.access import newest_first
 from hypnic.store.database.tables import UserRow
 from hypnic.store.queue import shares
@@ -57,7 +57,7 @@ def revoke_user(name: UserName, server: Server) -> None:
 def _describe(session: Session, rows: Sequence[UserRow]) -> list[User]:
     described = []
     for share in shares.of(session, rows).values():
-        fields = vars(share.user) | {"bytes": users.stored_bytes(session, share.user)}
+        fields = vars(share.user) | {"bytes": quotas.stored_bytes(session, share.user)}
         usage = Usage.model_validate(fields | {"device_seconds": share.device_seconds})
         described.append(User.model_validate(fields | {"usage": usage}))
     return described

@@ -16,7 +16,7 @@ from hypnic.errors import InvalidRequest, OverLimit
 from hypnic.schemas.base import Request
 from hypnic.schemas.calls import RowsRequest
 from hypnic.schemas.datasets import ReadingOptions
-from hypnic.service.validation import SEND_JSON, describe
+from hypnic.service.http.validation import SEND_JSON, describe
 from hypnic.spec.transform import Transform
 
 Asked = TypeVar("Asked", bound=Request)

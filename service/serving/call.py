@@ -14,8 +14,8 @@ from starlette.types import Receive, Scope, Send
 from hypnic.data.columns.cells import Cells
 from hypnic.errors import InvalidRequest, NotFound, OverLimit
 from hypnic.model import Model, Order
-from hypnic.service import auth
 from hypnic.service.context import Context
+from hypnic.service.http import auth
 from hypnic.service.serving import forms
 from hypnic.service.serving.bodies import MAX_BYTES, Asked, Reading, check_count
 from hypnic.service.serving.budget import Claim

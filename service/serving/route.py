@@ -11,8 +11,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from hypnic import errors
 from hypnic.schemas.base import Reply
 from hypnic.schemas.datasets import ReadingOptions
-from hypnic.service import auth, problems
 from hypnic.service.context import Context
+from hypnic.service.http import auth, problems
 from hypnic.service.serving.bodies import FILE_OPTIONS, Asked
 from hypnic.service.serving.call import Call, Endpoint
 from hypnic.service.serving.forms import CSV, JSON, NPY, Answer

@@ -8,8 +8,8 @@ import safetensors.numpy
 from hypnic.errors import NotFound, Unavailable
 from hypnic.model import Model
 from hypnic.schemas.users import UserRequest
-from hypnic.service.lookups import Lookups
-from hypnic.service.model_cache import ModelCache
+from hypnic.service.serving.lookup_cache import Lookups
+from hypnic.service.serving.model_cache import ModelCache
 from hypnic.store import blobs
 from hypnic.store.catalog import users
 from hypnic.store.catalog.sources import Source

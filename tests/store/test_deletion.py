@@ -3,7 +3,7 @@ from sqlalchemy import func, select
 
 from hypnic.errors import Conflict, OverQuota
 from hypnic.schemas.jobs import Failure, Stop
-from hypnic.store.catalog import deletion, users
+from hypnic.store.catalog import deletion, quotas
 from hypnic.store.catalog.deletion import DAY
 from hypnic.store.database.tables import ChunkRow, DatasetRow, EventRow, JobRow, MetricRow, ModelRow, UserRow
 from hypnic.store.queue import history, jobs
@@ -16,7 +16,7 @@ def delete(lab, table, id):
 
 def stored(lab):
     with lab.database.read() as session:
-        return users.stored_bytes(session, session.get(UserRow, lab.user("one")))
+        return quotas.stored_bytes(session, session.get(UserRow, lab.user("one")))
 
 
 def test_every_input_of_a_paused_job_is_kept_and_deleting_everything_frees_every_byte(lab):
@@ -39,7 +39,7 @@ def test_every_input_of_a_paused_job_is_kept_and_deleting_everything_frees_every
 def test_a_queued_job_reserves_its_storage_and_is_never_stopped_by_the_limit(lab):
     lab.submit()
     lab.allow("one", max_bytes=stored(lab) + 10)
-    for too_much in (lab.submit, lambda: lab.store(bytes(11))):
+    for too_much in (lab.submit, lambda: lab.upload("one")):
         with pytest.raises(OverQuota, match="Delete"):
             too_much()
     lab.allow("one", max_bytes=0)

@@ -11,7 +11,7 @@ from sqlalchemy import select
 from hypnic.errors import Conflict, NotFound, OverQuota
 from hypnic.schemas.jobs import Failure, Status, Stop
 from hypnic.store.catalog import deletion
-from hypnic.store.catalog.access import in_order
+from hypnic.store.catalog.access import oldest_first
 from hypnic.store.database.tables import (
     BlobRow,
     CheckpointRow,
@@ -29,7 +29,7 @@ CRASHED = Failure(code="crashed", detail="")
 
 def rows_of(lab, table, job):
     with lab.database.read() as session:
-        return in_order(session, table, job, 0, 1000)
+        return oldest_first(session, table, job, 0, 1000)
 
 
 def test_a_live_lease_is_left_alone(lab):

@@ -15,7 +15,7 @@ from celery.signals import setup_logging, worker_shutting_down
 from hypnic.broker import TASK, Broker
 from hypnic.schemas.options import DeviceKind
 from hypnic.settings import Settings
-from hypnic.store.database.connections import OUTAGE, Database, patiently
+from hypnic.store.database.connections import OUTAGE, Database, with_retries
 from hypnic.store.database.tables import WorkerRow, new_id
 from hypnic.store.queue import workers
 from hypnic.store.queue.reconciler import Reconciler
@@ -46,7 +46,7 @@ class Worker:
         try:
             ready, *_ = [slot.trainer.wait_until_ready(START_SECONDS) for slot in self._slots]
             self._platform, self._memory = ready.platform, memory.gauge(ready.gpu_uuid)
-            patiently(self._upkeep.report)
+            with_retries(self._upkeep.report)
             log.info("worker ready", worker=self.id, device=self.device, slots=len(self._slots))
             self._upkeep.start()
             Reconciler(self.database, self.settings.lease_seconds, self._closing).start()

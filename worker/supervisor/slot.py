@@ -8,7 +8,7 @@ from contextlib import suppress
 import structlog
 
 from hypnic.settings import Settings
-from hypnic.store.database.connections import Database, patiently
+from hypnic.store.database.connections import Database, with_retries
 from hypnic.store.queue import jobs, scheduling
 from hypnic.store.queue.jobs import Claim, ClaimLost
 from hypnic.store.queue.scheduling import Memory
@@ -72,7 +72,7 @@ class Slot:
             attempt_log.info("attempt ended", cause=ending.cause)
             if cause := ending.cause:
                 self.trainer.kill()
-                patiently(lambda: self._record(claim, cause, memory() if ending.out_of_memory else None))
+                with_retries(lambda: self._record(claim, cause, memory() if ending.out_of_memory else None))
 
     def _record(self, claim: Claim, cause: str, short_of: Memory | None) -> None:
         with suppress(ClaimLost), self.database.write() as session:

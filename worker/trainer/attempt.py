@@ -14,7 +14,7 @@ from hypnic.schemas.jobs import Environment, Failure, Metric, Progress, Stop
 from hypnic.schemas.options import ChosenEffort, ChosenOptions
 from hypnic.settings import Settings
 from hypnic.store import blobs
-from hypnic.store.database.connections import Database, patiently
+from hypnic.store.database.connections import Database, with_retries
 from hypnic.store.database.tables import JobRow
 from hypnic.store.queue import history, jobs
 from hypnic.store.queue.jobs import Claim, ClaimLost
@@ -52,7 +52,7 @@ class Attempt:
         self._heartbeat.start()
         with suppress(ClaimLost):
             try:
-                self._work(patiently(self._resume))
+                self._work(with_retries(self._resume))
             except HypnicError as error:
                 self._fail(error)
             finally:
@@ -159,11 +159,11 @@ class Attempt:
             with self.database.write() as session:
                 change(session, jobs.claimed(session, self.claim))
 
-        patiently(transaction)
+        with_retries(transaction)
 
     def _write_blob(self, content: bytes, change: Callable[[Session, JobRow, str], None]) -> None:
         def transaction() -> None:
-            with blobs.publishing(self.database, self.claim.owner_id, content, reserved=True) as (session, blob_id):
+            with blobs.publishing(self.database, self.claim.owner_id, content) as (session, blob_id):
                 change(session, jobs.claimed(session, self.claim), blob_id)
 
-        patiently(transaction)
+        with_retries(transaction)

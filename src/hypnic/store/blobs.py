@@ -1,18 +1,17 @@
-"""The bytes of data sets, checkpoints and models.
+"""Immutable byte strings, kept in SQL as chunks. This module does not know what they hold, or which rows own them.
 
-A blob is written in short transactions, so that it never holds up a heartbeat, and is published by the transaction
-that adds the row which names it. One that is never published expires.
+A blob starts as a draft, and is written in short transactions so that it never holds up a heartbeat. The transaction
+that adds its owning row publishes it. A draft that is never published expires.
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import ColumnElement, delete, func, select, update
 from sqlalchemy.orm import Session
 
 from hypnic.errors import HypnicError, NotFound
-from hypnic.store.catalog import users
 from hypnic.store.database.clock import Now
 from hypnic.store.database.connections import OUTAGE, Database
 from hypnic.store.database.tables import BlobRow, ChunkRow, new_id
@@ -20,63 +19,55 @@ from hypnic.store.database.tables import BlobRow, ChunkRow, new_id
 CHUNK_BYTES = 2**22
 DRAFT_SECONDS = 600  # counted from the last chunk
 
+Content = bytes | tuple[int, Iterable[bytes]]  # the bytes, or their total size and their pieces
+
 
 @contextmanager
 def publishing(
-    database: Database, owner_id: str, content: bytes | tuple[int, Iterable[bytes]], *, reserved: bool = False
+    database: Database, user_id: str, content: Content, *, admit: Callable[[Session, int], None] | None = None
 ) -> Iterator[tuple[Session, str]]:
-    """Write a blob, from its bytes or from its size and pieces. Yields the transaction that publishes it, and its id.
+    """Write a blob, and yield the transaction that publishes it and the blob's id.
 
-    `reserved` bytes were allowed for when their job was accepted. Others must fit in the owner's limit now.
+    Its size is charged to the user from the start. `admit` is given the transaction that adds the draft, and the size,
+    and may raise to refuse it.
     """
     size, pieces = (len(content), [content]) if isinstance(content, bytes) else content
-    blob, digest = BlobRow(id=new_id("blob"), owner_id=owner_id, size=size, digest=""), hashlib.sha256()
-    draft = (BlobRow.id == blob.id) & BlobRow.expires_at.is_not(None)
-
-    def renew(session: Session, **values: object) -> None:
-        if not session.scalar(update(BlobRow).where(draft).values(values).returning(BlobRow.id)):
-            raise TimeoutError("The blob expired before it was published.")
-
+    blob_id = new_id("blob")
+    digest = hashlib.sha256()
     try:
         with database.write() as session:
-            if not reserved:
-                users.require_storage(session, users.lock(session, owner_id), blob.size)
-            blob.expires_at = Now() + DRAFT_SECONDS
-            session.add(blob)
-        for number, chunk in enumerate(_in_chunks(pieces)):
+            if admit:
+                admit(session, size)
+            session.add(BlobRow(id=blob_id, owner_id=user_id, size=size, digest="", expires_at=Now() + DRAFT_SECONDS))
+        for number, chunk in enumerate(_split_into_chunks(pieces)):
             digest.update(chunk)
             with database.write() as session:
-                renew(session, expires_at=Now() + DRAFT_SECONDS)
-                session.add(ChunkRow(blob_id=blob.id, start=number * CHUNK_BYTES, content=chunk))
+                _update_draft(session, blob_id, expires_at=Now() + DRAFT_SECONDS)
+                session.add(ChunkRow(blob_id=blob_id, start=number * CHUNK_BYTES, content=chunk))
         with database.write() as session:
-            renew(session, expires_at=None, digest=digest.hexdigest())
-            yield session, blob.id
+            _update_draft(session, blob_id, expires_at=None, digest=digest.hexdigest())
+            yield session, blob_id
     except Exception:
+        # Only if it is still a draft: a commit can succeed and lose its reply.
         with suppress(*OUTAGE), database.write() as session:
-            session.execute(delete(BlobRow).where(draft))
+            session.execute(delete(BlobRow).where(_is_draft(blob_id)))
         raise
 
 
-def _in_chunks(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    rest = b""
-    for piece in pieces:
-        rest += piece
-        whole = len(rest) - len(rest) % CHUNK_BYTES
-        yield from (rest[start : start + CHUNK_BYTES] for start in range(0, whole, CHUNK_BYTES))
-        rest = rest[whole:]
-    if rest:
-        yield rest
-
-
 def describe(database: Database, blob_id: str) -> BlobRow:
+    """Return a blob's row, which has its size and digest."""
     with database.read() as session:
-        if blob := session.get(BlobRow, blob_id):
-            return blob
-    raise NotFound("It has just been deleted.")
+        blob = session.get(BlobRow, blob_id)
+    if blob is None:
+        raise NotFound("It has just been deleted.")
+    return blob
 
 
 def chunks(database: Database, blob: BlobRow) -> Iterator[bytes]:
-    """Each in its own transaction, so that a slow reader holds no connection. Damaged content never arrives whole."""
+    """Yield a blob's chunks, each from its own transaction so that a slow reader holds no connection.
+
+    The digest is checked before the last chunk is yielded, so damaged content never arrives whole.
+    """
     digest = hashlib.sha256()
     start = 0
     while start < blob.size:
@@ -96,14 +87,42 @@ def read(database: Database, blob_id: str) -> bytes:
 
 
 def remove(session: Session, blob_id: str) -> None:
-    """Also deletes the row that names it."""
     session.execute(delete(BlobRow).where(BlobRow.id == blob_id))
 
 
 def remove_expired(session: Session) -> None:
+    """Delete the drafts that their writers have abandoned."""
     expired = select(BlobRow.id).where(BlobRow.expires_at < Now()).with_for_update(skip_locked=True)
     session.execute(delete(BlobRow).where(BlobRow.id.in_(expired)))
 
 
+def total_size(session: Session, user_id: str) -> int:
+    """Return the bytes that are charged to a user, drafts included."""
+    return int(session.scalar(select(func.sum(BlobRow.size)).where(BlobRow.owner_id == user_id)) or 0)
+
+
 def stored_digests(session: Session, digests: list[str]) -> set[str]:
+    """Return those of the digests that some blob still has."""
     return set(session.scalars(select(BlobRow.digest).where(BlobRow.digest.in_(digests))))
+
+
+def _is_draft(blob_id: str) -> ColumnElement[bool]:
+    return (BlobRow.id == blob_id) & BlobRow.expires_at.is_not(None)
+
+
+def _update_draft(session: Session, blob_id: str, **values: object) -> None:
+    updated = session.scalar(update(BlobRow).where(_is_draft(blob_id)).values(values).returning(BlobRow.id))
+    if not updated:
+        raise TimeoutError("The blob expired before it was published.")
+
+
+def _split_into_chunks(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    pending = b""
+    for piece in pieces:
+        pending += piece
+        end = len(pending) - len(pending) % CHUNK_BYTES
+        for start in range(0, end, CHUNK_BYTES):
+            yield pending[start : start + CHUNK_BYTES]
+        pending = pending[end:]
+    if pending:
+        yield pending

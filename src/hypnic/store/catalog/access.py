@@ -50,7 +50,7 @@ def newest_first(session: Session, query: Select[Listed], after: str | None, lim
     return list(session.scalars((query.where(id < after) if after else query).order_by(id.desc()).limit(limit)))
 
 
-def in_order(session: Session, table: type[JobPart], job_id: str, after: int, limit: int) -> list[JobPart]:
+def oldest_first(session: Session, table: type[JobPart], job_id: str, after: int, limit: int) -> list[JobPart]:
     return list(
         session.scalars(select(table).where(table.job_id == job_id, table.id > after).order_by(table.id).limit(limit))
     )

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 from hypnic.errors import Conflict
 from hypnic.schemas.jobs import Status
 from hypnic.settings import Settings
-from hypnic.store import blobs
+from hypnic.store.catalog import storage
 from hypnic.store.database import clock
 from hypnic.store.database.tables import CheckpointRow, DatasetRow, JobRow, ModelRow
 from hypnic.store.queue import history, inputs
@@ -18,7 +18,7 @@ BATCH = 10  # jobs in one transaction, which must stay short
 def delete_input(session: Session, row: DatasetRow | ModelRow) -> None:
     """The caller holds the row's lock."""
     inputs.require_unused(session, row)
-    blobs.remove(session, row.blob_id)
+    storage.delete(session, row)
 
 
 def delete_job(session: Session, job: JobRow) -> None:

@@ -1,71 +1,60 @@
-"""Users and their limits.
+"""Users, and the lock on each.
 
 A user's row is the lock on all their jobs' statuses: whoever changes one takes this lock first, and then the job's.
 """
 
 import time
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import Select, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from hypnic.errors import Conflict, NotFound, OverQuota
+from hypnic.errors import Conflict, NotFound
 from hypnic.schemas.users import UserRequest
-from hypnic.store.database.tables import UNFINISHED, BlobRow, JobRow, UserRow
+from hypnic.store.database.tables import UserRow
 
 ADMIN = "admin"
-LOCK_TRIES = 20  # a hundredth of a second apart
+LOCK_TRIES = 20
+LOCK_RETRY_SECONDS = 0.01
 
 
 def create(session: Session, request: UserRequest) -> UserRow:
+    user = UserRow(is_admin=request.name == ADMIN, **dict(request))
     try:
         with session.begin_nested():
-            session.add(user := UserRow(is_admin=request.name == ADMIN, **dict(request)))
+            session.add(user)
     except IntegrityError:
         raise Conflict(f"There is already a user named {request.name}.") from None
     return user
 
 
 def named(session: Session, name: str) -> UserRow:
-    if user := session.scalar(select(UserRow).where(UserRow.name == name)):
-        return user
-    raise NotFound(f"There is no user named {name}.")
+    user = session.scalar(select(UserRow).where(UserRow.name == name))
+    if user is None:
+        raise NotFound(f"There is no user named {name}.")
+    return user
 
 
 def lock(session: Session, user_id: str) -> UserRow:
-    return session.scalars(_locking(user_id, skip=False)).one()
+    """Lock a user's row until the transaction ends, and return it."""
+    return session.scalars(_lock_query(user_id, skip_locked=False)).one()
 
 
 def try_lock(session: Session, user_id: str) -> UserRow | None:
-    """Waits out an ordinary transaction but not a frozen one, which must not hold up everyone else's jobs."""
+    """Lock a user's row, or return None if it stays locked for a moment.
+
+    That outlasts an ordinary transaction but not a frozen one, which must not hold up everyone else's jobs.
+    """
     for _ in range(LOCK_TRIES):
-        if user := session.scalar(_locking(user_id, skip=True)):
+        user = session.scalar(_lock_query(user_id, skip_locked=True))
+        if user:
             return user
-        time.sleep(0.01)
+        time.sleep(LOCK_RETRY_SECONDS)
     return None
 
 
-def stored_bytes(session: Session, user: UserRow) -> int:
-    """With what their unfinished jobs are expected to store, so that no job is stopped halfway for want of room."""
-    stored = select(func.sum(BlobRow.size)).where(BlobRow.owner_id == user.id)
-    reserved = select(func.sum(JobRow.storage_bytes)).where(JobRow.owner_id == user.id, UNFINISHED)
-    return sum(int(session.scalar(query) or 0) for query in (stored, reserved))
-
-
-def require_storage(session: Session, user: UserRow, size: int) -> None:
-    if user.max_bytes is not None and (used := stored_bytes(session, user)) + size > user.max_bytes:
-        raise OverQuota(
-            f"This needs {size:,} bytes, and you have used {used:,} of your {user.max_bytes:,}. "
-            "Delete data sets, models or finished jobs."
-        )
-
-
-def require_place(user: UserRow) -> None:
-    if user.max_queued is not None and (waiting := user.queued + user.paused) >= user.max_queued:
-        raise OverQuota(f"You have {waiting:,} queued or paused jobs, and your limit is {user.max_queued:,}.")
-
-
-def _locking(user_id: str, skip: bool) -> Select[UserRow]:
-    # The weaker lock lets their other rows be inserted. A copy read before the lock may be stale, so it is read again.
-    query = select(UserRow).filter_by(id=user_id).with_for_update(key_share=True, skip_locked=skip)
+def _lock_query(user_id: str, skip_locked: bool) -> Select[UserRow]:
+    # FOR NO KEY UPDATE, which still lets rows that refer to the user be inserted.
+    query = select(UserRow).filter_by(id=user_id).with_for_update(key_share=True, skip_locked=skip_locked)
+    # A copy that the session read before the lock may be stale.
     return query.execution_options(populate_existing=True)

@@ -30,7 +30,7 @@ class Database:
         self.write = sessionmaker(self.engine.execution_options(writes=True), expire_on_commit=False).begin
 
 
-def patiently(action: Callable[[], Result]) -> Result:
+def with_retries(action: Callable[[], Result]) -> Result:
     """Run `action`, again and again through a short outage."""
     deadline = time.monotonic() + OUTAGE_SECONDS
     while True:

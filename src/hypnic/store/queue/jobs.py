@@ -16,7 +16,7 @@ from sqlalchemy.orm import Session
 from hypnic.errors import Conflict, Diverged, NotFound
 from hypnic.schemas.jobs import Evaluation, Failure, Metric, Status, Stop
 from hypnic.store import blobs
-from hypnic.store.catalog import users
+from hypnic.store.catalog import quotas, users
 from hypnic.store.catalog.access import find
 from hypnic.store.database import clock
 from hypnic.store.database.clock import Now
@@ -172,8 +172,8 @@ def succeed(session: Session, job: JobRow, result: Metric | Evaluation, model_bl
 def _admit(session: Session, job: JobRow) -> None:
     owner = _owner(session, job)
     inputs.hold(session, job)
-    users.require_place(owner)
-    users.require_storage(session, owner, job.storage_bytes)
+    quotas.require_queue_space(owner)
+    quotas.require_storage(session, owner, job.storage_bytes)
 
 
 def _too_late(job: JobRow) -> Conflict:

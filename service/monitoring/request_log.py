@@ -10,7 +10,7 @@ from http import HTTPMethod
 import structlog
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from hypnic.service.metrics import Metrics
+from hypnic.service.monitoring.metrics import Metrics
 
 HEADER = b"x-request-id"
 PLAIN_ID = re.compile(rb"[\w.-]{1,64}")

@@ -16,7 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hypnic.errors import BodyTooLarge, HypnicError, InvalidRequest, TooManyRequests, Unauthorized, Unavailable
 from hypnic.schemas.base import Problem
-from hypnic.service.validation import SEND_JSON, describe
+from hypnic.service.http.validation import SEND_JSON, describe
 from hypnic.store.database.connections import OUTAGE
 
 MEDIA_TYPE = "application/problem+json"

@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 from hypnic.errors import Forbidden, InvalidRequest, Unauthorized
 from hypnic.schemas.keys import Scope
 from hypnic.service.context import Context, context_of
-from hypnic.service.problems import documented
+from hypnic.service.http.problems import documented
 from hypnic.store.catalog import keys
 from hypnic.store.database.tables import KeyRow, UserRow
 

@@ -1,0 +1,1 @@
+"""What the routes have in common: keys, paging and errors."""
