@@ -1,46 +1,88 @@
 """From a request to a queued job, refusing at once whatever can already be seen to fail."""
 
 import hashlib
+import json
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from hypnic.data.columns import transform
 from hypnic.errors import Conflict
-from hypnic.schemas.jobs import Kind
-from hypnic.schemas.options import AnyJobRequest
-from hypnic.service import blueprints
-from hypnic.service.footprint import FLOAT_BYTES, Footprint
+from hypnic.planning.catalog import DatasetEntry, ModelEntry
+from hypnic.planning.checks import check_plan, data_bytes
+from hypnic.planning.kinds import make_plan
+from hypnic.schemas.jobs import JobRequest
+from hypnic.schemas.options import DeviceKind
 from hypnic.settings import Settings
 from hypnic.spec.layout import Profile
-from hypnic.store.catalog import users
-from hypnic.store.catalog.access import find, owned
+from hypnic.store.catalog import aliases, users
+from hypnic.store.catalog.access import find, find_model_or_job, owned
 from hypnic.store.database.tables import BlobRow, DatasetRow, JobRow, new_id
 from hypnic.store.queue import jobs
 
 
-def submit(session: Session, settings: Settings, owner_id: str, request: AnyJobRequest, key: str | None) -> JobRow:
-    """The same idempotency key gives the same job."""
+def submit(session: Session, settings: Settings, owner_id: str, request: JobRequest, key: str | None) -> JobRow:
+    """Plan a job and queue it. If the idempotency key has already made one from this request, return that one."""
     users.lock(session, owner_id)
-    digest = hashlib.sha256(ascii([type(request).__name__, request.model_dump()]).encode()).hexdigest()
-    if key and (earlier := session.scalar(owned(JobRow, owner_id).where(JobRow.idempotency_key == key))):
-        if earlier.request_digest != digest:
+    earlier = session.scalar(owned(JobRow, owner_id).filter_by(idempotency_key=key)) if key else None
+    if earlier:
+        if not _was_made_from(earlier, request):
             raise Conflict(f"This Idempotency-Key has already made the job {earlier.id}, from another request.")
         return earlier
 
-    job = blueprints.draw_up(session, request, find(session, DatasetRow, owner_id, request.dataset))
-    datasets = [find(session, DatasetRow, owner_id, id) for id in job.datasets]
-    for dataset in datasets:
-        transform.check_dataset(job.transform, Profile.model_validate(dataset))
-    footprint = Footprint.of(job)
-    footprint.check(settings.max_parameters)
-    data_bytes = sum(session.scalars(select(BlobRow.size).where(BlobRow.id.in_(each.blob_id for each in datasets))))
-    if not job.transform.scale:  # the job makes units of all its rows at once
-        data_bytes += FLOAT_BYTES * job.transform.units * sum(each.rows for each in datasets)
-
-    job.id, job.owner_id, job.model = new_id("job"), owner_id, None if job.kind == Kind.EVALUATE else new_id("model")
-    job.idempotency_key, job.request_digest = key, digest
-    job.device, job.priority = request.device, request.priority
-    job.memory_bytes, job.storage_bytes = footprint.memory_bytes(data_bytes), footprint.storage_bytes
+    catalog = _UserCatalog(session, owner_id)
+    plan = make_plan(request, catalog)
+    check_plan(plan, catalog, settings.max_parameters)
+    footprint = plan.footprint()
+    job = JobRow(
+        id=new_id("job"),
+        owner_id=owner_id,
+        plan=plan,
+        model=new_id("model") if plan.makes_model else None,
+        idempotency_key=key,
+        request_digest=_digest(request),
+        device=request.device,
+        priority=request.priority,
+        memory_bytes=footprint.memory_bytes(data_bytes(plan, catalog)),
+        storage_bytes=footprint.storage_bytes(),
+    )
     jobs.submit(session, job)
     return job
+
+
+class _UserCatalog:
+    """The data sets and models that one user's job may read."""
+
+    def __init__(self, session: Session, user_id: str) -> None:
+        self._session = session
+        self._user_id = user_id
+        self._datasets: dict[str, DatasetEntry] = {}
+
+    def dataset(self, id: str) -> DatasetEntry:
+        if id not in self._datasets:
+            row = find(self._session, DatasetRow, self._user_id, id, lock=True)
+            blob = self._session.get_one(BlobRow, row.blob_id)
+            self._datasets[id] = DatasetEntry(id, Profile.model_validate(row), blob.digest, blob.size)
+        return self._datasets[id]
+
+    def model(self, name: str) -> ModelEntry:
+        id = aliases.resolve(self._session, self._user_id, name)
+        row = find_model_or_job(self._session, self._user_id, id)
+        return ModelEntry(id, row.spec, row.dataset, row.held_out)
+
+
+def _digest(request: JobRequest) -> str:
+    """Return a hash of only what the user sent, so that it outlives new options and changed defaults."""
+    sent = request.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+    return _sha256(json.dumps([request.kind, sent], sort_keys=True))
+
+
+def _was_made_from(job: JobRow, request: JobRequest) -> bool:
+    if job.digested_defaults is None:
+        return job.request_digest == _digest(request)
+    # A job stored by Hypnic 0.1 or 0.2 has a hash of this text, with that release's defaults in it.
+    fields = job.digested_defaults | request.model_dump(exclude_unset=True, exclude_none=True)
+    fields["device"] = DeviceKind(fields["device"])
+    return job.request_digest == _sha256(ascii([type(request).__name__, fields]))
+
+
+def _sha256(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

@@ -6,8 +6,7 @@ from sqlalchemy import update
 
 from hypnic.data.columns.transform import profile
 from hypnic.data.table import Table
-from hypnic.schemas.jobs import Fit, Metric
-from hypnic.schemas.options import PretrainRequest, WakeSleepRequest
+from hypnic.schemas.jobs import Fit, Metric, PretrainRequest, WakeSleepRequest
 from hypnic.schemas.users import UserRequest
 from hypnic.service import submission
 from hypnic.store import blobs

@@ -1,14 +1,15 @@
+"""Submitting jobs, and listing, stopping, resuming and deleting them."""
+
 from collections.abc import Callable
 from typing import Annotated
 
 import structlog
-from fastapi import BackgroundTasks, Depends, Header
+from fastapi import BackgroundTasks, Header
 from sqlalchemy.orm import Session
 
 from hypnic.errors import Conflict, InvalidRequest, Mismatch, NotFound, OverLimit, OverQuota
 from hypnic.schemas.base import Page
-from hypnic.schemas.jobs import Job, Stop
-from hypnic.schemas.options import AnyJobRequest, EvaluateRequest, FinetuneRequest, PretrainRequest, WakeSleepRequest
+from hypnic.schemas.jobs import REQUESTS, Job, JobRequest, Stop
 from hypnic.service import submission
 from hypnic.service.context import Server
 from hypnic.service.http.auth import Caller, keyed_router
@@ -30,45 +31,38 @@ IdempotencyKey = Annotated[
 log = structlog.get_logger()
 
 
-class _Queue:
-    def __init__(self, caller: Caller, server: Server, later: BackgroundTasks, idempotency_key: IdempotencyKey = None):
-        self.caller, self.server, self.later, self.key = caller, server, later, idempotency_key
+def _add_submit_route(request_class: type[JobRequest]) -> None:
+    """Add the route that submits one kind of job."""
 
-    def add(self, request: AnyJobRequest) -> Job:
+    def submit_job(
+        request: JobRequest,
+        caller: Caller,
+        server: Server,
+        later: BackgroundTasks,
+        idempotency_key: IdempotencyKey = None,
+    ) -> Job:
         # After the commit and after the reply: a broker that is down delays nothing but the job's start.
-        self.later.add_task(self.server.broker.wake_a_worker)
-        with self.server.database.write() as session:
-            row = submission.submit(session, self.server.settings, self.caller.id, request, self.key)
-            (job,) = waiting.describe(session, self.server.settings, [row])
+        later.add_task(server.broker.wake_a_worker)
+        with server.database.write() as session:
+            row = submission.submit(session, server.settings, caller.id, request, idempotency_key)
+            job = _describe(session, server, row)
         log.info("job submitted", job=job.id)
         return job
 
-
-Queue = Annotated[_Queue, Depends()]
-
-
-@router.post("/pretrain", status_code=202, responses=REFUSALS)
-def pretrain(request: PretrainRequest, queue: Queue) -> Job:
-    """Train an RBM, or a stack of them, one layer after another."""
-    return queue.add(request)
-
-
-@router.post("/wake-sleep", status_code=202, responses=REFUSALS)
-def wake_sleep(request: WakeSleepRequest, queue: Queue) -> Job:
-    """Train all the layers together: a DBN's by the up-down algorithm, or a Helmholtz machine's."""
-    return queue.add(request)
+    submit_job.__annotations__["request"] = request_class  # FastAPI reads the body's schema from here
+    router.add_api_route(
+        f"/{request_class.kind}",
+        submit_job,
+        methods=["POST"],
+        name=request_class.kind.name.lower(),
+        description=request_class.__doc__,
+        status_code=202,
+        responses=REFUSALS,
+    )
 
 
-@router.post("/finetune", status_code=202, responses=REFUSALS)
-def finetune(request: FinetuneRequest, queue: Queue) -> Job:
-    """Give a model a classifier: a copy of its way up, trained on the labels by backpropagation."""
-    return queue.add(request)
-
-
-@router.post("/evaluate", status_code=202, responses=REFUSALS)
-def evaluate(request: EvaluateRequest, queue: Queue) -> Job:
-    """Measure a model's likelihood and, with labels, its error rate and confusion matrix."""
-    return queue.add(request)
+for request_class in REQUESTS.values():
+    _add_submit_route(request_class)
 
 
 @router.get("")
@@ -81,7 +75,7 @@ def list_jobs(cursor: IdCursor, caller: Caller, server: Server) -> Page[Job]:
 @router.get("/{id}", responses=documented(NotFound))
 def get_job(id: str, caller: Caller, server: Server) -> Job:
     with server.database.read() as session:
-        return waiting.describe(session, server.settings, [find(session, JobRow, caller.id, id)])[0]
+        return _describe(session, server, find(session, JobRow, caller.id, id))
 
 
 @router.post("/{id}/cancel", responses=documented(NotFound, Conflict))
@@ -107,10 +101,17 @@ def resume_job(id: str, caller: Caller, server: Server, later: BackgroundTasks) 
 def delete_job(id: str, caller: Caller, server: Server) -> None:
     """Delete a finished job with its metrics and checkpoints. Its model stays."""
     with server.database.write() as session:
-        deletion.delete_job(session, find(session, JobRow, caller.id, id, lock=True))
+        job = find(session, JobRow, caller.id, id, lock=True)
+        deletion.delete_job(session, job)
 
 
 def _change(server: Server, owner_id: str, id: str, change: Callable[[Session, JobRow], None]) -> Job:
+    """Apply a change to a job under its lock, and return the job as it then is."""
     with server.database.write() as session:
-        change(session, job := jobs.locked(session, owner_id, id))
-        return waiting.describe(session, server.settings, [job])[0]
+        job = jobs.locked(session, owner_id, id)
+        change(session, job)
+        return _describe(session, server, job)
+
+
+def _describe(session: Session, server: Server, job: JobRow) -> Job:
+    return waiting.describe(session, server.settings, [job])[0]

@@ -76,7 +76,7 @@ def share_model(id: str, request: Sharing, caller: Caller, server: Server) -> St
     with server.database.write() as session:
         model = _to_change(session, caller.id, id)
         model.shared = request.shared
-        return StoredModel.model_validate(model)
+        return model.describe(caller.id)
 
 
 @router.delete("/{id}", status_code=204, responses=MISSING)
@@ -87,7 +87,7 @@ def delete_model(id: str, caller: Caller, server: Server) -> None:
 
 
 def _describe(model: ModelRow, caller: UserRow) -> StoredModel:
-    return StoredModel.model_validate(model).model_copy(update={"own": model.owner_id == caller.id})
+    return model.describe(caller.id)
 
 
 def _list(session: Session, query: Select[ModelRow], cursor: IdCursor, caller: UserRow) -> Page[StoredModel]:

@@ -1,5 +1,6 @@
 """Models that no job has finished: imported files, and snapshots of checkpoints."""
 
+from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import Form, Query, UploadFile
@@ -7,12 +8,14 @@ from fastapi import Form, Query, UploadFile
 from hypnic import model_file
 from hypnic.engine.dbn import DBN
 from hypnic.errors import BodyTooLarge, Conflict, InvalidData, NotFound, OverLimit, OverQuota
+from hypnic.planning.plan import TrainingPlan
 from hypnic.schemas.base import Request
-from hypnic.schemas.models import Architecture, StoredModel
-from hypnic.schemas.options import MAX_LAYERS, ChosenOptions
+from hypnic.schemas.models import StoredModel
+from hypnic.schemas.options import MAX_LAYERS
 from hypnic.service.context import Context, Server
 from hypnic.service.http.auth import Caller, keyed_router
 from hypnic.service.http.problems import documented
+from hypnic.spec.model import Family, ModelSpec
 from hypnic.store import blobs
 from hypnic.store.catalog import storage
 from hypnic.store.catalog.access import find
@@ -22,7 +25,7 @@ from hypnic.store.queue import history
 import_router = keyed_router("models", max_body_size=None)  # the limit is a setting
 snapshot_router = keyed_router("jobs")
 
-READS = 3  # a running job may replace its checkpoint during one
+READS = 3  # of a checkpoint, before giving up
 
 
 class Import(Request):
@@ -35,7 +38,8 @@ def import_model(
     upload: Annotated[Import, Form(media_type="multipart/form-data")], caller: Caller, server: Server
 ) -> StoredModel:
     parts = model_file.read(upload.file.file.read())
-    weights, limit = sum(layer.weight.numel() for layer in parts.network.layers), server.settings.max_parameters
+    weights = sum(layer.weight.numel() for layer in parts.network.layers)
+    limit = server.settings.max_parameters
     if weights > limit:
         raise OverLimit(f"The model has {weights:,} weights, and the limit is {limit:,}.")
     if len(parts.network.layers) > MAX_LAYERS:
@@ -54,43 +58,50 @@ def snapshot_job(
     best: Annotated[bool, Query(description="Take the weights of the best epoch until then.")] = False,
 ) -> StoredModel:
     """Make a model of a checkpoint, to serve or to train on from. The job goes on undisturbed."""
-    for reads_left in reversed(range(READS)):
+    with server.database.read() as session:
+        plan = find(session, JobRow, caller.id, id).plan
+    if not isinstance(plan, TrainingPlan):
+        raise Conflict("An evaluate job trains no model.")
+    if best and plan.options.keep != "best":
+        raise Conflict('The job keeps no best epoch. One submitted with `"keep": "best"` does.')
+
+    content = _read_checkpoint(server, id, checkpoint)
+    parts = model_file.read_best(content) if best else model_file.read(content)
+    return _store(server, caller.id, parts, job=id, dataset=plan.dataset, parent=plan.parent, held_out=plan.held_out)
+
+
+def _read_checkpoint(server: Context, job_id: str, checkpoint_id: int | None) -> bytes:
+    """Return the bytes of a checkpoint, by default the latest. A running job may replace that while it is read."""
+    for _ in range(READS):
         with server.database.read() as session:
-            job = find(session, JobRow, caller.id, id)
-            row = (
-                history.last_checkpoint(session, id)
-                if checkpoint is None
-                else session.get(CheckpointRow, (id, checkpoint))
-            )
-        if not isinstance(job.options, ChosenOptions):
-            raise Conflict("An evaluate job trains no model.")
-        if best and job.options.keep != "best":
-            raise Conflict('The job keeps no best epoch. One submitted with `"keep": "best"` does.')
-        if row is None:
-            raise NotFound("The job has no such checkpoint. It keeps its latest one, and one for each stage's end.")
-        try:
-            parts = (model_file.read_best if best else model_file.read)(blobs.read(server.database, row.blob_id))
+            if checkpoint_id is None:
+                checkpoint = history.last_checkpoint(session, job_id)
+            else:
+                checkpoint = session.get(CheckpointRow, (job_id, checkpoint_id))
+        if checkpoint is None:
             break
-        except NotFound:
-            if not reads_left:
-                raise
-    return _store(server, caller.id, parts, job=id, dataset=job.dataset, parent=job.parent, held_out=job.held_out)
+        with suppress(NotFound):
+            return blobs.read(server.database, checkpoint.blob_id)
+    raise NotFound("The job has no such checkpoint. It keeps its latest one, and one for each stage's end.")
 
 
 def _store(server: Context, owner_id: str, parts: model_file.Parts, **origin: Any) -> StoredModel:
+    """Store a new model. `origin` has the columns that say where it comes from."""
     model_file.check_values(parts)
-    network, architecture = parts.network, Architecture.HELMHOLTZ
+    model = ModelRow(id=new_id("model"), owner_id=owner_id, spec=_spec_of(parts), **origin)
+    storage.add(server.database, model, model_file.write(parts))
+    return model.describe(owner_id)
+
+
+def _spec_of(parts: model_file.Parts) -> ModelSpec:
+    network = parts.network
+    family = Family.HELMHOLTZ
     if isinstance(network, DBN):
-        architecture = Architecture.DBN if network.directed else Architecture.RBM
-    row = ModelRow(
-        id=new_id("model"),
-        owner_id=owner_id,
-        architecture=architecture,
+        family = Family.DBN if network.directed else Family.RBM
+    return ModelSpec(
+        family=family,
         hidden=[len(layer.hidden_bias) for layer in network.layers],
         label_group=network.classes > 0,
         finetuned=parts.classifier is not None,
         transform=parts.transform,
-        **origin,
     )
-    storage.add(server.database, row, model_file.write(parts))
-    return StoredModel.model_validate(row)

@@ -7,11 +7,10 @@ from contextlib import suppress
 import torch
 from sqlalchemy.orm import Session
 
-from hypnic.engine.backend import Precision, kernels_for
+from hypnic.engine.backend import kernels_for
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.errors import Diverged, HypnicError
 from hypnic.schemas.jobs import Environment, Failure, Metric, Progress, Stop
-from hypnic.schemas.options import ChosenEffort, ChosenOptions
 from hypnic.settings import Settings
 from hypnic.store import blobs
 from hypnic.store.database.connections import Database, with_retries
@@ -21,11 +20,9 @@ from hypnic.store.queue.jobs import Claim, ClaimLost
 from hypnic.worker.messages import Pulse
 from hypnic.worker.trainer.dataset_cache import DatasetCache
 from hypnic.worker.trainer.devices import device_model
-from hypnic.worker.trainer.evaluation_run import EvaluationRun
 from hypnic.worker.trainer.heartbeat import Heartbeat
 from hypnic.worker.trainer.job_inputs import JobInputs
-from hypnic.worker.trainer.run import Place, Run
-from hypnic.worker.trainer.training_run import TrainingRun
+from hypnic.worker.trainer.runs.base import Position, Run, start_run
 
 FIRST_CHECKPOINT_SECONDS = 2
 PULSE_SECONDS = 0.2
@@ -70,12 +67,8 @@ class Attempt:
             threads=torch.get_num_threads(),
         )
         self._write(lambda session, job: history.record_environment(session, job, here))
-        inputs = JobInputs(job, self.database, DatasetCache(self.settings, self.database), self.device)
-        run: Run
-        if isinstance(job.options, ChosenEffort):
-            run = EvaluationRun(job, job.options, inputs, kernels)
-        else:
-            run = TrainingRun(job, job.options, inputs, kernels)
+        inputs = JobInputs(job.plan, self.database, DatasetCache(self.settings, self.database), self.device)
+        run = start_run(job.plan, inputs, kernels)
         if checkpoint:
             run.restore(blobs.read(self.database, checkpoint.blob_id))
         return run
@@ -83,7 +76,7 @@ class Attempt:
     def _kernels(self, job: JobRow) -> Kernels:
         """On its own kind of device a begun job keeps its back end and threads, since both decide how it rounds."""
         threads = max(self._threads // self.settings.slots, 1)
-        precision: Precision = job.options.precision if isinstance(job.options, ChosenOptions) else "float32"
+        precision = job.plan.precision
         if (begun := job.environment) and begun.device == device_model(self.device):
             threads = min(begun.threads, self._threads)
             precision = "float32" if begun.backend.endswith("float32") else precision
@@ -112,7 +105,7 @@ class Attempt:
                 return self._write(jobs.release)
         return self._publish(run)
 
-    def _steps(self, run: Run, until: float) -> Place:
+    def _steps(self, run: Run, until: float) -> Position:
         """One or more, up to the end of a stage."""
         while True:
             place = run.step(STEP_SECONDS, self._unsaved.append)
@@ -123,7 +116,7 @@ class Attempt:
         """Short while the attempt is young, so that metrics appear early, but never so short that saving dominates."""
         return max(min(max(age / 10, FIRST_CHECKPOINT_SECONDS, 30 * cost), self.settings.checkpoint_seconds), cost)
 
-    def _checkpoint(self, run: Run, place: Place) -> None:
+    def _checkpoint(self, run: Run, place: Position) -> None:
         def record(session: Session, job: JobRow, blob_id: str) -> None:
             history.add_metrics(session, job, self._unsaved)
             history.add_checkpoint(session, job, blob_id, *place)

@@ -17,7 +17,7 @@ from hypnic.client.jobs import Jobs
 from hypnic.client.models import Aliases, Models
 from hypnic.errors import InvalidRequest
 from hypnic.schemas.datasets import Dataset, ReadingOptions
-from hypnic.schemas.options import PretrainRequest
+from hypnic.schemas.jobs import PretrainRequest
 
 
 class Client:

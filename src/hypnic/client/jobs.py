@@ -16,9 +16,18 @@ from hypnic.client.models import model_id
 from hypnic.client.terminal import progress_bar
 from hypnic.errors import HypnicError, Unavailable
 from hypnic.schemas import jobs
-from hypnic.schemas.jobs import Checkpoint, Kind, Metric, Status
+from hypnic.schemas.jobs import (
+    Checkpoint,
+    EvaluateRequest,
+    FinetuneRequest,
+    JobRequest,
+    Kind,
+    Metric,
+    PretrainRequest,
+    Status,
+    WakeSleepRequest,
+)
 from hypnic.schemas.models import StoredModel
-from hypnic.schemas.options import EvaluateRequest, FinetuneRequest, JobRequest, PretrainRequest, WakeSleepRequest
 
 PATIENCE_SECONDS = 600  # a job outlives a restart of its server, and so does waiting for it
 POLL_TIMEOUT_SECONDS = 10

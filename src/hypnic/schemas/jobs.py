@@ -1,11 +1,21 @@
-"""Jobs, and what they record as they run."""
+"""The kinds of job and their requests, and what a job records as it runs."""
 
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal
+from typing import Annotated, ClassVar, Literal, Self
 
-from hypnic.schemas.base import Reply
-from hypnic.schemas.options import ChosenEffort, ChosenOptions, DeviceKind
+from pydantic import Field, StrictBool, StrictInt, model_validator
+
+from hypnic.schemas.base import Reply, Request, Seed, example
+from hypnic.schemas.options import (
+    ChosenEvaluationOptions,
+    ChosenTrainingOptions,
+    DeviceKind,
+    Dropout,
+    GenerativeOptions,
+    Hidden,
+    TrainingOptions,
+)
 from hypnic.spec.base import Label
 
 
@@ -14,6 +24,88 @@ class Kind(StrEnum):
     WAKE_SLEEP = "wake-sleep"
     FINETUNE = "finetune"
     EVALUATE = "evaluate"
+
+
+class JobRequest(Request):
+    """What every kind of job is told. A `model` stays as it is; if its job has not finished, this one waits for it."""
+
+    kind: ClassVar[Kind]
+
+    dataset: str
+    device: DeviceKind = DeviceKind.ANY
+    priority: Annotated[StrictInt, Field(ge=-100, le=100)] = 0
+    """Of your own jobs, the highest starts first."""
+
+
+class PretrainRequest(GenerativeOptions, JobRequest):
+    """Train an RBM, or a stack of them, one layer after another."""
+
+    kind = Kind.PRETRAIN
+    model_config = example(dataset="DATASET_ID", hidden=[8, 8])
+
+    hidden: Hidden | None = None
+    """The size of each new hidden layer. One alone makes an RBM. By default they are chosen for the data."""
+    model: str | None = None
+    """The new layers go on top of this model's. If there are none, its top RBM trains on."""
+    use_labels: StrictBool = True
+    """Whether the top RBM learns the data set's labels, if it has any."""
+
+
+class WakeSleepRequest(GenerativeOptions, JobRequest):
+    """Train all the layers together: a DBN's by the up-down algorithm, or a Helmholtz machine's."""
+
+    kind = Kind.WAKE_SLEEP
+    model_config = example(dataset="DATASET_ID", model="MODEL_ID")
+
+    model: str | None = None
+    """A DBN to fine-tune by up-down, or a Helmholtz machine to train on."""
+    hidden: Hidden | None = None
+    """Or the size of each hidden layer of a new Helmholtz machine."""
+    samples: Annotated[StrictInt, Field(ge=1, le=1000)] | None = None
+    """A Helmholtz machine's codes for each row. More than one makes it reweighted wake-sleep."""
+
+    @model_validator(mode="after")
+    def _has_one_thing_to_train(self) -> Self:
+        if (self.hidden is None) == (self.model is None):
+            raise ValueError("give either model, to train on from it, or hidden, for a new Helmholtz machine")
+        return self
+
+
+class FinetuneRequest(TrainingOptions, JobRequest):
+    """Give a model a classifier: a copy of its way up, trained on the labels by backpropagation."""
+
+    kind = Kind.FINETUNE
+    model_config = example(dataset="DATASET_ID", model="MODEL_ID")
+
+    model: str
+    dropout: Dropout | None = None
+    """The chance that a hidden unit is left out of a step."""
+    input_dropout: Dropout | None = None
+
+
+class EvaluateRequest(JobRequest):
+    """Measure a model's likelihood and, with labels, its error rate and confusion matrix."""
+
+    kind = Kind.EVALUATE
+    model_config = example(dataset="DATASET_ID", model="MODEL_ID")
+
+    model: str
+    enumerate: StrictBool = True
+    """Whether to sum over all states where that takes only seconds."""
+    chains: Annotated[StrictInt, Field(ge=2, le=10_000)] = 100
+    """Of annealed importance sampling."""
+    steps: Annotated[StrictInt, Field(ge=1, le=10_000_000)] = 20_000
+    """Of each of those chains."""
+    samples: Annotated[StrictInt, Field(ge=2, le=100_000)] | None = None
+    """Codes for each row: by default 1,000 in a Helmholtz machine and 10 in a DBN."""
+    draws: Annotated[StrictInt, Field(ge=0, le=10_000)] | None = None
+    """Samples to draw and check, or 0 for none: by default as many as there are rows, from 1,000 to 10,000."""
+    seed: Seed | None = None
+
+
+REQUESTS: dict[Kind, type[JobRequest]] = {
+    request.kind: request for request in (PretrainRequest, WakeSleepRequest, FinetuneRequest, EvaluateRequest)
+}
 
 
 class Status(StrEnum):
@@ -149,6 +241,10 @@ class Failure(Reply):
     detail: str
 
 
+ChosenOptions = ChosenTrainingOptions | ChosenEvaluationOptions
+Result = Metric | Evaluation
+
+
 class Job(Reply):
     id: str
     kind: Kind
@@ -167,9 +263,9 @@ class Job(Reply):
     model: str | None
     """The new model's id, unless the job only evaluates. It exists once the job has succeeded."""
     hidden: list[int]
-    options: ChosenOptions | ChosenEffort
+    options: ChosenOptions
     environment: Environment | None
-    result: Metric | Evaluation | None
+    result: Result | None
     """For training, the metrics of the epoch whose weights the model has."""
     error: Failure | None
     created_at: datetime

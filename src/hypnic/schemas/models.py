@@ -2,11 +2,11 @@
 
 import math
 from datetime import datetime
-from enum import StrEnum
 
 from pydantic import StrictBool, computed_field
 
 from hypnic.schemas.base import Reply, Request, example
+from hypnic.spec.model import Family
 from hypnic.spec.transform import Transform
 
 CHANNELS = (3, 4)
@@ -14,12 +14,14 @@ SMALLEST_SIDE = 8  # of flat rows that are taken for square images
 
 
 def image_shape(transform: Transform) -> tuple[int, int, int] | None:
-    """Height, width and channels, if the rows can be shown as images."""
+    """Return the height, width and channels of a row, if rows can be shown as images."""
     if transform.has_text:
         return None
     match [side for side in transform.row_shape if side > 1]:
-        case [cells] if transform.scale and (side := math.isqrt(cells)) >= SMALLEST_SIDE and side**2 == cells:
-            return side, side, 1
+        case [cells] if transform.scale:
+            side = math.isqrt(cells)
+            if side >= SMALLEST_SIDE and side**2 == cells:
+                return side, side, 1
         case [height, width]:
             return height, width, 1
         case [height, width, channels] if channels in CHANNELS:
@@ -29,15 +31,9 @@ def image_shape(transform: Transform) -> tuple[int, int, int] | None:
     return None
 
 
-class Architecture(StrEnum):
-    RBM = "rbm"
-    DBN = "dbn"
-    HELMHOLTZ = "helmholtz"
-
-
 class StoredModel(Reply):
     id: str
-    architecture: Architecture
+    architecture: Family
     hidden: list[int]
     label_group: bool
     """Whether the top RBM has learned the labels, so that it can draw rows of one."""

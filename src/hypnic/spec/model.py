@@ -1,8 +1,10 @@
 """What a model is, apart from the values of its weights."""
 
 from enum import StrEnum
+from itertools import pairwise
+from typing import Self
 
-from hypnic.spec.base import Record
+from hypnic.spec.base import Label, Record
 from hypnic.spec.transform import Transform
 
 
@@ -25,3 +27,23 @@ class ModelSpec(Record):
     finetuned: bool = False
     """Whether the model also holds a classifier that was trained by backpropagation."""
     transform: Transform
+
+    @property
+    def layer_sizes(self) -> list[int]:
+        """The number of units in each layer, the visible one first."""
+        return [self.transform.units, *self.hidden]
+
+    @property
+    def weight_count(self) -> int:
+        """The number of connections between neighbouring layers, and between the top one and the labels."""
+        between_layers = sum(below * above for below, above in pairwise(self.layer_sizes))
+        return between_layers + len(self.transform.classes) * self.hidden[-1]
+
+    def with_classes(self, classes: list[Label]) -> Self:
+        transform = self.transform.model_copy(update={"classes": classes})
+        return self.model_copy(update={"transform": transform})
+
+    def without_classifier(self) -> Self:
+        """Return the spec after further generative training, which a classifier would no longer match."""
+        spec = self.model_copy(update={"finetuned": False})
+        return spec if self.label_group else spec.with_classes([])

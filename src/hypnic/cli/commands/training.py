@@ -48,7 +48,7 @@ def train(
     Ctrl-C only stops the watching: the jobs go on.
     """
     from hypnic.cli.watching import watch
-    from hypnic.schemas.options import PretrainRequest
+    from hypnic.schemas.jobs import PretrainRequest
 
     options = [*(options or []), *([] if hidden is None else [f"hidden={hidden}"])]
     request = fields(options, PretrainRequest, dataset=data, epochs=epochs, seed=seed)
@@ -74,7 +74,7 @@ def finetune(
 ) -> None:
     """Give a model a classifier, trained by backpropagation. Prints the new model's id."""
     from hypnic.cli.watching import watch
-    from hypnic.schemas.options import FinetuneRequest
+    from hypnic.schemas.jobs import FinetuneRequest
 
     request = fields(options, FinetuneRequest, dataset=data, model=model, epochs=epochs, seed=seed)
     client = hypnic.Client()
@@ -97,7 +97,7 @@ def evaluate(
 ) -> None:
     """Measure a model's likelihood and error rate on a file."""
     from hypnic.cli.watching import watch
-    from hypnic.schemas.options import EvaluateRequest
+    from hypnic.schemas.jobs import EvaluateRequest
 
     request = fields(options, EvaluateRequest, dataset=data, model=model, seed=seed)
     client = hypnic.Client()

@@ -4,6 +4,7 @@ import secrets
 import time
 from typing import Any, ClassVar
 
+from pydantic import TypeAdapter
 from sqlalchemy import (
     JSON,
     BigInteger,
@@ -17,19 +18,24 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
+from hypnic.planning.kinds import AnyPlan
+from hypnic.planning.plan import JobPlan
 from hypnic.schemas.datasets import Reading
-from hypnic.schemas.jobs import Environment, Evaluation, Failure, Fit, Kind, Metric, Progress, Status, Stop
+from hypnic.schemas.jobs import Environment, Failure, Fit, Job, Progress, Result, Status, Stop
 from hypnic.schemas.keys import Scope
-from hypnic.schemas.models import Architecture
-from hypnic.schemas.options import ChosenEffort, ChosenOptions, DeviceKind
+from hypnic.schemas.models import StoredModel
+from hypnic.schemas.options import DeviceKind
 from hypnic.spec.columns import AnyColumnSpec
+from hypnic.spec.model import ModelSpec
 from hypnic.spec.transform import Transform
 from hypnic.store.database.clock import Now
-from hypnic.store.database.documents import Document, LargeDocument
+from hypnic.store.database.documents import Document, LargeDocument, reply_from
+
+PLAN = TypeAdapter[JobPlan](AnyPlan)
 
 
 def new_id(prefix: str) -> str:
-    """Ids sort by age, so an id is its own cursor."""
+    """Return a new id. Ids sort by age, so an id also serves as a cursor."""
     return f"{prefix}_{time.time_ns() // 1000:014x}{secrets.token_hex(6)}"
 
 
@@ -50,7 +56,7 @@ class Base(DeclarativeBase):
         list[int]: JSON,
         **{
             names: Enum(names, native_enum=False, length=16, values_callable=lambda names: list(map(str, names)))
-            for names in (Architecture, DeviceKind, Kind, Scope, Status, Stop)
+            for names in (DeviceKind, Scope, Status, Stop)
         },
         **{schema: Document(schema) for schema in (Environment, Failure, Fit, Progress, Reading)},
         Transform: LargeDocument(Transform),
@@ -58,7 +64,7 @@ class Base(DeclarativeBase):
 
 
 class Tally:
-    """Kept up as jobs move, so that no limit, claim or scrape has to count rows."""
+    """Counts of a user's jobs, kept up to date so that no limit, claim or scrape has to count rows."""
 
     # The jobs that have this status now.
     queued: Mapped[int] = mapped_column(default=0)
@@ -177,31 +183,39 @@ class DatasetRow(Owned, HasBlob):
     reading: Mapped[Reading | None]
 
 
-class Lineage:
-    """What a model is and where it comes from. The ids are history, not foreign keys: they outlive what they name."""
+class HasSpec:
+    """A `ModelSpec` in two columns. The transform has its own: it can take megabytes, and many rows have the same."""
 
-    parent: Mapped[str | None]
-    architecture: Mapped[Architecture]
-    hidden: Mapped[list[int]]
-    label_group: Mapped[bool]
-    finetuned: Mapped[bool]
+    spec_fields: Mapped[dict[str, Any]] = mapped_column("spec")
     transform: Mapped[Transform]
 
-    def shape(self) -> dict[str, Any]:
-        return {
-            name: getattr(self, name) for name in ("architecture", "hidden", "label_group", "finetuned", "transform")
-        }
+    @property
+    def spec(self) -> ModelSpec:
+        return ModelSpec.model_validate(self.spec_fields | {"transform": self.transform})
+
+    @spec.setter
+    def spec(self, spec: ModelSpec) -> None:
+        self.spec_fields = spec.model_dump(mode="json", exclude={"transform"})
+        self.transform = spec.transform
 
 
-class ModelRow(Owned, HasBlob, Lineage):
+class ModelRow(Owned, HasBlob, HasSpec):
     __tablename__ = "models"
     __table_args__ = (Index(None, "owner_id", "id"), Index(None, "shared", "id"))
     noun = "model"
 
+    # Where it comes from. These are history, not foreign keys: they outlive what they name.
     job: Mapped[str | None]
     dataset: Mapped[str | None]
+    parent: Mapped[str | None]
     held_out: Mapped[float]  # the fraction of the data set that it was not trained on
     shared: Mapped[bool] = mapped_column(default=False)
+
+    def describe(self, viewer_id: str) -> StoredModel:
+        """Return the model as the API shows it to a user."""
+        spec = self.spec
+        fields = dict(spec) | {"architecture": spec.family, "own": self.owner_id == viewer_id}
+        return reply_from(StoredModel, self, fields)
 
 
 class AliasRow(Owned):
@@ -214,7 +228,7 @@ class AliasRow(Owned):
     moved_at: Mapped[float]
 
 
-class JobRow(Owned, Lineage):
+class JobRow(Owned, HasSpec):
     __tablename__ = "jobs"
     __table_args__ = (
         Index(None, "owner_id", "id"),
@@ -223,12 +237,16 @@ class JobRow(Owned, Lineage):
     )
     noun = "job"
 
-    kind: Mapped[Kind]
+    plan_fields: Mapped[dict[str, Any]] = mapped_column("plan")  # all but the spec
+    # What the plan reads, copied here so that a query can tell what unfinished jobs need.
     dataset: Mapped[str]
-    options: Mapped[ChosenOptions | ChosenEffort] = mapped_column(Document(ChosenOptions | ChosenEffort))
-    model: Mapped[str | None] = mapped_column(unique=True)
+    other_dataset: Mapped[str | None]
+    parent: Mapped[str | None]
+    model: Mapped[str | None] = mapped_column(unique=True)  # the id of the one that it makes
+
     idempotency_key: Mapped[str | None]
     request_digest: Mapped[str]
+    digested_defaults: Mapped[dict[str, Any] | None]  # those in the digest of a job stored by Hypnic 0.1 or 0.2
 
     device: Mapped[DeviceKind]
     priority: Mapped[int]
@@ -254,18 +272,31 @@ class JobRow(Owned, Lineage):
 
     progress: Mapped[Progress] = mapped_column(default=Progress())
     environment: Mapped[Environment | None]
-    result: Mapped[Metric | Evaluation | None] = mapped_column(Document(Metric | Evaluation))
+    result: Mapped[Result | None] = mapped_column(Document(Result))
     error: Mapped[Failure | None]
     last_event: Mapped[int] = mapped_column(default=0)
 
     @property
-    def held_out(self) -> float:
-        return self.options.fraction_held_out if isinstance(self.options, ChosenOptions) else 0
+    def plan(self) -> JobPlan:
+        # A later release may have added fields.
+        return PLAN.validate_python(self.plan_fields | {"spec": self.spec}, extra="ignore")
+
+    @plan.setter
+    def plan(self, plan: JobPlan) -> None:
+        self.plan_fields = plan.model_dump(mode="json", exclude={"spec"})
+        self.spec = plan.spec
+        self.dataset = plan.dataset
+        self.other_dataset = plan.other_dataset
+        self.parent = plan.parent
 
     @property
-    def datasets(self) -> list[str]:
-        """All that it reads."""
-        return [self.dataset, *filter(None, [self.options.other_dataset])]
+    def held_out(self) -> float:
+        return self.plan.held_out
+
+    def describe(self) -> Job:
+        """Return the job as the API shows it, apart from why it waits."""
+        plan = self.plan
+        return reply_from(Job, self, {"kind": plan.kind, "hidden": plan.spec.hidden, "options": plan.options})
 
 
 Index("ix_jobs_in_turn", JobRow.owner_id, JobRow.status, JobRow.priority.desc(), JobRow.id)

@@ -10,7 +10,7 @@ from hypnic.store.database.tables import UNFINISHED, DatasetRow, JobRow, ModelRo
 
 def hold(session: Session, job: JobRow) -> None:
     """Lock them until the job is there to protect them. If the model is still to be made, the job waits for it."""
-    for dataset in job.datasets:
+    for dataset in job.plan.datasets:
         find(session, DatasetRow, job.owner_id, dataset, lock=True)
     parent = job.parent and find_model_or_job(session, job.owner_id, job.parent, lock=True)
     job.waits_for = parent.id if isinstance(parent, JobRow) else None
@@ -18,8 +18,7 @@ def hold(session: Session, job: JobRow) -> None:
 
 def require_unused(session: Session, row: DatasetRow | ModelRow) -> None:
     """The caller holds the row's lock."""
-    others = (JobRow.options[name].as_string() for name in ("validation", "training"))
-    uses = or_(*(column == row.id for column in (JobRow.dataset, JobRow.parent, *others)))
+    uses = or_(JobRow.dataset == row.id, JobRow.other_dataset == row.id, JobRow.parent == row.id)
     if job := session.scalar(select(JobRow).where(UNFINISHED, uses).limit(1)):
         if job.owner_id != row.owner_id:
             raise Conflict(f"Another user's unfinished job needs this {row.noun}.")

@@ -14,7 +14,7 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from hypnic.errors import Conflict, Diverged, NotFound
-from hypnic.schemas.jobs import Evaluation, Failure, Metric, Status, Stop
+from hypnic.schemas.jobs import Failure, Result, Status, Stop
 from hypnic.store import blobs
 from hypnic.store.catalog import quotas, users
 from hypnic.store.catalog.access import find
@@ -155,14 +155,23 @@ def fail(session: Session, job: JobRow, error: Failure) -> None:
     return _move(session, job, Status.FAILED, error.detail)
 
 
-def succeed(session: Session, job: JobRow, result: Metric | Evaluation, model_blob_id: str | None = None) -> None:
+def succeed(session: Session, job: JobRow, result: Result, model_blob_id: str | None = None) -> None:
     if job.stop == Stop.CANCEL:
         if model_blob_id:
             blobs.remove(session, model_blob_id)
         return release(session, job)
     if model_blob_id:
-        origin = {name: getattr(job, name) for name in ("owner_id", "dataset", "parent", "held_out")}
-        session.add(ModelRow(id=job.model, job=job.id, blob_id=model_blob_id, **origin, **job.shape()))
+        model = ModelRow(
+            id=job.model,
+            owner_id=job.owner_id,
+            blob_id=model_blob_id,
+            spec=job.spec,
+            job=job.id,
+            dataset=job.dataset,
+            parent=job.parent,
+            held_out=job.held_out,
+        )
+        session.add(model)
     else:
         history.remove_checkpoints(session, job.id)  # they hold no model
     job.result = result

@@ -15,7 +15,7 @@ COUNTED = 1000  # positions past this are not worth the time that it takes to co
 
 def describe(session: Session, settings: Settings, rows: Sequence[JobRow]) -> list[Job]:
     """The rows are one user's."""
-    described = {row.id: Job.model_validate(row) for row in rows}
+    described = {row.id: row.describe() for row in rows}
     if queued := [row for row in rows if row.status == Status.QUEUED]:
         owner = session.get_one(UserRow, queued[0].owner_id)
         positions = _positions(session, settings, owner, {row.id for row in queued})

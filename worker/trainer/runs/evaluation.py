@@ -13,11 +13,10 @@ from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.likelihood.likelihood import Effort
 from hypnic.engine.sample_checks import SampleChecks
 from hypnic.engine.serving.sampling import Sampler
+from hypnic.planning.kinds import EvaluatePlan
 from hypnic.schemas.jobs import Evaluation, Metric, SampleQuality
-from hypnic.schemas.options import ChosenEffort
-from hypnic.store.database.tables import JobRow
 from hypnic.worker.trainer.job_inputs import JobInputs
-from hypnic.worker.trainer.run import Outcome, Place, Run
+from hypnic.worker.trainer.runs.base import Outcome, Position, Run, start_run
 
 MOST_CLASSES = 200  # in a confusion matrix, which is part of every reply about the job
 
@@ -29,17 +28,26 @@ GREY = (
 
 
 class EvaluationRun(Run):
-    def __init__(self, job: JobRow, effort: ChosenEffort, inputs: JobInputs, kernels: Kernels) -> None:
-        (network, _, starts, classifier), (rows, _) = inputs.parent(), inputs.rows(job.dataset)
-        self._transform, self._rows, self._checks = job.transform, rows, None
-        if effort.draws:
-            training = inputs.rows(effort.training, effort.training_held_out)[0] if effort.training else None
-            sampler, has_ink = Sampler(serving_kernels(network), network, starts), job.transform.scale is not None
-            self._checks = SampleChecks(
-                sampler, effort.draws, effort.seed, rows, training, job.transform.intensities, has_ink
-            )
-        settings = Effort(**effort.model_dump(include=set(Effort._fields)))
-        self._work = evaluation.Evaluation(kernels, network, starts, classifier, rows, settings, self._checks)
+    def __init__(self, plan: EvaluatePlan, inputs: JobInputs, kernels: Kernels) -> None:
+        options = plan.options
+        transform = plan.spec.transform
+        network, _, starts, classifier = inputs.parent()
+        rows, _ = inputs.rows(plan.dataset)
+
+        checks = None
+        if options.draws:
+            training = None
+            if options.training:
+                training, _ = inputs.rows(options.training, options.training_held_out)
+            sampler = Sampler(serving_kernels(network), network, starts)
+            has_ink = transform.scale is not None
+            checks = SampleChecks(sampler, options.draws, options.seed, rows, training, transform.intensities, has_ink)
+
+        effort = Effort(**options.model_dump(include=set(Effort._fields)))
+        self._work = evaluation.Evaluation(kernels, network, starts, classifier, rows, effort, checks)
+        self._transform = transform
+        self._rows = rows
+        self._checks = checks
 
     @property
     def finished(self) -> bool:
@@ -49,9 +57,9 @@ class EvaluationRun(Run):
     def fraction_done(self) -> float:
         return self._work.fraction_done
 
-    def step(self, seconds: float, record: Callable[[Metric], None]) -> Place:
+    def step(self, seconds: float, record: Callable[[Metric], None]) -> Position:
         self._work.step()
-        return Place(self._work.task.name)
+        return Position(self._work.task.name)
 
     def checkpoint(self) -> bytes:
         return safetensors.torch.save(self._work.state())
@@ -60,12 +68,14 @@ class EvaluationRun(Run):
         self._work.restore(safetensors.torch.load(checkpoint))
 
     def outcome(self) -> Outcome:
-        fit, likelihood, classes = self._work.fit(), self._work.likelihood, self._transform.classes
+        fit = self._work.fit()
+        likelihood = self._work.likelihood
+        classes = self._transform.classes
         confusion = self._work.confusion() if len(classes) <= MOST_CLASSES else None
         result = Evaluation(
             rows=len(self._rows),
             **(likelihood.result(self._log_jacobians())._asdict() if likelihood else {}),
-            why_no_likelihood=None if likelihood else GREY if self._rows.guesses is None else GAPS,
+            why_no_likelihood=None if likelihood else self._why_no_likelihood(),
             error_rate=fit.label_error,
             classes=classes,
             confusion=None if confusion is None else confusion.tolist(),
@@ -75,7 +85,15 @@ class EvaluationRun(Run):
         )
         return Outcome(result)
 
+    def _why_no_likelihood(self) -> str:
+        return GREY if self._rows.guesses is None else GAPS
+
     def _log_jacobians(self) -> Tensor:
-        """They make a density over standardised units one over the user's."""
+        """Return each row's term that turns a density over standardised units into one over the user's columns."""
         chunks = (chunk.rows.cpu().numpy() for chunk in self._rows.chunks(self._transform.units))
         return torch.cat([torch.from_numpy(log_jacobian(self._transform, units)) for units in chunks])
+
+
+@start_run.register
+def _evaluate(plan: EvaluatePlan, inputs: JobInputs, kernels: Kernels) -> Run:
+    return EvaluationRun(plan, inputs, kernels)
