@@ -7,7 +7,7 @@ __all__ = ["Client"]
 if TYPE_CHECKING:
     from hypnic.client.client import Client
 else:
-    # On first use, so that `hypnic --help` and the engine do not load the client's libraries.
+    # Imported on first use, so that `hypnic --help` and the engine do not load the client's libraries.
     def __getattr__(name):
         if name != "Client":
             raise AttributeError(f"module 'hypnic' has no attribute {name!r}")

@@ -1,5 +1,9 @@
-"""A proxy before the test's server that has the mishaps it is told to, one for each call."""
+"""A proxy before the test's server that has the mishaps it is told to, one for each call.
 
+Its `rewrite`, if set, changes every JSON reply.
+"""
+
+import json
 import threading
 from collections import deque
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -25,10 +29,13 @@ class Handler(BaseHTTPRequestHandler):
         url, headers = self.server.target + self.path, dict(self.headers)
         response = self.server.http.request(self.command, url, content=body, headers=headers)
         kept = {name: value for name, value in response.headers.items() if name.startswith(("content-type", "hypnic"))}
+        content = response.content
+        if self.server.rewrite and "json" in kept.get("content-type", "") and content:
+            content = json.dumps(self.server.rewrite(self.path, response.json())).encode()
         if mishap != "reply lost":
-            self.reply(response.status_code, kept, response.content, cut=mishap == "reply cut")
+            self.reply(response.status_code, kept, content, cut=mishap == "reply cut")
 
-    do_GET = do_POST = do_PUT = do_DELETE = do_CONNECT = answer
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = do_CONNECT = answer
 
     def reply(self, status, headers, body, cut=False):
         self.send_response(status)
@@ -46,6 +53,7 @@ class Relay(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url, self.target = f"http://127.0.0.1:{self.server_port}", target
         self.http, self.mishaps, self.calls = httpx2.Client(trust_env=False, timeout=120), deque(), []
+        self.rewrite = None
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def __exit__(self, *_):

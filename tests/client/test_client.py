@@ -108,7 +108,7 @@ def test_a_slip_is_caught_before_the_upload(relay, relayed):
     for cause, options in [("epocs", {"epocs": 3}), ("label column", {"labels": "outcome"})]:
         with pytest.raises(errors.InvalidRequest, match=cause):
             relayed.train({"outcome": [0, 1]}, **options)
-    assert not relay.calls
+    assert {(method, path) for method, path, *_ in relay.calls} == {("GET", "/openapi.json")}
 
 
 def test_a_rendering_gives_the_seed_that_repeats_it(model):

@@ -63,7 +63,7 @@ def test_a_broken_download_leaves_the_old_file(relay, relayed, model, tmp_path):
 @pytest.mark.parametrize(("limit", "calls"), [(None, 3), (7, 3), (4, 2), (3, 1)])
 def test_pages_are_fetched_until_the_limit(admin, relay, monkeypatch, limit, calls):
     keys = [admin.keys.create(f"pages-{limit}") for _ in range(7)]
-    monkeypatch.setattr(connection, "PAGE", 3)
+    monkeypatch.setattr(connection, "PAGE_SIZE", 3)
     listed = Client(relay.url, keys[0].key).keys.list(limit)
     assert [key.id for key in listed] == [key.id for key in reversed(keys)][:limit]
     assert len(relay.calls) == calls

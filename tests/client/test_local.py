@@ -14,7 +14,7 @@ from hypnic.errors import Unauthorized
 HOLD_THE_RECORD = """
 import pathlib, sys
 from hypnic.client import local
-with local.recorded(pathlib.Path(sys.argv[1]), sys.argv[2]):
+with local.announce(pathlib.Path(sys.argv[1]), sys.argv[2]):
     print(flush=True)
     sys.stdin.read()
 """
@@ -53,35 +53,35 @@ def test_after_a_crash_neither_an_old_client_nor_a_new_one_trusts_the_port(home,
             call()
     assert len(relay.calls) == 1
 
-    with local.recorded(home, relay.url):  # it has been restarted
+    with local.announce(home, relay.url):  # it has been restarted
         assert old.users.me().name == "python"
 
 
 def test_a_client_follows_its_server_to_a_new_port(home, relay, admin):
-    with local.recorded(home, relay.url):
+    with local.announce(home, relay.url):
         client = Client()
-    with local.recorded(home, admin.url):
+    with local.announce(home, admin.url):
         assert (client.users.me().name, client.url) == ("python", admin.url)
     assert not relay.calls
 
 
 def test_a_crash_while_connecting_is_noticed(home, relay, monkeypatch):
     answers = iter([relay.url, relay.url])  # at the client's making, and just before it connects
-    monkeypatch.setattr(local, "running_at", lambda _: next(answers, None))
+    monkeypatch.setattr(local, "server_url", lambda _: next(answers, None))
     with pytest.raises(Unreachable):
         Client().users.me()
     assert not relay.calls
 
 
 def test_a_second_api_leaves_the_first_ones_record(tmp_path):
-    with local.recorded(tmp_path, "first"):
-        with local.recorded(tmp_path, "second"):
+    with local.announce(tmp_path, "first"):
+        with local.announce(tmp_path, "second"):
             pass
-        assert local.running_at(tmp_path) == "first"
+        assert local.server_url(tmp_path) == "first"
     assert not list(tmp_path.iterdir())
 
 
 def test_another_machines_record_in_a_shared_folder_is_not_followed(tmp_path, monkeypatch):
-    with local.recorded(tmp_path, "its loopback"):
+    with local.announce(tmp_path, "its loopback"):
         monkeypatch.setattr(socket, "gethostname", lambda: "another")
-        assert local.running_at(tmp_path) is None
+        assert local.server_url(tmp_path) is None

@@ -18,23 +18,28 @@ SECTIONS = {
 }
 
 
-class Sections(TyperGroup):
+class RootGroup(TyperGroup):
+    """Lists the commands in sections in the help."""
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         for title, names in SECTIONS.items():
+            rows = [(f"{name:11}", self.commands[name].get_short_help_str(64)) for name in names]
             with formatter.section(title):
-                formatter.write_dl([(f"{name:11}", self.commands[name].get_short_help_str(64)) for name in names])
+                formatter.write_dl(rows)
 
 
-class Lists(TyperGroup):
-    """`hypnic jobs` is short for `hypnic jobs list`."""
+class ListByDefault(TyperGroup):
+    """Makes `hypnic jobs` short for `hypnic jobs list`."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        bare = not args or (args[0].startswith("-") and args[0] not in ctx.help_option_names)
-        return super().parse_args(ctx, ["list", *args] if bare else args)
+        starts_with_option = bool(args) and args[0].startswith("-") and args[0] not in ctx.help_option_names
+        if not args or starts_with_option:
+            args = ["list", *args]
+        return super().parse_args(ctx, args)
 
 
 app = typer.Typer(
-    cls=Sections,
+    cls=RootGroup,
     help="Train restricted Boltzmann machines and deep belief nets as queued jobs, and serve them over HTTP.",
     epilog="Commands go to HYPNIC_URL with HYPNIC_API_KEY, or else to the server that `hypnic up` runs here.",
     context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 120},
@@ -45,7 +50,7 @@ app = typer.Typer(
 
 
 @app.callback(invoke_without_command=True)
-def _own_options(
+def _global_options(
     version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
 ) -> None:
     if version:
@@ -57,26 +62,43 @@ def _own_options(
 
 for commands in (training, inference, server):
     app.add_typer(commands.app)
-for group in (jobs.app, models.app, models.aliases, datasets.app, *administration.apps):
-    app.add_typer(group, cls=Lists)
+for group in (
+    jobs.app,
+    models.app,
+    models.aliases,
+    datasets.app,
+    administration.workers,
+    administration.keys,
+    administration.users,
+):
+    app.add_typer(group, cls=ListByDefault)
 
 
 def run(arguments: list[str]) -> int:
-    """The exit status: 0, 1 for a failure, 2 for a command that cannot be understood, or 130 after Ctrl-C."""
+    """Run a command, and return its exit status: 0, 1 for a failure, 2 for bad usage, or 130 after Ctrl-C."""
     try:
         return app(arguments or ["--help"], prog_name="hypnic", standalone_mode=False) or 0
     except typer.TyperException as error:
-        command = context.command_path if (context := getattr(error, "ctx", None)) else "hypnic"
-        cause = error.format_message()
-        note(f"hypnic: {cause}{'' if cause[-1] in '.?)' else '.'} See `{command} --help`.")
+        note(f"hypnic: {_usage_message(error)}")
         return error.exit_code
-    except typer.Abort as refusal:  # a question was answered with no, or with Ctrl-C
-        return 130 if isinstance(refusal.__context__, KeyboardInterrupt) else 1
+    except typer.Abort as abort:  # a question was answered with no, or with Ctrl-C
+        return 130 if isinstance(abort.__context__, KeyboardInterrupt) else 1
     except HypnicError as error:
-        note(f"hypnic: {' '.join(str(error).split())}")
+        one_line = " ".join(str(error).split())
+        note(f"hypnic: {one_line}")
     except OSError as error:
-        note(f"hypnic: {error.filename}: {error.strerror}." if error.filename else f"hypnic: {error}.")
+        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        note(f"hypnic: {cause}.")
     return 1
+
+
+def _usage_message(error: typer.TyperException) -> str:
+    cause = error.format_message()
+    if not cause.endswith((".", "?", ")")):
+        cause += "."
+    context = getattr(error, "ctx", None)
+    command = context.command_path if context else "hypnic"
+    return f"{cause} See `{command} --help`."
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""Commands' results, as tables or JSON. They alone go to standard output."""
+"""Printing commands' results, as tables or JSON. Nothing else goes to standard output."""
 
 import json
 import sys
@@ -16,51 +16,76 @@ Item = TypeVar("Item", bound="BaseModel")
 LONGEST_LIST = 20
 
 
-def table(items: Iterable[Item], row: Callable[[Item], Mapping[str, object]], as_json: bool) -> None:
-    """Aligned under headings for a person; for a pipe, cells between tabs."""
+def print_table(items: Iterable[Item], row: Callable[[Item], Mapping[str, object]], as_json: bool) -> None:
+    """Print a line for each item: aligned under headings in a terminal, and with tabs between cells in a pipe."""
     if as_json:
-        print(json.dumps([item.model_dump(mode="json") for item in items], indent=2))
-    elif not sys.stdout.isatty():
+        _print_json([_as_dict(item) for item in items])
+        return
+    if not sys.stdout.isatty():
         for item in items:
-            print(*map(_cell, row(item).values()), sep="\t")
-    elif rows := [row(item) for item in items]:
-        _align([[name.upper() for name in rows[0]], *([_cell(cell) for cell in each.values()] for each in rows)])
-    else:
+            print(*map(_format, row(item).values()), sep="\t")
+        return
+
+    rows = [row(item) for item in items]
+    if not rows:
         note("There are none.")
+        return
+    headings = [name.upper() for name in rows[0]]
+    lines = [[_format(value) for value in cells.values()] for cells in rows]
+    _print_aligned([headings, *lines])
 
 
-def details(item: "BaseModel", as_json: bool) -> None:
+def print_details(item: "BaseModel", as_json: bool) -> None:
+    """Print every field of one item."""
+    fields = _as_dict(item)
     if as_json:
-        print(json.dumps(item.model_dump(mode="json"), indent=2))
+        _print_json(fields)
     else:
-        _align([[printable(name), _cell(value)] for name, value in _fields(item.model_dump(), "")])
+        _print_aligned([[printable(name), _format(value)] for name, value in _flatten(fields)])
 
 
-def made(item: Any, as_json: bool) -> None:
-    """Just its id, for a script to keep."""
+def print_id(item: Any, as_json: bool) -> None:
+    """Print a new item's id alone, for a script to keep."""
     if as_json:
-        details(item, as_json)
+        print_details(item, as_json)
     else:
         print(item.id)
 
 
-def size(count: int | None) -> str | None:
+def format_bytes(count: int | None) -> str | None:
     from rich.filesize import decimal
 
     return None if count is None else decimal(count)
 
 
-def _fields(record: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, object]]:
-    for name, value in record.items():
-        if isinstance(value, dict):
-            yield from _fields(value, f"{prefix}{name}.")
-        elif value and isinstance(value, list) and isinstance(value[0], dict | list):
-            yield from ((f"{prefix}{name}[{number}]", each) for number, each in enumerate(value))
-        elif value not in (None, []):
-            yield f"{prefix}{name}", value
+def _as_dict(item: "BaseModel") -> dict[str, Any]:
+    from hypnic.client.replies import as_dict
+
+    return as_dict(item)
 
 
-def _cell(value: object) -> str:
+def _print_json(value: object) -> None:
+    from pydantic_core import to_jsonable_python
+
+    print(json.dumps(to_jsonable_python(value), indent=2))  # json.dumps escapes all that could steer a terminal
+
+
+def _flatten(fields: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
+    """Yield nested fields under names such as `options.epochs` and `kinds[0]`. Empty ones are left out."""
+    for name, value in fields.items():
+        match value:
+            case None | []:
+                continue
+            case dict():
+                yield from _flatten(value, f"{prefix}{name}.")
+            case [dict() | list(), *_]:
+                for index, item in enumerate(value):
+                    yield f"{prefix}{name}[{index}]", item
+            case _:
+                yield f"{prefix}{name}", value
+
+
+def _format(value: object) -> str:
     match value:
         case None:
             return ""
@@ -71,17 +96,20 @@ def _cell(value: object) -> str:
         case datetime():
             return f"{value.astimezone():%Y-%m-%d %H:%M}"
         case [*items]:
-            more = [f"... ({len(items):,} in all)"] * (len(items) > LONGEST_LIST)
-            return ",".join([*map(_cell, items[:LONGEST_LIST]), *more])
+            shown = [_format(item) for item in items[:LONGEST_LIST]]
+            if len(items) > LONGEST_LIST:
+                shown.append(f"... ({len(items):,} in all)")
+            return ",".join(shown)
         case dict():
-            return " ".join(f"{name}={_cell(cell)}" for name, cell in _fields(value, ""))
+            return " ".join(f"{printable(name)}={_format(item)}" for name, item in _flatten(value))
     return printable(value)
 
 
-def _align(lines: list[list[str]]) -> None:
-    """No cell is ever cut or folded, so that an id can be copied from the narrowest terminal."""
+def _print_aligned(lines: list[list[str]]) -> None:
+    """Print lines of cells in columns. No cell is cut or folded, so an id can be copied from the narrowest terminal."""
     from rich.cells import cell_len, set_cell_size
 
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for *cells, last in lines:
-        print("  ".join([*map(set_cell_size, cells, widths), last]).rstrip())
+        padded = map(set_cell_size, cells, widths)
+        print("  ".join([*padded, last]).rstrip())

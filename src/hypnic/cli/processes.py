@@ -14,7 +14,7 @@ import structlog
 
 from hypnic.errors import Unavailable
 
-MAX_FALSE_STARTS = 3
+MAX_FAILED_STARTS = 3
 START_SECONDS = 30  # a child that fails sooner than this never really started
 
 log = structlog.get_logger()
@@ -22,7 +22,10 @@ log = structlog.get_logger()
 
 @contextmanager
 def spawn(arguments: Sequence[str], **options: Any) -> Iterator[subprocess.Popen[bytes]]:
-    """The child stops when its standard input closes: on leaving `with`, or when this process dies, however it does."""
+    """Run a command for the length of the block.
+
+    The child stops when its standard input closes, which also happens when this process dies, however it does.
+    """
     command = [sys.executable, "-P", "-m", "hypnic", *arguments, "--supervised"]
     child = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True, **options)
     try:
@@ -32,7 +35,7 @@ def spawn(arguments: Sequence[str], **options: Any) -> Iterator[subprocess.Popen
 
 
 def stop_with_parent() -> None:
-    """The child's side of `spawn`."""
+    """In a child of `spawn`, stop this process once its standard input closes."""
 
     def watch() -> None:
         os.read(sys.stdin.fileno(), 1)
@@ -42,36 +45,46 @@ def stop_with_parent() -> None:
 
 
 @contextmanager
-def kept_running(commands: Sequence[Sequence[str]], stopping: threading.Event) -> Iterator[None]:
-    """Run each command, and run it again if it ends, until `stopping` is set or the block is left."""
-    hopeless: list[str] = []
+def keep_running(commands: Sequence[Sequence[str]], stopping: threading.Event) -> Iterator[None]:
+    """Run each command, and restart it if it ends, until `stopping` is set or the block is left.
 
-    def keep(arguments: Sequence[str]) -> None:
-        false_starts = 0
-        while false_starts < MAX_FALSE_STARTS:
-            started = time.monotonic()
-            with spawn(arguments) as child:
-                while not stopping.wait(0.2) and child.poll() is None:
-                    pass
-            if stopping.is_set():
-                return
-            log.warning("a process ended", command=" ".join(arguments), status=child.returncode)
-            false_starts = (
-                false_starts + 1
-                if child.returncode not in (0, -signal.SIGKILL) and time.monotonic() - started < START_SECONDS
-                else 0
-            )
-        hopeless.append(" ".join(arguments))
-        os.kill(os.getpid(), signal.SIGTERM)
+    A command that cannot start stops this whole process.
+    """
+    failed: list[str] = []
 
-    keepers = [threading.Thread(target=keep, args=[arguments]) for arguments in commands]
-    for keeper in keepers:
-        keeper.start()
+    def supervise(arguments: Sequence[str]) -> None:
+        _restart_until_stopped(arguments, stopping)
+        if not stopping.is_set():
+            failed.append(" ".join(arguments))
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    threads = [threading.Thread(target=supervise, args=[arguments]) for arguments in commands]
+    for thread in threads:
+        thread.start()
     try:
         yield
     finally:
         stopping.set()
-        for keeper in keepers:
-            keeper.join()
-        if hopeless:
-            raise Unavailable(f"`hypnic {hopeless[0]}` cannot start. The cause is above.")
+        for thread in threads:
+            thread.join()
+        if failed:
+            raise Unavailable(f"`hypnic {failed[0]}` cannot start. The cause is above.")
+
+
+def _restart_until_stopped(arguments: Sequence[str], stopping: threading.Event) -> None:
+    """Run a command again and again. Return once `stopping` is set, or it has failed to start too often in a row."""
+    failed_starts = 0
+    while failed_starts < MAX_FAILED_STARTS:
+        started = time.monotonic()
+        with spawn(arguments) as child:
+            while child.poll() is None and not stopping.is_set():
+                stopping.wait(0.2)
+        if stopping.is_set():
+            return
+        log.warning("a process ended", command=" ".join(arguments), status=child.returncode)
+
+        crashed = child.returncode not in (0, -signal.SIGKILL)  # SIGKILL comes from outside
+        if crashed and time.monotonic() - started < START_SECONDS:
+            failed_starts += 1
+        else:
+            failed_starts = 0

@@ -1,4 +1,4 @@
-"""What the server commands do."""
+"""Starting the API and the workers, and migrating their database."""
 
 import fcntl
 import os
@@ -17,7 +17,7 @@ from sqlalchemy.exc import DBAPIError
 
 from hypnic import logs
 from hypnic.broker import Broker
-from hypnic.cli.processes import kept_running, stop_with_parent
+from hypnic.cli.processes import keep_running, stop_with_parent
 from hypnic.client import local
 from hypnic.errors import InvalidRequest, Unavailable
 from hypnic.migrations import schema
@@ -25,24 +25,25 @@ from hypnic.settings import Settings
 from hypnic.store.catalog.keys import ensure_admin_key
 from hypnic.store.database.connections import Database
 
-WAY_IN = """\
+GREETING = """\
 Hypnic is at {url}
   In a browser:  open that address, and sign in with the key in {key_file}
-  In a terminal: {setting}hypnic train FILE
+  In a terminal: {home_variable}hypnic train FILE
   The API:       {url}/docs"""
 
 
-def prepare(supervised: bool = False, **flags: Any) -> Settings:
-    """Make this process fit to be a server. A flag that was given overrides its setting."""
+def prepare_process(supervised: bool = False, **flags: Any) -> Settings:
+    """Set this process up as a server, and return its settings. A flag that was given overrides its setting."""
     os.umask(0o077)  # other people log in to a shared machine
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # unwind, as Ctrl-C does
     if supervised:
         stop_with_parent()
+    overrides = {name: value for name, value in flags.items() if value}
     try:
-        settings = Settings(**{name: value for name, value in flags.items() if value})
+        settings = Settings(**overrides)
         settings.make_home()
     except ValidationError as error:
-        causes = (f"HYPNIC_{str(each['loc'][0]).upper()}: {each['msg']}." for each in error.errors())
+        causes = (f"HYPNIC_{str(cause['loc'][0]).upper()}: {cause['msg']}." for cause in error.errors())
         raise InvalidRequest(" ".join(causes)) from None
     except OSError as error:
         raise Unavailable(f"The home folder cannot be used: {error}") from None
@@ -51,35 +52,39 @@ def prepare(supervised: bool = False, **flags: Any) -> Settings:
 
 
 def migrate(settings: Settings) -> None:
-    with (settings.home / "migrate.lock").open("w") as lock, opened(settings) as database:
+    """Create or upgrade the tables, the admin key and the queue."""
+    with (settings.home / "migrate.lock").open("w") as lock, open_database(settings) as database:
         fcntl.flock(lock, fcntl.LOCK_EX)  # servers that start together would race to make the home folder's files
         schema.upgrade(database)
         ensure_admin_key(database, settings)
         Broker(settings).create()
 
 
-def up(settings: Settings, host: str, port: int) -> None:
+def run_all(settings: Settings, host: str, port: int) -> None:
+    """Migrate, then run the API in this process and a worker for each device beside it."""
     from hypnic.worker.trainer.devices import usable_devices
 
     with _listen(host, port) as listener:
         migrate(settings)
         stopping = threading.Event()
-        with _workers(settings, usable_devices(), stopping):
+        with _worker_processes(settings, usable_devices(), stopping):
             _serve(settings, listener, stopping)
 
 
-def api(settings: Settings, host: str, port: int) -> None:
+def run_api(settings: Settings, host: str, port: int) -> None:
+    """Run the API alone."""
     _require_tables(settings)
     with _listen(host, port) as listener:
         _serve(settings, listener, threading.Event())
 
 
-def workers(settings: Settings, device: str | None) -> None:
+def run_workers(settings: Settings, device: str | None) -> None:
+    """Be the worker of one device or, if none is named, start a worker for each."""
     _require_tables(settings)
     if device is None:
         from hypnic.worker.trainer.devices import usable_devices
 
-        with _workers(settings, usable_devices(), threading.Event()):
+        with _worker_processes(settings, usable_devices(), threading.Event()):
             signal.pause()
     elif re.fullmatch(r"cpu|cuda:\d+", device):
         from hypnic.worker.supervisor.app import Worker
@@ -89,9 +94,12 @@ def workers(settings: Settings, device: str | None) -> None:
         raise InvalidRequest(f"--device must be cpu, or a GPU such as cuda:0, not {device!r}.")
 
 
-def _workers(settings: Settings, devices: list[str], stopping: threading.Event) -> AbstractContextManager[None]:
-    shared = ["--home", str(settings.home), "--slots", str(settings.slots)]
-    return kept_running([["worker", "--device", device, *shared] for device in devices], stopping)
+def _worker_processes(
+    settings: Settings, devices: list[str], stopping: threading.Event
+) -> AbstractContextManager[None]:
+    flags = ["--home", str(settings.home), "--slots", str(settings.slots)]
+    commands = [["worker", "--device", device, *flags] for device in devices]
+    return keep_running(commands, stopping)
 
 
 def _serve(settings: Settings, listener: socket.socket, stopping: threading.Event) -> None:
@@ -99,27 +107,29 @@ def _serve(settings: Settings, listener: socket.socket, stopping: threading.Even
 
     host, port = listener.getsockname()[:2]
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-    setting = f"HYPNIC_HOME={shlex.quote(str(settings.home))} " if "home" in settings.model_fields_set else ""
-    # uvicorn closes its socket as it begins to stop, and the port must be ours for as long as the record says so.
-    with local.recorded(settings.home, url), listener.dup() as its_socket:
-        print(WAY_IN.format(url=url, key_file=settings.admin_key_file, setting=setting), flush=True)
-        serve(settings, its_socket, stopping)
+    home_variable = f"HYPNIC_HOME={shlex.quote(str(settings.home))} " if "home" in settings.model_fields_set else ""
+    # uvicorn closes its socket as it begins to stop, and the port must be ours for as long as it is announced.
+    with local.announce(settings.home, url), listener.dup() as uvicorn_socket:
+        print(GREETING.format(url=url, key_file=settings.admin_key_file, home_variable=home_variable), flush=True)
+        serve(settings, uvicorn_socket, stopping)
 
 
 def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        return socket.create_server((host, port), family=family)
     except OSError as error:
         raise Unavailable(f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port.") from None
 
 
 def _require_tables(settings: Settings) -> None:
-    with opened(settings) as database:
+    with open_database(settings) as database:
         schema.require_current(database)
 
 
 @contextmanager
-def opened(settings: Settings) -> Iterator[Database]:
+def open_database(settings: Settings) -> Iterator[Database]:
+    """Connect for the length of the block, and report the database's failures without a traceback."""
     database = Database(settings)
     try:
         yield database

@@ -16,14 +16,15 @@ from hypnic.errors import Unavailable
 
 @contextmanager
 def throwaway_server() -> Iterator[Client]:
-    # Without the user's settings, which may name a real database.
+    """Run a server in a temporary folder, and yield its admin's client."""
+    # The user's settings are left out, since they may name a real database.
     environment = {name: value for name, value in os.environ.items() if not name.upper().startswith("HYPNIC_")}
     environment["HYPNIC_LOG_LEVEL"] = "warning"
     with (
         TemporaryDirectory(prefix="hypnic-") as home,
         spawn(["up", "--port", "0", "--home", home], env=environment, stdout=subprocess.DEVNULL) as server,
     ):
-        while not local.running_at(Path(home)):
+        while not local.server_url(Path(home)):
             if server.poll() is not None:
                 raise Unavailable("The server did not start.")
             time.sleep(0.05)

@@ -1,4 +1,8 @@
-"""Users' arrays, data frames and paths as the bytes of a request, and replies as arrays."""
+"""Converting the user's arrays, data frames and records into the body of a request.
+
+A *table* is either an Arrow table, if the columns have names, or a numpy array. pyarrow is imported only where it is
+needed, since it takes longer to load than most calls take.
+"""
 
 import os
 import sys
@@ -6,14 +10,15 @@ from collections.abc import Mapping
 from io import BytesIO, RawIOBase
 from typing import IO, Any, BinaryIO, Protocol, cast
 
-import httpx2
 import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import ArrayLike, NDArray
 
 from hypnic.client import files
-from hypnic.client.formats import MEDIA_TYPES
 from hypnic.errors import InvalidData
+
+NUMERIC_KINDS = "biuf"  # of numpy's dtypes: boolean, integer, unsigned and float
+NONE = np.array(None)
 
 
 class Frame(Protocol):
@@ -25,98 +30,65 @@ class Frame(Protocol):
     def __getitem__(self, name: Any, /) -> Any: ...
 
 
-Rows = files.File | IO[Any] | Frame | Mapping[str, Any] | list[Any] | ArrayLike
-
-
-class _NpyFile(RawIOBase):
-    """An array as np.save would write it, with no copy of it made."""
-
-    def __init__(self, array: NDArray[Any]) -> None:
-        npy.write_array_header_1_0(header := BytesIO(), npy.header_data_from_array_1_0(array))
-        self._header, self._cells, self._at = header.getvalue(), array.reshape(-1).view(np.uint8).data, 0
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._at = offset + (0, self._at, len(self._header) + len(self._cells))[whence]
-        return self._at
-
-    def read(self, size: int = -1) -> bytes:
-        start, end = self._at, self._at + size if size >= 0 else sys.maxsize
-        skipped = len(self._header)
-        piece = self._header[start:end] + self._cells[max(start - skipped, 0) : max(end - skipped, 0)]
-        self._at += len(piece)
-        return piece
+Rows = files.FilePath | IO[Any] | Frame | Mapping[str, Any] | list[Any] | ArrayLike
 
 
 def as_table(rows: Any) -> Any:
-    """An Arrow table if the columns have names, and else an array: of numbers if it can be, with NaN for a gap."""
-    if type(rows) is np.ndarray and rows.dtype.kind in "biuf":
+    """Return an Arrow table if the columns have names, and otherwise an array."""
+    if type(rows) is np.ndarray and rows.dtype.kind in NUMERIC_KINDS:
         return rows
     if type(rows).__module__ == "pyarrow.lib" and hasattr(rows, "column_names"):
         return rows
-    rows = _in_order(rows)
-    if (columns := _named_columns(rows)) is not None:
-        return _arrow(columns)
-    if isinstance(rows, np.ma.MaskedArray):
-        rows = np.where(rows.mask, np.array(None), rows.data)
-    try:
-        array = np.asarray(rows.toarray() if hasattr(rows, "toarray") else rows)  # scipy's sparse arrays
-    except ValueError:
-        raise InvalidData("The rows differ in length.") from None
-    if array.ndim == 0:
-        raise InvalidData(f"Rows are an array, a data frame, a list or a path, not {type(rows).__name__}.")
-    if array.dtype.kind in "biuf":
-        return array
-    cells = np.array(rows, object)
-    missing = np.vectorize(_is_gap, [bool])(cells)
-    if all(isinstance(cell, int | float | np.number | np.bool) for cell in cells[~missing]):
-        return np.where(missing, np.nan, cells).astype(np.float64)
-    return np.where(missing, np.array(None), cells)
+    rows = _sort_numbered_columns(rows)
+    columns = _named_columns(rows)
+    if columns is None:
+        return _as_array(rows)
+    return _as_arrow(columns)
 
 
 def as_batch(rows: Any) -> Any:
-    """Rows for a model, which may be just one: a list of cells, a record, or a row of a data frame."""
-    if hasattr(rows, "to_frame") and hasattr(rows, "index"):  # a pandas Series
-        rows = _in_order(rows.to_frame().T)
-        rows = rows.iloc[0].to_dict() if _named_columns(rows) else rows
-    if isinstance(rows, Mapping) and not any(map(np.ndim, rows.values())):
+    """Return a table of rows for a model. A single row may be a list of cells, a record, or a row of a data frame."""
+    is_pandas_series = hasattr(rows, "to_frame") and hasattr(rows, "index")
+    if is_pandas_series:
+        rows = _sort_numbered_columns(rows.to_frame().T)
+        if _named_columns(rows):
+            rows = rows.iloc[0].to_dict()
+
+    is_one_record = isinstance(rows, Mapping) and all(np.ndim(cell) == 0 for cell in rows.values())
+    if is_one_record:
         rows = [rows]
-    if _are_records(rows):  # unlike a frame, they may leave columns out
+    if _are_records(rows):  # they stay records since, unlike a frame, they may leave columns out
         return np.fromiter(rows, object)
+
     table = as_table(rows)
-    return table[None] if isinstance(table, np.ndarray) and table.ndim == 1 else table
+    if isinstance(table, np.ndarray) and table.ndim == 1:
+        return table[np.newaxis]
+    return table
 
 
 def as_file(rows: Any) -> BinaryIO:
-    """A path's own file; or else npy, or Parquet for a table."""
+    """Return a file to send: the user's own, npy for an array, or Parquet for named columns or rows with text."""
     if files.is_file(rows):
-        return files.opened(rows)
+        return files.open_input(rows)
     table = as_table(rows)
-    if isinstance(table, np.ndarray) and table.dtype.hasobject:
-        if table.ndim == 1:
-            table = np.where(table == np.array(None), "", table).astype(str)
-        else:
-            table = _arrow(dict(enumerate(table.reshape(len(table), -1).T)))
-    if isinstance(table, np.ndarray):
-        return cast(BinaryIO, _NpyFile(np.ascontiguousarray(table)))
-    from pyarrow import parquet
-
-    parquet.write_table(table, file := BytesIO(), write_statistics=False)
-    return file
+    if not isinstance(table, np.ndarray):
+        return _as_parquet(table)
+    if not table.dtype.hasobject:
+        return _as_npy(table)
+    if table.ndim == 1:  # labels or sequences
+        return _as_npy(np.where(table == NONE, "", table).astype(str))
+    columns = table.reshape(len(table), -1).T
+    return _as_parquet(_as_arrow(dict(enumerate(columns))))
 
 
 def as_json(table: Any) -> list[Any]:
-    """A batch as lists or records, with None for a gap."""
-
-    def cells(row: Any) -> Any:
-        if isinstance(row, Mapping):
-            return {str(name): None if _is_gap(cell) else cell for name, cell in row.items()}
-        return [None if _is_gap(cell) else cell for cell in row.ravel().tolist()]
-
-    return [cells(row) for row in (table if isinstance(table, np.ndarray) else table.to_pylist())]
+    """Return a batch as lists or records, with None for a missing cell."""
+    rows = table if isinstance(table, np.ndarray) else table.to_pylist()
+    return [_json_cells(row) for row in rows]
 
 
 def as_json_row(row: Any) -> Any:
-    """One row, which may be an image."""
+    """Return one row, which may be an image, as a list or a record."""
     table = as_batch(row)
     if isinstance(table, np.ndarray) and table.ndim > 1:
         table = table.reshape(1, -1)
@@ -125,45 +97,73 @@ def as_json_row(row: Any) -> Any:
     return as_json(table)[0]
 
 
-def from_reply(response: httpx2.Response, field: str) -> NDArray[Any]:
-    """Rows that hold text come as JSON."""
-    if response.headers["Content-Type"] == MEDIA_TYPES["npy"]:
-        array: NDArray[Any] = np.load(BytesIO(response.content))
-        return array
-    return np.array(response.json()[field], object)
+def _json_cells(row: Any) -> Any:
+    if isinstance(row, Mapping):
+        return {str(name): None if _is_missing(cell) else cell for name, cell in row.items()}
+    return [None if _is_missing(cell) else cell for cell in row.ravel().tolist()]
 
 
-def _is_gap(cell: Any) -> bool:
+def _is_missing(cell: Any) -> bool:
     try:
         return cell is None or bool(cell != cell)
     except TypeError:  # pandas' NA is neither true nor false
         return True
 
 
-def _in_order(rows: Any) -> Any:
-    """pandas numbers the columns that have no names, and they keep their numbers when they are shuffled."""
-    names = list(getattr(rows, "columns", ()))
-    numbers = list(range(len(names)))
-    return rows[numbers] if names != numbers and set(names) == set(numbers) else rows
-
-
 def _are_records(rows: Any) -> bool:
     return isinstance(rows, list) and bool(rows) and all(isinstance(row, Mapping) for row in rows)
 
 
+def _sort_numbered_columns(rows: Any) -> Any:
+    """Put a frame's columns in order if they are named 0, 1, 2 and so on. pandas keeps those through a shuffle."""
+    names = list(getattr(rows, "columns", ()))
+    numbers = list(range(len(names)))
+    is_shuffled = names != numbers and set(names) == set(numbers)
+    return rows[numbers] if is_shuffled else rows
+
+
 def _named_columns(rows: Any) -> Mapping[Any, Any] | None:
+    """Return each column by its name, or None if the columns have no names."""
     if isinstance(rows, Mapping):
         return rows
     if _are_records(rows):
-        return {name: [row.get(name) for row in rows] for name in dict.fromkeys(key for row in rows for key in row)}
-    names = list(rows.dtype.names or () if isinstance(rows, np.ndarray) else getattr(rows, "columns", ()))
+        keys = dict.fromkeys(key for row in rows for key in row)
+        return {key: [row.get(key) for row in rows] for key in keys}
+
+    names = list(getattr(rows, "columns", ()))
+    if isinstance(rows, np.ndarray) and rows.dtype.names:  # a structured array
+        names = list(rows.dtype.names)
     if len(set(map(str, names))) < len(names):
         raise InvalidData("Two columns of the frame have the same name.")
-    return None if names == list(range(len(names))) else {name: rows[name] for name in names}
+    if names == list(range(len(names))):
+        return None
+    return {name: rows[name] for name in names}
 
 
-def _arrow(columns: Mapping[Any, Any]) -> Any:
-    import pyarrow  # here, since it takes longer to load than most calls take
+def _as_array(rows: Any) -> NDArray[Any]:
+    """Return an array of numbers with NaN for a missing cell or, if there is text, of objects with None for one."""
+    if isinstance(rows, np.ma.MaskedArray):
+        rows = np.where(rows.mask, NONE, rows.data)
+    if hasattr(rows, "toarray"):  # scipy's sparse arrays
+        rows = rows.toarray()
+    try:
+        array = np.asarray(rows)
+    except ValueError:
+        raise InvalidData("The rows differ in length.") from None
+    if array.ndim == 0:
+        raise InvalidData(f"Rows are an array, a data frame, a list or a path, not {type(rows).__name__}.")
+    if array.dtype.kind in NUMERIC_KINDS:
+        return array
+
+    cells = np.array(rows, object)
+    missing = np.vectorize(_is_missing, [bool])(cells)
+    if all(isinstance(cell, int | float | np.number | np.bool) for cell in cells[~missing]):
+        return np.where(missing, np.nan, cells).astype(np.float64)
+    return np.where(missing, NONE, cells)
+
+
+def _as_arrow(columns: Mapping[Any, Any]) -> Any:
+    import pyarrow
 
     arrays = {}
     for name, cells in columns.items():
@@ -171,6 +171,45 @@ def _arrow(columns: Mapping[Any, Any]) -> Any:
             arrays[str(name)] = pyarrow.array(cells, from_pandas=True)
         except (pyarrow.ArrowException, TypeError, OverflowError) as error:
             raise InvalidData(f"The column {name!r} must hold all numbers or all text: {error}") from None
-    if len(set(map(len, arrays.values()))) != 1:
+    lengths = {len(array) for array in arrays.values()}
+    if len(lengths) != 1:
         raise InvalidData("Give one or more columns, each with one cell for every row.")
     return pyarrow.table(arrays)
+
+
+def _as_parquet(table: Any) -> BinaryIO:
+    from pyarrow import parquet
+
+    file = BytesIO()
+    parquet.write_table(table, file, write_statistics=False)
+    return file
+
+
+def _as_npy(array: NDArray[Any]) -> BinaryIO:
+    return cast(BinaryIO, _NpyFile(np.ascontiguousarray(array)))
+
+
+class _NpyFile(RawIOBase):
+    """A file that reads as `np.save` would write the array, without a copy of the array being made."""
+
+    def __init__(self, array: NDArray[Any]) -> None:
+        header = BytesIO()
+        npy.write_array_header_1_0(header, npy.header_data_from_array_1_0(array))
+        self._header = header.getvalue()
+        self._body = array.reshape(-1).view(np.uint8).data
+        self._position = 0
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        size = len(self._header) + len(self._body)
+        origins = {os.SEEK_SET: 0, os.SEEK_CUR: self._position, os.SEEK_END: size}
+        self._position = origins[whence] + offset
+        return self._position
+
+    def read(self, size: int = -1) -> bytes:
+        start = self._position
+        end = start + size if size >= 0 else sys.maxsize
+        body_start = max(start - len(self._header), 0)
+        body_end = max(end - len(self._header), 0)
+        chunk = self._header[start:end] + self._body[body_start:body_end]
+        self._position += len(chunk)
+        return chunk

@@ -1,4 +1,4 @@
-"""The client's front door."""
+"""The `Client` class."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -8,36 +8,44 @@ from typing import Any, Self
 from hypnic.client import terminal
 from hypnic.client.administration import Keys, Users, Workers
 from hypnic.client.arrays import Rows
-from hypnic.client.connection import Connection, Ref, id_of
+from hypnic.client.connection import Connection
 from hypnic.client.datasets import Datasets
 from hypnic.client.errors import Unreachable
-from hypnic.client.files import File
+from hypnic.client.files import FilePath
+from hypnic.client.ids import Ref, id_of
 from hypnic.client.inference import RemoteModel
 from hypnic.client.jobs import Jobs
 from hypnic.client.models import Aliases, Models
 from hypnic.errors import InvalidRequest
 from hypnic.schemas.datasets import Dataset, ReadingOptions
-from hypnic.schemas.jobs import PretrainRequest
+from hypnic.schemas.jobs import Kind, PretrainRequest
 
 
 class Client:
-    """Talks to HYPNIC_URL with HYPNIC_API_KEY; without them, to the server on this machine, as its admin."""
+    """A client of the server at `url` or HYPNIC_URL. With neither, it is the admin of the server on this machine."""
 
-    def __init__(self, url: str | None = None, key: str | None = None, *, home: File | None = None) -> None:
-        if home is None:  # a folder that is named outright is meant, whatever the environment says
-            url, key = url or os.environ.get("HYPNIC_URL"), key or os.environ.get("HYPNIC_API_KEY")
+    def __init__(self, url: str | None = None, key: str | None = None, *, home: FilePath | None = None) -> None:
+        if home is None:  # a folder that is given overrides the environment
+            url = url or os.environ.get("HYPNIC_URL")
+            key = key or os.environ.get("HYPNIC_API_KEY")
             home = os.environ.get("HYPNIC_HOME") or "~/.hypnic"
-        self._connection = connection = Connection((url or "").rstrip("/"), key or "", Path(home).expanduser())
-        self.datasets, self.jobs = Datasets(connection), Jobs(connection)
-        self.models, self.aliases = Models(connection), Aliases(connection)
-        self.keys, self.users, self.workers = Keys(connection), Users(connection), Workers(connection)
+        url = (url or "").rstrip("/")
+        self._connection = Connection(url, key or "", Path(home).expanduser())
+
+        self.datasets = Datasets(self._connection)
+        self.jobs = Jobs(self._connection)
+        self.models = Models(self._connection)
+        self.aliases = Aliases(self._connection)
+        self.keys = Keys(self._connection)
+        self.users = Users(self._connection)
+        self.workers = Workers(self._connection)
 
     @property
     def url(self) -> str:
         return self._connection.url
 
     def model(self, id: Ref) -> RemoteModel:
-        """A model to ask for answers, by its id, an alias, or the id of its job. This makes no call."""
+        """Return a model to call, given its id, an alias, or the id of its job. This sends no request."""
         return RemoteModel(id_of(id), self._connection)
 
     def train(
@@ -50,20 +58,21 @@ class Client:
         progress: bool = True,
         **options: Any,
     ) -> RemoteModel:
-        """Upload, submit a pipeline as `jobs.pipeline` does, and wait for its model.
+        """Upload rows, submit the jobs that `jobs.pipeline` does, and wait for their model.
 
         `options` are those of the upload, such as `label_column`, and those of the jobs.
         """
-        reading = {name: options.pop(name) for name in ReadingOptions.model_fields if name in options}
-        if unknown := options.keys() - PretrainRequest.model_fields.keys():
-            raise InvalidRequest(f"Neither an upload nor a job has the option {min(unknown)!r}.")
-        if not isinstance(rows, Dataset):
-            rows = self.datasets.upload(rows, labels, **reading)
-            if progress and terminal.watched():
-                terminal.report_upload(rows)
-        elif labels is not None or reading:
-            raise TypeError("A data set is read, with its labels, when it is uploaded.")
-        jobs = self.jobs.pipeline(rows.id, hidden=hidden, wake_sleep=wake_sleep, **options)
+        upload_options, job_options = self._split_options(options)
+        if isinstance(rows, Dataset):
+            if labels is not None or upload_options:
+                raise TypeError("A data set is read, with its labels, when it is uploaded.")
+            dataset = rows
+        else:
+            dataset = self.datasets.upload(rows, labels, **upload_options)
+            if progress and terminal.is_interactive():
+                terminal.report_upload(dataset)
+
+        jobs = self.jobs.pipeline(dataset, hidden=hidden, wake_sleep=wake_sleep, **job_options)
         try:
             for job in jobs:
                 job.wait(progress=progress)
@@ -84,3 +93,18 @@ class Client:
 
     def __repr__(self) -> str:
         return f"Client({self.url!r})"
+
+    def _split_options(self, options: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Return the upload's options and the jobs'. A misspelt one is refused here, before a long upload."""
+        upload_names = set(ReadingOptions.model_fields)
+        job_names = set(PretrainRequest.model_fields)
+        if options.keys() - upload_names - job_names:  # the server may be newer than this client
+            upload_names = self.datasets.option_names()
+            job_names = self.jobs.option_names(Kind.PRETRAIN)
+
+        unknown = options.keys() - upload_names - job_names
+        if unknown:
+            raise InvalidRequest(f"Neither an upload nor a job has the option {min(unknown)!r}.")
+        upload_options = {name: value for name, value in options.items() if name in upload_names}
+        job_options = {name: value for name, value in options.items() if name not in upload_names}
+        return upload_options, job_options

@@ -9,13 +9,15 @@ from typing import Any
 from hypnic.client import arrays
 from hypnic.client.arrays import Rows
 from hypnic.client.collection import Collection
-from hypnic.client.connection import Ref, segment
+from hypnic.client.ids import Ref, path_segment
+from hypnic.client.replies import parse
 from hypnic.errors import InvalidRequest
 from hypnic.schemas.datasets import Dataset, DatasetDetails
 
 
 class Datasets(Collection[Dataset]):
-    _path, _item = "/datasets", Dataset
+    _path = "/datasets"
+    _schema = Dataset
 
     def upload(
         self,
@@ -24,24 +26,37 @@ class Datasets(Collection[Dataset]):
         *,
         weights: "Rows | None" = None,
         name: str | None = None,
-        **reading: Any,
+        **options: Any,
     ) -> DatasetDetails:
-        """`reading` is any of `ReadingOptions`, such as `drop=["notes"]`. The result says how the file was read."""
+        """Upload rows as a data set. `options` say how to read them, such as `drop=["notes"]`."""
         if isinstance(labels, str) and labels != "-" and not Path(labels).expanduser().exists():
             raise InvalidRequest(f"There is no file {labels!r}. If it is a column, give it as the label column.")
-        if isinstance(kinds := reading.get("kinds"), Mapping):
-            reading["kinds"] = [f"{column}:{kind}" for column, kind in kinds.items()]
-        name = name or (Path(rows).name if isinstance(rows, str | os.PathLike) else type(rows).__name__)
+
+        form = {option: value for option, value in options.items() if value is not None}
+        if isinstance(form.get("kinds"), Mapping):
+            form["kinds"] = [f"{column}:{kind}" for column, kind in form["kinds"].items()]
+
+        name = name or _default_name(rows)
         name = name.encode(errors="replace").decode()  # a file's name need not be UTF-8
         with ExitStack() as stack:
-            parts = {"file": rows, "labels": labels, "weights": weights}
-            files = {
-                field: (name, stack.enter_context(arrays.as_file(part)))
-                for field, part in parts.items()
-                if part is not None
-            }
-            fields = {field: value for field, value in reading.items() if value is not None}
-            return DatasetDetails(**self._connection.send("POST", self._path, files=files, data=fields).json())
+            files = {}
+            for field, content in {"file": rows, "labels": labels, "weights": weights}.items():
+                if content is not None:
+                    files[field] = (name, stack.enter_context(arrays.as_file(content)))
+            response = self._connection.send("POST", self._path, files=files, data=form)
+        return parse(DatasetDetails, response.json())
 
     def get(self, id: Ref) -> DatasetDetails:
-        return DatasetDetails(**self._connection.send("GET", f"{self._path}/{segment(id)}").json())
+        """Return a data set, with how its file was read."""
+        response = self._connection.send("GET", f"{self._path}/{path_segment(id)}")
+        return parse(DatasetDetails, response.json())
+
+    def option_names(self) -> set[str]:
+        """Ask the server which options an upload takes."""
+        return self._connection.request_fields(self._path) - {"file", "labels", "weights"}
+
+
+def _default_name(rows: Rows) -> str:
+    if isinstance(rows, str | os.PathLike):
+        return Path(rows).name
+    return type(rows).__name__

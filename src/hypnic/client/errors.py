@@ -1,4 +1,4 @@
-"""A server's refusal as the exception that it raised there, and the failures that only a client meets."""
+"""The errors that only a client meets, and the exception for each of the server's."""
 
 from collections.abc import Iterator
 
@@ -7,9 +7,9 @@ from pydantic import ValidationError
 
 from hypnic.errors import HypnicError, Unavailable
 from hypnic.schemas.base import Problem
-from hypnic.schemas.jobs import Job
+from hypnic.schemas.jobs import Job, Status
 
-OUTAGE = 502, 503, 504
+OUTAGE_STATUSES = (502, 503, 504)
 
 
 class Unreachable(Unavailable):
@@ -17,27 +17,41 @@ class Unreachable(Unavailable):
 
 
 class JobFailed(HypnicError):
-    """A job that was waited for has failed, or was cancelled."""
+    """A job that was waited for has ended without success."""
 
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         self.job = job
 
     def __str__(self) -> str:
-        return f"{self.job.id} " + (f"failed: {self.job.error.detail}" if self.job.error else "was cancelled.")
+        if self.job.error:
+            return f"{self.job.id} failed: {self.job.error.detail}"
+        if self.job.status == Status.CANCELLED:
+            return f"{self.job.id} was cancelled."
+        return f"{self.job.id} ended as {self.job.status}."
 
 
-def refusal(response: httpx2.Response) -> HypnicError:
+def error_from(response: httpx2.Response) -> HypnicError:
+    """Return the exception for an error response: the class that the server raised, if this client has it."""
+    is_outage = response.status_code in OUTAGE_STATUSES
     try:
         problem = Problem.model_validate_json(response.content)
-    except ValidationError:
-        kind = Unreachable if response.status_code in OUTAGE else HypnicError  # a proxy's own page
+    except ValidationError:  # such as a proxy's own page
+        host = response.url.netloc.decode()
         answer = f"{response.status_code} {response.reason_phrase}"
-        return kind(f"{response.url.netloc.decode()} answered {answer}, and not as Hypnic does. Check the address.")
-    return next((kind for kind in _family(HypnicError) if kind.code == problem.code), HypnicError)(problem.detail)
+        message = f"{host} answered {answer}, and not as Hypnic does. Check the address."
+        return Unreachable(message) if is_outage else HypnicError(message)
+
+    for error_class in _with_subclasses(HypnicError):
+        if error_class.code == problem.code:
+            return error_class(problem.detail)
+
+    error = Unavailable(problem.detail) if is_outage else HypnicError(problem.detail)
+    vars(error).update(code=problem.code, status=problem.status)  # the code is newer than this client
+    return error
 
 
-def _family(kind: type[HypnicError]) -> Iterator[type[HypnicError]]:
-    yield kind
-    for child in kind.__subclasses__():
-        yield from _family(child)
+def _with_subclasses(error_class: type[HypnicError]) -> Iterator[type[HypnicError]]:
+    yield error_class
+    for subclass in error_class.__subclasses__():
+        yield from _with_subclasses(subclass)

@@ -1,4 +1,4 @@
-"""Users' files: read as they are sent, and written whole or not at all."""
+"""Reading and writing the user's files."""
 
 import os
 import shutil
@@ -9,30 +9,42 @@ from io import BytesIO, IOBase
 from pathlib import Path
 from typing import Any, BinaryIO
 
-File = str | os.PathLike[str]
+FilePath = str | os.PathLike[str]
 
 
 def is_file(value: object) -> bool:
+    """Return whether the value is a path or an open file."""
     return isinstance(value, str | os.PathLike | IOBase)
 
 
-def opened(file: Any) -> BinaryIO:
-    """A path, `-` for standard input, or an open file. Only a path to a real file can be read again for a retry."""
-    if file == "-" or isinstance(file, IOBase):
-        content = (sys.stdin.buffer if file == "-" else file).read()
+def open_input(file: Any) -> BinaryIO:
+    """Open a path, `-` for standard input, or an open file, so that a retry can read it again.
+
+    A regular file is streamed. Anything else can be read only once, so it is held in memory.
+    """
+    if file == "-":
+        return BytesIO(sys.stdin.buffer.read())
+    if isinstance(file, IOBase):
+        content = file.read()
         return BytesIO(content.encode() if isinstance(content, str) else content)
     path = Path(file).expanduser()
-    return path.open("rb") if path.is_file() else BytesIO(path.read_bytes())
+    if path.is_file():
+        return path.open("rb")
+    return BytesIO(path.read_bytes())
 
 
 @contextmanager
-def replacing(file: File) -> Iterator[BinaryIO]:
-    """A place that cannot be written fails before the work is done, and failed work leaves the old file as it was."""
+def write_atomically(file: FilePath) -> Iterator[BinaryIO]:
+    """Write to a temporary file, which replaces `file` only if the block succeeds.
+
+    It is opened first, so a place that cannot be written fails before the work is done.
+    """
     path = Path(file).expanduser()
     if path.exists() and not path.is_file():  # such as /dev/stdout
         with path.open("wb") as stream:
             yield stream
         return
+
     path = path.resolve()
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
@@ -43,7 +55,7 @@ def replacing(file: File) -> Iterator[BinaryIO]:
         draft.replace(path)
     except OSError as error:
         if error.filename == str(draft):
-            error.filename = str(file)
+            error.filename = str(file)  # the name that the user knows
         raise
     finally:
         draft.unlink(missing_ok=True)

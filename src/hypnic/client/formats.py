@@ -1,4 +1,4 @@
-"""The calls that a model answers, and the forms that an answer can take."""
+"""The calls that a model answers, and the formats of an answer. `hypnic --help` loads this, so it imports nothing."""
 
 from typing import Literal
 

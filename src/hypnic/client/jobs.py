@@ -10,10 +10,12 @@ import httpx2
 from pydantic import PrivateAttr
 
 from hypnic.client.collection import Collection
-from hypnic.client.connection import Connection, Ref, json_body, segment
+from hypnic.client.connection import Connection
 from hypnic.client.errors import JobFailed
-from hypnic.client.models import model_id
-from hypnic.client.terminal import progress_bar
+from hypnic.client.ids import Ref, path_segment
+from hypnic.client.models import resolve_model
+from hypnic.client.replies import parse
+from hypnic.client.terminal import show_progress
 from hypnic.errors import HypnicError, Unavailable
 from hypnic.schemas import jobs
 from hypnic.schemas.jobs import (
@@ -29,15 +31,10 @@ from hypnic.schemas.jobs import (
 )
 from hypnic.schemas.models import StoredModel
 
-PATIENCE_SECONDS = 600  # a job outlives a restart of its server, and so does waiting for it
+LONGEST_OUTAGE_SECONDS = 600  # a job outlives a restart of its server, and so does waiting for it
 POLL_TIMEOUT_SECONDS = 10
-
-REQUESTS: dict[str, type[JobRequest]] = {
-    Kind.PRETRAIN: PretrainRequest,
-    Kind.WAKE_SLEEP: WakeSleepRequest,
-    Kind.FINETUNE: FinetuneRequest,
-    Kind.EVALUATE: EvaluateRequest,
-}
+SHORTEST_POLL_SECONDS = 0.03
+LONGEST_POLL_SECONDS = 0.5
 
 Fields = ParamSpec("Fields")
 
@@ -48,123 +45,164 @@ class Event(NamedTuple):
 
 
 class Job(jobs.Job):
-    """A job as it was when last asked for. The methods that return it bring it up to date."""
+    """A job as it was when last fetched. The methods that return the job also bring it up to date."""
 
     _connection: Connection = PrivateAttr()
 
+    @property
+    def finished(self) -> bool:
+        """Whether the job has ended. This holds for a newer server's statuses too, which `status.finished` cannot."""
+        return self.finished_at is not None
+
     def wait(self, *, timeout: float | None = None, progress: bool = True) -> Self:
-        """Until it has succeeded; else raises `JobFailed`. A timeout or Ctrl-C leaves it running."""
-        started = heard = time.monotonic()
-        with progress_bar(self, wanted=progress) as show:
-            while not self.status.finished:
+        """Wait for the job to end, and raise `JobFailed` unless it succeeds. A timeout or Ctrl-C leaves it running."""
+        started = time.monotonic()
+        last_answer = started
+        with show_progress(self, enabled=progress) as update:
+            while not self.finished:
                 waited = time.monotonic() - started
                 if timeout is not None and waited >= timeout:
                     raise TimeoutError(f"{self.id} is still {self.status} after {timeout:g} s.")
-                # Often at first and near the end; seldom between, since each look takes CPU from the job.
-                left = self.progress.seconds_left
-                time.sleep(min(max(waited / 6 if left is None else left / 3, 0.03), 0.5))
+                time.sleep(self._poll_interval(waited))
                 try:
                     self.refresh()
-                    heard = time.monotonic()
-                    show(True)
                 except Unavailable:
-                    if time.monotonic() - heard > PATIENCE_SECONDS:
+                    if time.monotonic() - last_answer > LONGEST_OUTAGE_SECONDS:
                         raise
-                    show(False)
+                    update(connected=False)
+                else:
+                    last_answer = time.monotonic()
+                    update(connected=True)
         if self.status != Status.SUCCEEDED:
             raise JobFailed(self)
         return self
 
     def refresh(self) -> Self:
+        """Fetch the job again."""
         return self._update(self._connection.send("GET", f"/jobs/{self.id}", timeout=POLL_TIMEOUT_SECONDS))
 
     def cancel(self) -> Self:
+        """Stop the job for good."""
         return self._update(self._connection.send("POST", f"/jobs/{self.id}/cancel"))
 
     def pause(self) -> Self:
+        """Have the job save its work and give up its worker."""
         return self._update(self._connection.send("POST", f"/jobs/{self.id}/pause"))
 
     def resume(self) -> Self:
+        """Queue a paused or failed job again."""
         return self._update(self._connection.send("POST", f"/jobs/{self.id}/resume"))
 
     def snapshot(self, checkpoint: int | None = None, *, best: bool = False) -> StoredModel:
         """Make a model of a checkpoint, by default the latest."""
-        query = {"best": best} | ({} if checkpoint is None else {"checkpoint": checkpoint})
-        return StoredModel(**self._connection.send("POST", f"/jobs/{self.id}/snapshot", params=query).json())
+        query: dict[str, int] = {"best": best}
+        if checkpoint is not None:
+            query["checkpoint"] = checkpoint
+        response = self._connection.send("POST", f"/jobs/{self.id}/snapshot", params=query)
+        return parse(StoredModel, response.json())
 
     def metrics(self) -> Iterator[Metric]:
-        """One for each epoch, oldest first."""
-        return map(Metric.model_validate, self._connection.pages(f"/jobs/{self.id}/metrics"))
+        """Yield each epoch's metrics, oldest first."""
+        for fields in self._connection.paginate(f"/jobs/{self.id}/metrics"):
+            yield parse(Metric, fields)
 
     def checkpoints(self) -> Iterator[Checkpoint]:
-        return map(Checkpoint.model_validate, self._connection.pages(f"/jobs/{self.id}/checkpoints"))
+        """Yield the checkpoints that the job still has."""
+        for fields in self._connection.paginate(f"/jobs/{self.id}/checkpoints"):
+            yield parse(Checkpoint, fields)
 
     def events(self) -> Iterator[Event]:
-        """All that has happened and then all that happens, until the job ends. None is lost or repeated by a break."""
-        last = "0"
+        """Yield past events and then new ones, until the job ends. A broken connection loses and repeats none."""
+        last_id = "0"
         while True:
             # A stream also closes when its server stops, so only one begun after the job's end is known to be whole.
-            finished = self.refresh().status.finished
-            headers = {"Last-Event-ID": last}
+            had_finished = self.refresh().finished
+            headers = {"Last-Event-ID": last_id}
             response = self._connection.send("GET", f"/jobs/{self.id}/events", stream=True, headers=headers)
             with closing(response), suppress(httpx2.TransportError):
                 for event in httpx2.EventSource(response):
-                    last = event.id or last
+                    last_id = event.id or last_id
                     if event.event != "progress":
                         yield Event(event.event, event.json())
-                if finished:
+                if had_finished:
                     return
             time.sleep(0.1)
 
+    def _poll_interval(self, waited: float) -> float:
+        """Return a short pause at first and near the end, and a long one between: each poll takes CPU from the job."""
+        seconds_left = self.progress.seconds_left
+        interval = waited / 6 if seconds_left is None else seconds_left / 3
+        return min(max(interval, SHORTEST_POLL_SECONDS), LONGEST_POLL_SECONDS)
+
     def _update(self, response: httpx2.Response) -> Self:
-        vars(self).update(jobs.Job.model_validate_json(response.content))
+        latest = parse(Job, response.json())
+        vars(self).update(vars(latest))
+        self.__pydantic_extra__ = latest.model_extra
         return self
 
 
-def _submitter(kind: Kind, request: Callable[Fields, JobRequest]) -> Callable[Concatenate["Jobs", Fields], Job]:
-    """A method whose keywords, to a type checker, are the request's fields."""
+def _submit_method(kind: Kind, request: Callable[Fields, JobRequest]) -> Callable[Concatenate["Jobs", Fields], Job]:
+    """Return a method that submits one kind of job. A type checker takes its keywords from `request`."""
 
-    def submit(self: "Jobs", /, *none: Fields.args, **fields: Fields.kwargs) -> Job:
-        return self.submit(kind, *none, **fields)  # type: ignore[arg-type]
+    def submit(self: "Jobs", /, *args: Fields.args, **fields: Fields.kwargs) -> Job:
+        return self.submit(kind, *args, **fields)  # type: ignore[arg-type]
 
     return submit
 
 
 class Jobs(Collection[Job]):
-    _path, _item = "/jobs", Job
+    _path = "/jobs"
+    _schema = Job
 
-    pretrain = _submitter(Kind.PRETRAIN, PretrainRequest)
-    wake_sleep = _submitter(Kind.WAKE_SLEEP, WakeSleepRequest)
-    finetune = _submitter(Kind.FINETUNE, FinetuneRequest)
-    evaluate = _submitter(Kind.EVALUATE, EvaluateRequest)
+    pretrain = _submit_method(Kind.PRETRAIN, PretrainRequest)
+    wake_sleep = _submit_method(Kind.WAKE_SLEEP, WakeSleepRequest)
+    finetune = _submit_method(Kind.FINETUNE, FinetuneRequest)
+    evaluate = _submit_method(Kind.EVALUATE, EvaluateRequest)
 
     def submit(self, kind: str, /, *, idempotency_key: str | None = None, **fields: Any) -> Job:
-        """However often the request has to be sent, it makes one job. A data set, model or job stands for its id."""
-        fields = {name: getattr(value, "id", value) for name, value in fields.items()}
-        if fields.get("model"):
-            fields["model"] = model_id(self._connection, fields["model"])
-        body = json_body(fields, {"Idempotency-Key": idempotency_key or str(uuid.uuid4())})
-        return self._call("POST", f"/{segment(kind)}", repeatable=True, **body)
+        """Submit a job of any kind. However often the request has to be sent, it makes one job.
+
+        Only the server checks the kind and the fields, so they may be newer than this client.
+        """
+        body = {name: getattr(value, "id", value) for name, value in fields.items()}
+        if body.get("model"):
+            body["model"] = resolve_model(self._connection, body["model"])
+        headers = {"Idempotency-Key": idempotency_key or str(uuid.uuid4())}
+        return self._call("POST", f"/{path_segment(kind)}", json=body, headers=headers, idempotent=True)
 
     def pipeline(self, dataset: Ref, *, wake_sleep: bool | Mapping[str, Any] = True, **options: Any) -> Sequence[Job]:
-        """Pretraining and then, for more than one layer, wake-sleep. Both are queued at once, so no one need wait.
+        """Queue pretraining and, if there is more than one layer, wake-sleep after it. This does not wait.
 
-        Both take the options. `wake_sleep` may hold others for the second job, or be False.
+        Both jobs take the options. `wake_sleep` may hold others for the second job, or be False to leave it out.
         """
         first = self.submit(Kind.PRETRAIN, dataset=dataset, **options)
         if wake_sleep is False or len(first.hidden) == 1:
             return [first]
-        shared = {name: value for name, value in options.items() if name in WakeSleepRequest.model_fields}
-        own = {} if wake_sleep is True else wake_sleep
-        fixed = {"dataset": dataset, "hidden": None, "model": first.model, "idempotency_key": f"after {first.id}"}
         try:
-            return [first, self.submit(Kind.WAKE_SLEEP, **{**shared, **own, **fixed})]
+            fields = self._wake_sleep_options(options)
+            if wake_sleep is not True:
+                fields.update(wake_sleep)
+            fields.update(dataset=dataset, model=first.model, hidden=None, idempotency_key=f"after {first.id}")
+            second = self.submit(Kind.WAKE_SLEEP, **fields)
         except BaseException:
             with suppress(HypnicError):
                 first.cancel()  # or it would run on with no one knowing of it
             raise
+        return [first, second]
 
-    def _read(self, fields: Any) -> Job:
-        job = super()._read(fields)
+    def option_names(self, kind: str) -> set[str]:
+        """Ask the server which fields a kind of job takes."""
+        return self._connection.request_fields(f"{self._path}/{kind}")
+
+    def _wake_sleep_options(self, pretrain_options: dict[str, Any]) -> dict[str, Any]:
+        """Return those of the pretraining's options that wake-sleep takes too."""
+        names = set(WakeSleepRequest.model_fields)
+        newer_options = pretrain_options.keys() - PretrainRequest.model_fields.keys() - {"idempotency_key"}
+        if newer_options:
+            names = self.option_names(Kind.WAKE_SLEEP)
+        return {name: value for name, value in pretrain_options.items() if name in names}
+
+    def _parse(self, fields: dict[str, Any]) -> Job:
+        job = super()._parse(fields)
         job._connection = self._connection
         return job

@@ -1,44 +1,56 @@
-"""What a person sees in a terminal or a notebook."""
+"""Messages and progress bars, for a terminal or a notebook. They all go to standard error."""
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import timedelta
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
-if TYPE_CHECKING:  # `hypnic --help` loads this module
+if TYPE_CHECKING:  # `hypnic --help` loads this module, and must not load pydantic
     from hypnic.schemas.datasets import DatasetDetails
     from hypnic.schemas.jobs import Job
 
 
+class UpdateProgress(Protocol):
+    def __call__(self, *, connected: bool) -> None:
+        """Show the job as it is now, and whether its server answers."""
+
+
 def printable(text: object) -> str:
-    """Users' text with its control characters spelt out, so that it cannot steer a terminal or break a line."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in str(text))
+    """Return text with its control characters escaped, so that it cannot steer a terminal or break a line."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in str(text))
 
 
-def watched() -> bool:
+def is_interactive() -> bool:
     return sys.stderr.isatty() or "ipykernel" in sys.modules
 
 
 def note(text: str) -> None:
+    """Print one line for the user."""
     print(printable(text), file=sys.stderr, flush=True)
 
 
 def report_upload(dataset: "DatasetDetails") -> None:
-    """With whatever the server decided for itself, while there is still time to stop."""
-    kinds = Counter(run.kind for run in dataset.each_kind())
-    columns = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items())
+    """Print what the server made of a file, while there is still time to stop the training."""
+    counts: Counter[str] = Counter()
+    for columns in dataset.kinds:
+        counts[columns.kind] += columns.count
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in counts.items())
     labels = f"{len(dataset.classes):,} classes" if dataset.classes else "no labels"
-    note(f"Uploaded {dataset.id}: {dataset.rows:,} rows, {labels}. Columns: {columns}.")
-    if reading := dataset.reading:
-        for line in [*(f"Left out column {each.column!r}: {each.reason}" for each in reading.left_out), *reading.notes]:
+    note(f"Uploaded {dataset.id}: {dataset.rows:,} rows, {labels}. Columns: {kinds}.")
+
+    if dataset.reading:
+        for left_out in dataset.reading.left_out:
+            note(f"  Left out column {left_out.column!r}: {left_out.reason}")
+        for line in dataset.reading.notes:
             note(f"  {line}")
 
 
-def state(job: "Job") -> str:
-    """What there is to add to the job's status: why it waits or failed, or how far it is."""
-    if cause := job.waiting or job.error:
+def status_detail(job: "Job") -> str:
+    """Return what there is to add to a job's status: why it waits or failed, or how far it has come."""
+    cause = job.waiting or job.error
+    if cause:
         return cause.detail
     if job.stop:
         return f"about to {job.stop}"
@@ -46,50 +58,60 @@ def state(job: "Job") -> str:
         return f"paused until `hypnic jobs resume {job.id}`"
     if job.status != "running":
         return ""
-    now = job.progress
-    parts = [
-        now.stage or "starting",
-        now.epoch and f"epoch {now.epoch}",
-        now.seconds_left is not None and f"{timedelta(seconds=round(now.seconds_left))} left",
-    ]
-    return ", ".join(part for part in parts if isinstance(part, str))
+
+    parts = [job.progress.stage or "starting"]
+    if job.progress.epoch:
+        parts.append(f"epoch {job.progress.epoch}")
+    if job.progress.seconds_left is not None:
+        parts.append(f"{timedelta(seconds=round(job.progress.seconds_left))} left")
+    return ", ".join(parts)
+
+
+def show_progress(job: "Job", *, enabled: bool) -> AbstractContextManager[UpdateProgress]:
+    """Show a progress bar to a person. A log gets only a line when the server goes away or comes back."""
+    if not enabled:
+        return nullcontext(lambda connected: None)
+    if is_interactive():
+        return _progress_bar(job)
+    return _outage_log()
 
 
 @contextmanager
-def progress_bar(job: "Job", *, wanted: bool) -> Iterator[Callable[[bool], None]]:
-    """Call the result when the job has changed, with whether the server answers."""
-    if not (wanted and watched()):
-        yield _outage_lines() if wanted else lambda connected: None
-        return
-
+def _progress_bar(job: "Job") -> Iterator[UpdateProgress]:
     from rich import progress
     from rich.console import Console
     from rich.table import Column
 
-    text = progress.TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=False))
-    columns = f"{job.kind:10}", progress.BarColumn(16), progress.TaskProgressColumn(), progress.TimeElapsedColumn()
-    with progress.Progress(
-        *columns, text, console=Console(stderr=True), refresh_per_second=4, redirect_stdout=False
-    ) as bars:
-        bar = bars.add_task("", total=1)
+    display = progress.Progress(
+        progress.TextColumn("{task.fields[kind]:10}", markup=False),
+        progress.BarColumn(16),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=False)),
+        console=Console(stderr=True),
+        refresh_per_second=4,
+        redirect_stdout=False,
+    )
+    bar = display.add_task("", total=1, kind=printable(job.kind))
 
-        def show(connected: bool) -> None:
-            done = 1 if job.status == "succeeded" else job.progress.fraction
-            words = printable(state(job) or job.status) if connected else "reconnecting"
-            bars.update(bar, completed=done, description=words)
+    def update(*, connected: bool) -> None:
+        fraction = 1 if job.status == "succeeded" else job.progress.fraction
+        description = printable(status_detail(job) or job.status) if connected else "reconnecting"
+        display.update(bar, completed=fraction, description=description)
 
-        show(True)
-        yield show
+    with display:
+        update(connected=True)
+        yield update
 
 
-def _outage_lines() -> Callable[[bool], None]:
-    """For a log, which has no bar."""
-    answered = True
+@contextmanager
+def _outage_log() -> Iterator[UpdateProgress]:
+    was_connected = True
 
-    def show(connected: bool) -> None:
-        nonlocal answered
-        if connected != answered:
+    def update(*, connected: bool) -> None:
+        nonlocal was_connected
+        if connected != was_connected:
             note("The server answers again." if connected else "The server does not answer. Waiting for it.")
-        answered = connected
+        was_connected = connected
 
-    return show
+    yield update

@@ -1,4 +1,4 @@
-"""What every request and reply has in common."""
+"""The base classes of the API's requests and replies."""
 
 from typing import Annotated, Generic, TypeVar
 
@@ -12,16 +12,17 @@ Item = TypeVar("Item")
 
 
 class Request(BaseModel):
+    # An unknown field is refused, so that a misspelt option is never silently ignored.
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
 
 def example(**body: JsonValue) -> ConfigDict:
-    """A request's example for OpenAPI. A test runs each one."""
+    """Return the config that gives a request an example in OpenAPI. A test runs each one."""
     return ConfigDict(json_schema_extra={"examples": [body]})
 
 
 class Reply(Record):
-    pass
+    """What the server sends. A release may add fields and values: clients parse with `hypnic.client.replies`."""
 
 
 class Page(Reply, Generic[Item]):

@@ -12,7 +12,7 @@ class UserShare(Reply):
     running: int
     queued: int
     device_seconds: float
-    """Each counts for half as much with every hour that passes."""
+    """Recent time on devices. A second counts for half as much with every hour that passes."""
 
 
 class Queue(Reply):

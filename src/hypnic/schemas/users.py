@@ -11,7 +11,7 @@ Limit = Annotated[StrictInt, Field(ge=0, le=2**53)] | None
 
 
 class Allowance(Request):
-    """A limit of null is no limit."""
+    """A user's share and limits. A limit of null is no limit."""
 
     model_config = example(weight=2, max_running=4)
 
@@ -36,7 +36,7 @@ class Usage(Reply):
     paused: int
     bytes: int
     device_seconds: float
-    """Each counts for half as much with every hour that passes."""
+    """Recent time on devices. A second counts for half as much with every hour that passes."""
 
 
 class User(Reply):

@@ -23,7 +23,7 @@ class Worker(Reply):
     slots: int
     busy_slots: int
     jobs: list[RunningJob]
-    """Your own. The admin sees everyone's."""
+    """Your own jobs on this worker. The admin sees everyone's."""
     total_bytes: int
     free_bytes: int
     heartbeat_at: datetime
@@ -34,4 +34,4 @@ class Readiness(Reply):
     """`degraded` if the broker is out of reach, or no worker takes jobs. Calls are answered and jobs accepted."""
     broker: bool
     workers: int
-    """Those that take jobs."""
+    """How many workers take jobs."""

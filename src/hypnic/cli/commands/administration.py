@@ -6,7 +6,7 @@ import typer
 
 import hypnic
 from hypnic.cli import output
-from hypnic.cli.commands.arguments import AsJson, Yes, confirm, fields
+from hypnic.cli.commands.arguments import AsJson, Yes, confirm, parse_fields
 from hypnic.client.terminal import note
 
 if TYPE_CHECKING:
@@ -14,11 +14,9 @@ if TYPE_CHECKING:
     from hypnic.schemas.users import User
     from hypnic.schemas.workers import Worker
 
-apps = workers, keys, users = (
-    typer.Typer(name="workers", help="The devices that run jobs."),
-    typer.Typer(name="keys", help="API keys."),
-    typer.Typer(name="users", help="People's limits, and what they have used."),
-)
+workers = typer.Typer(name="workers", help="The devices that run jobs.")
+keys = typer.Typer(name="keys", help="API keys.")
+users = typer.Typer(name="users", help="People's limits, and what they have used.")
 
 WorkerId = Annotated[str, typer.Argument(metavar="WORKER", help="A worker's id.")]
 UserName = Annotated[str, typer.Argument(metavar="USER", help="A user's name.")]
@@ -26,14 +24,20 @@ UserName = Annotated[str, typer.Argument(metavar="USER", help="A user's name.")]
 
 @workers.command("list")
 def list_workers(as_json: AsJson = False) -> None:
-    """Every worker, and how busy it is."""
+    """List the workers, and how busy each is."""
 
     def row(worker: "Worker") -> dict[str, object]:
-        place = {"id": worker.id, "host": worker.host, "device": worker.device, "status": worker.status}
-        load = {"busy": f"{worker.busy_slots}/{worker.slots}", "free": output.size(worker.free_bytes)}
-        return {**place, **load, "jobs": [job.id for job in worker.jobs]}
+        return {
+            "id": worker.id,
+            "host": worker.host,
+            "device": worker.device,
+            "status": worker.status,
+            "busy": f"{worker.busy_slots}/{worker.slots}",
+            "free": output.format_bytes(worker.free_bytes),
+            "jobs": [job.id for job in worker.jobs],
+        }
 
-    output.table(hypnic.Client().workers.list(), row, as_json)
+    output.print_table(hypnic.Client().workers.list(), row, as_json)
 
 
 @workers.command()
@@ -50,12 +54,12 @@ def resume(id: WorkerId) -> None:
 
 @keys.command("list")
 def list_keys(as_json: AsJson = False) -> None:
-    """Your keys. The admin sees everyone's."""
+    """List your keys. The admin sees everyone's."""
 
     def row(key: "Key") -> dict[str, object]:
         return {"id": key.id, "user": key.user, "scope": key.scope, "created": key.created_at, "label": key.label}
 
-    output.table(hypnic.Client().keys.list(), row, as_json)
+    output.print_table(hypnic.Client().keys.list(), row, as_json)
 
 
 @keys.command()
@@ -68,7 +72,7 @@ def create(
     """Make a key, and print it. A new name makes a new user."""
     key = hypnic.Client().keys.create(user, scope=scope, label=label)
     if as_json:
-        output.details(key, as_json)
+        output.print_details(key, as_json)
     else:
         note(f"This is {key.id}, for {key.user}. It cannot be shown again.")
         print(key.key)
@@ -83,20 +87,25 @@ def revoke(id: Annotated[str, typer.Argument(metavar="KEY", help="A key's id.")]
 
 @users.command("list")
 def list_users(as_json: AsJson = False) -> None:
-    """Every user, for the admin."""
+    """List the users. For the admin only."""
 
     def row(user: "User") -> dict[str, object]:
-        jobs = {"queued": user.usage.queued, "running": user.usage.running}
-        storage = {"stored": output.size(user.usage.bytes), "allowed": output.size(user.max_bytes)}
-        return {"name": user.name, "weight": user.weight, **jobs, **storage}
+        return {
+            "name": user.name,
+            "weight": user.weight,
+            "queued": user.usage.queued,
+            "running": user.usage.running,
+            "stored": output.format_bytes(user.usage.bytes),
+            "allowed": output.format_bytes(user.max_bytes),
+        }
 
-    output.table(hypnic.Client().users.list(), row, as_json)
+    output.print_table(hypnic.Client().users.list(), row, as_json)
 
 
 @users.command()
 def me(as_json: AsJson = False) -> None:
-    """Your own limits and usage."""
-    output.details(hypnic.Client().users.me(), as_json)
+    """Show your own limits and usage."""
+    output.print_details(hypnic.Client().users.me(), as_json)
 
 
 @users.command()
@@ -106,9 +115,8 @@ def allow(
     as_json: AsJson = False,
 ) -> None:
     """Change a user's weight, max_queued, max_running or max_bytes."""
-    from hypnic.schemas.users import Allowance
-
-    output.details(hypnic.Client().users.allow(user, **fields(allowance, Allowance)), as_json)
+    fields = parse_fields(allowance)
+    output.print_details(hypnic.Client().users.allow(user, **fields), as_json)
 
 
 @users.command("revoke")

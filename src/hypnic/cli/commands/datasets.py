@@ -10,7 +10,17 @@ import typer
 
 import hypnic
 from hypnic.cli import output
-from hypnic.cli.commands.arguments import AsJson, LabelColumn, Labels, Limit, Reading, Yes, confirm, named
+from hypnic.cli.commands.arguments import (
+    AsJson,
+    LabelColumn,
+    Labels,
+    Limit,
+    ReadOptions,
+    Yes,
+    check_names,
+    confirm,
+    split_pairs,
+)
 from hypnic.client.terminal import report_upload
 from hypnic.errors import HypnicError
 
@@ -24,19 +34,25 @@ DatasetId = Annotated[str, typer.Argument(metavar="DATASET", help="A data set's 
 
 @app.command("list")
 def list_datasets(limit: Limit = None, as_json: AsJson = False) -> None:
-    """Your data sets, newest first."""
+    """List your data sets, newest first."""
 
     def row(dataset: "Dataset") -> dict[str, object]:
-        sizes = {"rows": dataset.rows, "columns": dataset.columns, "classes": len(dataset.classes)}
-        return {"id": dataset.id, **sizes, "created": dataset.created_at, "name": dataset.name}
+        return {
+            "id": dataset.id,
+            "rows": dataset.rows,
+            "columns": dataset.columns,
+            "classes": len(dataset.classes),
+            "created": dataset.created_at,
+            "name": dataset.name,
+        }
 
-    output.table(hypnic.Client().datasets.list(limit), row, as_json)
+    output.print_table(hypnic.Client().datasets.list(limit), row, as_json)
 
 
 @app.command()
 def view(id: DatasetId, as_json: AsJson = False) -> None:
-    """All about one data set."""
-    output.details(hypnic.Client().datasets.get(id), as_json)
+    """Show one data set."""
+    output.print_details(hypnic.Client().datasets.get(id), as_json)
 
 
 @app.command()
@@ -45,11 +61,12 @@ def upload(
     labels: Labels = None,
     label_column: LabelColumn = None,
     weights: Annotated[str | None, typer.Option(metavar="FILE", help="How much each row counts.")] = None,
-    reading: Reading = None,
+    read_options: ReadOptions = None,
     as_json: AsJson = False,
 ) -> None:
     """Upload a file. Prints the data set's id."""
-    output.made(_upload(hypnic.Client(), file, labels, label_column, reading, weights), as_json)
+    dataset = _upload(hypnic.Client(), file, labels, label_column, read_options, weights)
+    output.print_id(dataset, as_json)
 
 
 @app.command()
@@ -61,20 +78,21 @@ def delete(id: DatasetId, yes: Yes = False) -> None:
 
 
 @contextmanager
-def stored(
-    client: "hypnic.Client", data: str, labels: str | None, label_column: str | None, reading: list[str] | None
+def as_dataset(
+    client: "hypnic.Client", data: str, labels: str | None, label_column: str | None, read_options: list[str] | None
 ) -> Iterator[str]:
-    """The id of a data set, or of a file once it is uploaded."""
+    """Yield a data set's id, given that id or a file to upload. If the block fails, say how to reuse the upload."""
     if re.fullmatch(r"dataset_[0-9a-f]{20,}", data):
-        if labels or label_column or reading:
+        if labels or label_column or read_options:
             raise typer.BadParameter("a data set has been read already, so give no --labels, --label-column or --read")
         yield data
         return
-    id = _upload(client, data, labels, label_column, reading).id
+
+    dataset = _upload(client, data, labels, label_column, read_options)
     try:
-        yield id
+        yield dataset.id
     except HypnicError as error:
-        raise HypnicError(f"{error} The upload is kept: give {id} in place of the file.") from None
+        raise HypnicError(f"{error} The upload is kept: give {dataset.id} in place of the file.") from None
 
 
 def _upload(
@@ -82,14 +100,17 @@ def _upload(
     file: str,
     labels: str | None,
     label_column: str | None,
-    reading: list[str] | None,
+    read_options: list[str] | None,
     weights: str | None = None,
 ) -> "DatasetDetails":
     from hypnic.schemas.datasets import ReadingOptions
 
-    options: dict[str, Any] = defaultdict(list)
-    for name, value in named(reading, ReadingOptions.model_fields):
-        options[name].append(value)
-    dataset = client.datasets.upload(file, labels, **{"label_column": label_column, "weights": weights, **options})
+    options: dict[str, Any] = defaultdict(list)  # an option may be repeated
+    for name, value in split_pairs(read_options):
+        options[name.replace("-", "_")].append(value)
+    check_names(options, ReadingOptions, client.datasets.option_names)
+    options.setdefault("label_column", label_column)
+
+    dataset = client.datasets.upload(file, labels, weights=weights, **options)
     report_upload(dataset)
     return dataset

@@ -1,14 +1,14 @@
 """`hypnic jobs`."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import hypnic
 from hypnic.cli import output
-from hypnic.cli.commands.arguments import AsJson, JobId, Limit, Name, Yes, confirm, fields
-from hypnic.client.terminal import state
+from hypnic.cli.commands.arguments import AliasOption, AsJson, JobId, Limit, Yes, confirm, parse_fields
+from hypnic.client.terminal import status_detail
 from hypnic.errors import Conflict
 
 if TYPE_CHECKING:
@@ -22,46 +22,47 @@ JobIds = Annotated[list[str], typer.Argument(metavar="JOB...", help="One or more
 
 @app.command("list")
 def list_jobs(limit: Limit = None, as_json: AsJson = False) -> None:
-    """Your jobs, newest first."""
-    output.table(hypnic.Client().jobs.list(limit), _row, as_json)
+    """List your jobs, newest first."""
+    output.print_table(hypnic.Client().jobs.list(limit), _row, as_json)
 
 
 @app.command()
 def view(id: JobId, as_json: AsJson = False) -> None:
-    """All about one job."""
-    output.details(hypnic.Client().jobs.get(id), as_json)
+    """Show one job."""
+    output.print_details(hypnic.Client().jobs.get(id), as_json)
 
 
 @app.command()
 def submit(
-    kind: Annotated[Literal["pretrain", "wake-sleep", "finetune", "evaluate"], typer.Argument()],
+    kind: Annotated[str, typer.Argument(metavar="KIND", help="Such as pretrain, wake-sleep, finetune or evaluate.")],
     request: Annotated[list[str], typer.Argument(metavar="NAME=VALUE...", help="Such as dataset=ID hidden=200.")],
     as_json: AsJson = False,
 ) -> None:
     """Submit any job, as the API takes it. Prints its id."""
-    from hypnic.client.jobs import REQUESTS
-
-    output.made(hypnic.Client().jobs.submit(kind, **fields(request, REQUESTS[kind])), as_json)
+    fields = parse_fields(request)
+    output.print_id(hypnic.Client().jobs.submit(kind, **fields), as_json)
 
 
 @app.command()
-def watch(ids: JobIds, name: Name = None, as_json: AsJson = False) -> None:
+def watch(ids: JobIds, alias: AliasOption = None, as_json: AsJson = False) -> None:
     """Follow jobs to their end. Prints the last one's model."""
     from hypnic.cli.watching import watch
 
     client = hypnic.Client()
-    watch(client, [client.jobs.get(id) for id in ids], name=name, as_json=as_json)
+    jobs = [client.jobs.get(id) for id in ids]
+    watch(client, jobs, alias=alias, as_json=as_json)
 
 
 @app.command()
 def metrics(id: JobId, as_json: AsJson = False) -> None:
-    """A job's figures for each epoch. They are of its validation rows, if it has any."""
+    """List a job's metrics for each epoch. They are of its validation rows, if it has any."""
 
     def row(metric: "Metric") -> dict[str, object]:
-        fit = {name.replace("_", " "): figure for name, figure in metric.validation or metric.training}
-        return {"stage": metric.stage, "epoch": metric.epoch, **fit, "rows/s": round(metric.rows_per_second)}
+        fit = metric.validation or metric.training
+        figures = {name.replace("_", " "): figure for name, figure in fit}
+        return {"stage": metric.stage, "epoch": metric.epoch, **figures, "rows/s": round(metric.rows_per_second)}
 
-    output.table(hypnic.Client().jobs.get(id).metrics(), row, as_json)
+    output.print_table(hypnic.Client().jobs.get(id).metrics(), row, as_json)
 
 
 @app.command()
@@ -89,7 +90,8 @@ def snapshot(
     best: Annotated[bool, typer.Option("--best", help="Take the best epoch until then.")] = False,
 ) -> None:
     """Make a model of a job's checkpoint. Prints its id."""
-    print(hypnic.Client().jobs.get(id).snapshot(checkpoint, best=best).id)
+    job = hypnic.Client().jobs.get(id)
+    print(job.snapshot(checkpoint, best=best).id)
 
 
 @app.command()
@@ -100,19 +102,27 @@ def delete(id: JobId, yes: Yes = False) -> None:
 
 
 def _change(ids: list[str], change: Callable[["Job"], "Job"], as_json: bool) -> None:
-    """A wrong id changes nothing, and a job that cannot be changed holds up no other."""
-    jobs, refusals = list(map(hypnic.Client().jobs.get, ids)), []
+    """Change several jobs. A wrong id changes none of them, and a job that cannot be changed holds up no other."""
+    client = hypnic.Client()
+    jobs = [client.jobs.get(id) for id in ids]
+    conflicts = []
     for job in jobs:
         try:
             change(job)
         except Conflict as error:
-            refusals.append(f"{job.id}: {error}")
-    if refusals:
-        raise Conflict(" ".join(refusals))
-    output.table(jobs, _row, as_json)
+            conflicts.append(f"{job.id}: {error}")
+    if conflicts:
+        raise Conflict(" ".join(conflicts))
+    output.print_table(jobs, _row, as_json)
 
 
 def _row(job: "Job") -> dict[str, object]:
-    done = f"{job.progress.fraction:.0%}"
-    what = {"id": job.id, "kind": job.kind, "hidden": job.hidden}
-    return {**what, "status": job.status, "done": done, "created": job.created_at, "note": state(job)}
+    return {
+        "id": job.id,
+        "kind": job.kind,
+        "hidden": job.hidden,
+        "status": job.status,
+        "done": f"{job.progress.fraction:.0%}",
+        "created": job.created_at,
+        "note": status_detail(job),
+    }

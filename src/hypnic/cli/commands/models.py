@@ -10,6 +10,7 @@ from hypnic.cli import output
 from hypnic.cli.commands.arguments import AsJson, Limit, ModelId, Yes, confirm
 
 if TYPE_CHECKING:
+    from hypnic.schemas.aliases import Alias
     from hypnic.schemas.models import StoredModel
 
 app = typer.Typer(name="models", help="Trained and imported models.")
@@ -24,21 +25,28 @@ def list_models(
     limit: Limit = None,
     as_json: AsJson = False,
 ) -> None:
-    """Your models, newest first."""
+    """List your models, newest first."""
 
     def row(model: "StoredModel") -> dict[str, object]:
-        shape = {"kind": model.architecture, "columns": model.transform.columns, "hidden": model.hidden}
-        uses = {"classes": len(model.transform.classes), "shared": model.shared}
-        return {"id": model.id, **shape, **uses, "created": model.created_at}
+        return {
+            "id": model.id,
+            "kind": model.architecture,
+            "columns": model.transform.columns,
+            "hidden": model.hidden,
+            "classes": len(model.transform.classes),
+            "shared": model.shared,
+            "created": model.created_at,
+        }
 
     models = hypnic.Client().models
-    output.table(models.shared(limit) if shared else models.list(limit), row, as_json)
+    listed = models.shared(limit) if shared else models.list(limit)
+    output.print_table(listed, row, as_json)
 
 
 @app.command()
 def view(id: ModelId, as_json: AsJson = False) -> None:
-    """All about one model."""
-    output.details(hypnic.Client().models.get(id), as_json)
+    """Show one model."""
+    output.print_details(hypnic.Client().models.get(id), as_json)
 
 
 @app.command()
@@ -62,7 +70,7 @@ def share(id: ModelId) -> None:
 @app.command()
 def unshare(id: ModelId) -> None:
     """Make a model yours alone again."""
-    hypnic.Client().models.share(id, False)
+    hypnic.Client().models.share(id, shared=False)
 
 
 @app.command()
@@ -76,9 +84,12 @@ def delete(id: ModelId, yes: Yes = False) -> None:
 
 @aliases.command("list")
 def list_aliases(limit: Limit = None, as_json: AsJson = False) -> None:
-    """Your aliases, newest first."""
-    listed = hypnic.Client().aliases.list(limit)
-    output.table(listed, lambda alias: {"name": alias.name, "model": alias.model, "moved": alias.moved_at}, as_json)
+    """List your aliases, newest first."""
+
+    def row(alias: "Alias") -> dict[str, object]:
+        return {"name": alias.name, "model": alias.model, "moved": alias.moved_at}
+
+    output.print_table(hypnic.Client().aliases.list(limit), row, as_json)
 
 
 @aliases.command("set")

@@ -1,22 +1,24 @@
-"""The commands that take a file to a trained or measured model."""
+"""`hypnic train`, `finetune` and `evaluate`: each takes a file, submits jobs on it, and watches them."""
 
-from typing import Annotated
+from functools import partial
+from typing import Annotated, Any
 
 import typer
 
 import hypnic
 from hypnic.cli.commands.arguments import (
+    AliasOption,
     AsJson,
+    JobOptions,
     LabelColumn,
     Labels,
     ModelId,
-    Name,
-    Options,
-    Reading,
+    ReadOptions,
     Seed,
-    fields,
+    check_names,
+    parse_fields,
 )
-from hypnic.cli.commands.datasets import stored
+from hypnic.cli.commands.datasets import as_dataset
 
 app = typer.Typer()
 
@@ -36,10 +38,10 @@ def train(
     ] = None,
     epochs: Epochs = None,
     wake_sleep: Annotated[bool, typer.Option(help="Whether wake-sleep follows the pretraining of a DBN.")] = True,
-    name: Name = None,
+    alias: AliasOption = None,
     seed: Seed = None,
-    options: Options = None,
-    reading: Reading = None,
+    options: JobOptions = None,
+    read_options: ReadOptions = None,
     detach: Detach = False,
     as_json: AsJson = False,
 ) -> None:
@@ -50,12 +52,15 @@ def train(
     from hypnic.cli.watching import watch
     from hypnic.schemas.jobs import PretrainRequest
 
-    options = [*(options or []), *([] if hidden is None else [f"hidden={hidden}"])]
-    request = fields(options, PretrainRequest, dataset=data, epochs=epochs, seed=seed)
+    if hidden is not None:
+        options = [*(options or []), f"hidden={hidden}"]
+    request = _request(options, dataset=data, epochs=epochs, seed=seed)
     client = hypnic.Client()
-    with stored(client, data, labels, label_column, reading) as request["dataset"]:
+    check_names(request, PretrainRequest, partial(client.jobs.option_names, "pretrain"))
+    with as_dataset(client, data, labels, label_column, read_options) as dataset:
+        request["dataset"] = dataset
         jobs = client.jobs.pipeline(wake_sleep=wake_sleep, **request)
-    watch(client, jobs, name=name, as_json=as_json, detach=detach)
+    watch(client, jobs, alias=alias, as_json=as_json, detach=detach)
 
 
 @app.command()
@@ -65,10 +70,10 @@ def finetune(
     labels: Labels = None,
     label_column: LabelColumn = None,
     epochs: Epochs = None,
-    name: Name = None,
+    alias: AliasOption = None,
     seed: Seed = None,
-    options: Options = None,
-    reading: Reading = None,
+    options: JobOptions = None,
+    read_options: ReadOptions = None,
     detach: Detach = False,
     as_json: AsJson = False,
 ) -> None:
@@ -76,11 +81,13 @@ def finetune(
     from hypnic.cli.watching import watch
     from hypnic.schemas.jobs import FinetuneRequest
 
-    request = fields(options, FinetuneRequest, dataset=data, model=model, epochs=epochs, seed=seed)
+    request = _request(options, dataset=data, model=model, epochs=epochs, seed=seed)
     client = hypnic.Client()
-    with stored(client, data, labels, label_column, reading) as request["dataset"]:
-        jobs = [client.jobs.finetune(**request)]
-    watch(client, jobs, name=name, as_json=as_json, detach=detach)
+    check_names(request, FinetuneRequest, partial(client.jobs.option_names, "finetune"))
+    with as_dataset(client, data, labels, label_column, read_options) as dataset:
+        request["dataset"] = dataset
+        job = client.jobs.finetune(**request)
+    watch(client, [job], alias=alias, as_json=as_json, detach=detach)
 
 
 @app.command()
@@ -90,8 +97,8 @@ def evaluate(
     labels: Labels = None,
     label_column: LabelColumn = None,
     seed: Seed = None,
-    options: Options = None,
-    reading: Reading = None,
+    options: JobOptions = None,
+    read_options: ReadOptions = None,
     detach: Detach = False,
     as_json: AsJson = False,
 ) -> None:
@@ -99,8 +106,22 @@ def evaluate(
     from hypnic.cli.watching import watch
     from hypnic.schemas.jobs import EvaluateRequest
 
-    request = fields(options, EvaluateRequest, dataset=data, model=model, seed=seed)
+    request = _request(options, dataset=data, model=model, seed=seed)
     client = hypnic.Client()
-    with stored(client, data, labels, label_column, reading) as request["dataset"]:
-        jobs = [client.jobs.evaluate(**request)]
-    watch(client, jobs, name=None, as_json=as_json, detach=detach)
+    check_names(request, EvaluateRequest, partial(client.jobs.option_names, "evaluate"))
+    with as_dataset(client, data, labels, label_column, read_options) as dataset:
+        request["dataset"] = dataset
+        job = client.jobs.evaluate(**request)
+    watch(client, [job], alias=None, as_json=as_json, detach=detach)
+
+
+def _request(options: list[str] | None, **arguments: Any) -> dict[str, Any]:
+    """Return a job's fields: those from `--set`, and the command's own arguments that were given."""
+    request = parse_fields(options)
+    for name, value in arguments.items():
+        if value is None:
+            continue
+        if name in request:
+            raise typer.BadParameter(f"{name} is given twice", param_hint="--set")
+        request[name] = value
+    return request

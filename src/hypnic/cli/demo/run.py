@@ -11,32 +11,42 @@ from hypnic.cli.throwaway import throwaway_server
 from hypnic.errors import InvalidRequest
 
 HIDDEN = [300, 300, 800]
-UNSEEN = 500  # the last rows of the sample are kept from the server's training
-ACROSS = 14
+TEST_ROWS = 500  # kept out of the upload
+DIGITS_PER_LINE = 14
 
 
 def run(output: Path) -> None:
+    """Train on the sample of MNIST, report the test error, and draw a picture in `output`."""
     if output.is_dir() or not output.parent.is_dir():
         raise InvalidRequest(f"--output must name a file in a folder that exists, not {output}.")
-    sample = np.load(io.BytesIO(files(__package__).joinpath("mnist-sample.npz").read_bytes()))
-    order = np.random.default_rng(0).permutation(len(sample["labels"]))
-    images, labels = sample["images"][order], sample["labels"][order]
-    unseen, unseen_labels = images[-UNSEEN:].reshape(UNSEEN, -1), labels[-UNSEEN:]
+    images, labels = _shuffled_digits()
+    test_images = images[-TEST_ROWS:].reshape(TEST_ROWS, -1)
+    test_labels = labels[-TEST_ROWS:]
+    shown = test_images[:DIGITS_PER_LINE]
 
     print("Starting a server...", flush=True)
     with throwaway_server() as client:
-        dataset = client.datasets.upload(images[:-UNSEEN], labels[:-UNSEEN])
+        dataset = client.datasets.upload(images[:-TEST_ROWS], labels[:-TEST_ROWS])
         print(f"Uploaded {dataset.rows:,} digits of MNIST (LeCun, Cortes and Burges).", flush=True)
         for job in client.jobs.pipeline(dataset.id, hidden=HIDDEN, epochs=30, validation=0, seed=0):
-            model = client.model(str(job.wait().model))
-            wrong = model.classify(unseen).labels != unseen_labels
-            print(f"After {job.kind} it misreads {wrong.mean():.1%} of {UNSEEN} digits new to it.", flush=True)
-        reconstructions = model.reconstruct(unseen[:ACROSS])
-        samples = [model.sample(ACROSS, label=digit, seed=digit) for digit in range(10)]
+            job.wait()
+            model = client.model(str(job.model))
+            wrong = model.classify(test_images).labels != test_labels
+            print(f"After {job.kind} it misreads {wrong.mean():.1%} of {TEST_ROWS} digits new to it.", flush=True)
+        reconstructions = model.reconstruct(shown)
+        samples = [model.sample(DIGITS_PER_LINE, label=digit, seed=digit) for digit in range(10)]
 
     panels = {
-        "Digits that the model has not seen, and its reconstructions": [unseen[:ACROSS], reconstructions],
+        "Digits that the model has not seen, and its reconstructions": [shown, reconstructions],
         "Samples, one line for each label": samples,
     }
     draw(panels, output)
     print(f"Reconstructions and samples are in {output}")
+
+
+def _shuffled_digits() -> tuple[np.ndarray, np.ndarray]:
+    """Return the images and labels that come with the package."""
+    content = files(__package__).joinpath("mnist-sample.npz").read_bytes()
+    sample = np.load(io.BytesIO(content))
+    order = np.random.default_rng(0).permutation(len(sample["labels"]))
+    return sample["images"][order], sample["labels"][order]
