@@ -11,8 +11,7 @@ from hypnic.cli import main
 from hypnic.client.errors import JobFailed
 from hypnic.client.replies import as_dict
 from hypnic.schemas.datasets import ReadingOptions
-from hypnic.schemas.jobs import Evaluation, Metric, Status
-from hypnic.schemas.options import PretrainRequest, WakeSleepRequest
+from hypnic.schemas.jobs import Evaluation, Metric, PretrainRequest, Status, WakeSleepRequest
 
 TABLE = "id,age,smoker,region,label\n" + "".join(
     f"{row},{20 + row * 1.5},{'ny'[row % 2]},{'abc'[row % 3]},{'pq'[row % 2]}\n" for row in range(40)

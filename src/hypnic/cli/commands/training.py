@@ -56,7 +56,7 @@ def train(
         options = [*(options or []), f"hidden={hidden}"]
     request = _request(options, dataset=data, epochs=epochs, seed=seed)
     client = hypnic.Client()
-    check_names(request, PretrainRequest, partial(client.jobs.option_names, "pretrain"))
+    check_names(request, PretrainRequest, partial(client.jobs.option_names, PretrainRequest.kind))
     with as_dataset(client, data, labels, label_column, read_options) as dataset:
         request["dataset"] = dataset
         jobs = client.jobs.pipeline(wake_sleep=wake_sleep, **request)
@@ -83,7 +83,7 @@ def finetune(
 
     request = _request(options, dataset=data, model=model, epochs=epochs, seed=seed)
     client = hypnic.Client()
-    check_names(request, FinetuneRequest, partial(client.jobs.option_names, "finetune"))
+    check_names(request, FinetuneRequest, partial(client.jobs.option_names, FinetuneRequest.kind))
     with as_dataset(client, data, labels, label_column, read_options) as dataset:
         request["dataset"] = dataset
         job = client.jobs.finetune(**request)
@@ -108,7 +108,7 @@ def evaluate(
 
     request = _request(options, dataset=data, model=model, seed=seed)
     client = hypnic.Client()
-    check_names(request, EvaluateRequest, partial(client.jobs.option_names, "evaluate"))
+    check_names(request, EvaluateRequest, partial(client.jobs.option_names, EvaluateRequest.kind))
     with as_dataset(client, data, labels, label_column, read_options) as dataset:
         request["dataset"] = dataset
         job = client.jobs.evaluate(**request)
