@@ -1,4 +1,7 @@
-"""Runs the manual's blocks whose fence says `sh example` or `python example`, page by page, against a real server."""
+"""Runs the manual's blocks whose fence says `sh example` or `python example`, page by page, against a real server.
+
+To run an earlier release's examples against this code, set MANUAL to a checkout of that release.
+"""
 
 import os
 import re
@@ -6,6 +9,7 @@ import shlex
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -14,6 +18,7 @@ from hypnic import Client
 from tests.deployments import CLEAN_ENVIRONMENT, HYPNIC, ROOT
 from tests.manual import files
 
+MANUAL = Path(os.environ.get("MANUAL", ROOT))
 BLOCK = re.compile(r"^( *)```(\w+)( example)?\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
 INTERPRETERS = {"sh": ["bash", "-euxo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
 
@@ -27,7 +32,7 @@ class Block(NamedTuple):
 
 BLOCKS = [
     Block(page.name, language, bool(marked), textwrap.dedent(code))
-    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+    for page in [MANUAL / "README.md", *sorted((MANUAL / "docs").glob("*.md"))]
     for _, language, marked, code in BLOCK.findall(page.read_text())
 ]
 
