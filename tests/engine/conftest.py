@@ -2,15 +2,19 @@ import pytest
 import torch
 
 from hypnic.engine.kernels.cpu.float32 import Float32Kernels
-from hypnic.engine.kernels.cpu.simd import DOT_LANES
+from hypnic.engine.kernels.cpu.instructions import HAS_AVX2, HAS_VNNI
 from hypnic.engine.kernels.plain import Kernels
 from tests.engine.rig import Backend
 
-EXACT, ROUNDING = {"plain-cpu": (Kernels, "cpu"), "float32-cpu": (Float32Kernels, "cpu")}, {}
-if DOT_LANES:
+# Numba compiles for one processor in each process. Where there is VNNI, test_processors.py runs the AVX2 tests.
+INTEGER = "int8-cpu" if HAS_VNNI else "int8-avx2-cpu"
+
+EXACT = {"plain-cpu": (Kernels, "cpu"), "float32-cpu": (Float32Kernels, "cpu")}
+ROUNDING = {}
+if HAS_AVX2:
     from hypnic.engine.kernels.cpu.int8 import Int8Kernels
 
-    ROUNDING["int8-cpu"] = Int8Kernels, "cpu"
+    ROUNDING[INTEGER] = Int8Kernels, "cpu"
 if torch.cuda.is_available():
     from hypnic.engine.kernels.cuda import CudaKernels, Tf32Kernels
 
@@ -35,6 +39,6 @@ def any_backend(request):
     return _backend(request.param)
 
 
-@pytest.fixture
-def integer_backend():
-    return _backend("int8-cpu") if DOT_LANES else pytest.skip("This processor has no VNNI.")
+@pytest.fixture(params=[INTEGER])
+def integer_backend(request):
+    return _backend(request.param) if HAS_AVX2 else pytest.skip("This processor has neither VNNI nor AVX2.")

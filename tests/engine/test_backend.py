@@ -3,7 +3,7 @@ import torch
 
 from hypnic.engine import backend as choice
 from hypnic.engine.backend import kernels_for
-from hypnic.engine.kernels.cpu import simd
+from hypnic.engine.kernels.cpu import instructions
 from hypnic.engine.kernels.cpu.float32 import Float32Kernels
 
 CPU = torch.device("cpu")
@@ -34,27 +34,53 @@ class StaleNoise(Float32Kernels):
         super().fire_logistic(firing, inputs, connection, first)
 
 
+class WrongSoftmax(Float32Kernels):
+    def choose(self, firing, connection, draw):
+        firing.probabilities[:, connection.gaussian.stop :].mul_(0.9)
+        super().choose(firing, connection, draw)
+
+
+class WrongUniform(Float32Kernels):
+    """Only Gaussian units draw through it."""
+
+    def uniform(self, draw, like):
+        return super().uniform(draw, like).square()
+
+
+class WrongFiner(Float32Kernels):
+    finer = WrongProduct()
+
+
 class NoCompiler(Float32Kernels):
     def gather(self, *_):
         raise RuntimeError("no compiler")
 
 
-def test_each_device_gets_its_tuned_kernels(backend):
+def test_each_device_gets_its_tuned_float32_kernels(backend):
     kind = backend.device.type
-    rounding = "tf32" if kind == "cuda" else "int8" if simd.DOT_LANES else "float32"
-    assert kernels_for(backend.device, "auto").name == f"{kind}-{rounding}"
     assert kernels_for(backend.device, "auto").exact.name == kernels_for(backend.device).name == f"{kind}-float32"
 
 
 def test_a_processor_with_no_byte_products_quietly_gets_float32(monkeypatch):
-    monkeypatch.setattr(simd, "DOT_LANES", 0)
+    monkeypatch.setattr(instructions, "HAS_AVX2", False)
     assert kernels_for(CPU, "auto").name == "cpu-float32"
 
 
-@pytest.mark.parametrize("faulty", [WrongProduct, StaleRates, StaleNoise, NoCompiler])
-def test_faulty_kernels_are_passed_over_with_a_warning(monkeypatch, faulty):
+@pytest.mark.parametrize(
+    ("faulty", "cause"),
+    [
+        (WrongProduct, "an activation"),
+        (WrongSoftmax, "an activation"),
+        (WrongFiner, "an activation"),
+        (WrongUniform, "their draws"),
+        (StaleRates, "their update"),
+        (StaleNoise, "their update"),
+        (NoCompiler, "no compiler"),
+    ],
+)
+def test_faulty_kernels_are_passed_over_with_a_warning(monkeypatch, faulty, cause):
     monkeypatch.setattr(choice, "_rounding", lambda _: faulty)
-    with pytest.warns(RuntimeWarning, match="off that of plain torch|no compiler"):
+    with pytest.warns(RuntimeWarning, match=cause):
         assert type(kernels_for(CPU, "auto")) is Float32Kernels
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from hypnic.engine.kernels.cpu.products import BYTE_ONE
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.metrics import measure
 from hypnic.engine.units import Centres, Connection, Parameter, Statistics
@@ -95,6 +96,37 @@ def test_the_largest_batch_and_the_widest_layer_overflow_no_sum(any_backend):
 
     assert slope_of(any_backend, Statistics(ones, ones, small)) == pytest.approx(1, rel=2e-3)
     assert totals_of(any_backend, ones.T, small[:, None]) == pytest.approx(1, rel=2e-3)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("grey_cell", [None, 0, 1, 2, 3])
+def test_the_largest_integers_saturate_no_sum(integer_backend, sign, grey_cell):
+    """Each weight is the largest of its tile. Inputs of 1 lie side by side, in quads that are binary or are not."""
+    inputs = np.ones((5, 512))
+    if grey_cell is not None:
+        inputs[:, grey_cell::4] = 0.5
+    expected = sign * inputs.sum(1, keepdims=True)
+    signs, kernels = np.full((512, 70), sign), integer_backend.kernels
+    error = 0 if grey_cell is None else 128 * 0.5 / 255  # one half is a whole number with AVX2, but not with VNNI
+    close = pytest.approx(expected.repeat(70, 1), abs=error + 1e-3)
+
+    for weight in integer_backend.tensor(signs), integer_backend.tensor(signs.T.copy()).T:
+        for each in kernels, kernels.finer:
+            assert array(each.totals(integer_backend.tensor(inputs), weight, torch.zeros(70))) == close
+    assert slope_of(integer_backend, Statistics(*map(integer_backend.tensor, (inputs.T, signs, np.ones(512))))) == close
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_products_of_whole_bytes_are_exact_for_any_mix_of_blank_binary_and_grey_inputs(integer_backend, seed):
+    random = np.random.default_rng(seed)
+    rows, below, units = random.integers(1, 300, 3)
+    cells = random.choice([0, BYTE_ONE, 1, BYTE_ONE - 1], (rows, below), p=random.dirichlet([3, 2, 0.3, 0.3]))
+    weight = random.integers(-127, 128, (below, units))
+    weight[::64] = 127  # so that each tile's step is 1
+
+    totals = integer_backend.kernels.totals(*map(integer_backend.tensor, (cells / BYTE_ONE, weight, np.zeros(units))))
+
+    assert np.array_equal((array(totals) * BYTE_ONE).round(), cells @ weight)
 
 
 @any_shape

@@ -1,4 +1,4 @@
-"""Choosing the kernels for a device."""
+"""Choosing the kernels for a device, and checking them against plain torch before they are trusted."""
 
 import re
 import warnings
@@ -11,30 +11,35 @@ from torch import Tensor
 from hypnic.engine.dbn import DBN
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.network import Network
+from hypnic.engine.noise import Noise
 from hypnic.engine.recipe import Recipe, Schedule
 from hypnic.engine.rows import Rows
 from hypnic.engine.stages.dbn import up_down
 from hypnic.engine.training import Training
+from hypnic.engine.units import Connection, Firing
 
 Precision = Literal["auto", "float32"]
 
-TOLERANCE = 0.2  # of the size of an update. Rounding changes a few samples; a wrong product or stale state, most
+UPDATE_TOLERANCE = 0.2  # of an update's size. Rounding changes a few samples; a wrong product or stale state, most
+ACTIVATION_TOLERANCE = 0.02  # in any one probability or mean
+DRAW_TOLERANCE = 0.005  # the share of drawn states that may differ: those that rounding tips over
 WORTH_ROUNDING = 2**16  # weights
 
 
 def kernels_for(device: torch.device, precision: Precision = "float32") -> Kernels:
-    """The fastest kernels that train as the plain ones do. With `auto`, training steps may round their products."""
+    """Return the fastest kernels that agree with the plain ones. With `auto`, they may round their products."""
     if device.type == "cuda":
         torch.cuda.set_device(device)
     return _fastest(device, precision)()
 
 
 def serving_kernels(network: Network, precision: Precision = "auto") -> Kernels:
-    """With `auto` they round their products, if they can and the network is large enough to gain by it."""
+    """Return the kernels for calls on a network. They round only if it is large enough to gain by that."""
     if network.device.type == "cuda":
         return Kernels()  # a graph's capture would fail while another thread serves, and Triton's noise has one counter
-    gains = sum(layer.weight.numel() for layer in network.layers) >= WORTH_ROUNDING
-    return kernels_for(network.device, precision if gains and network.layers[0].precision is None else "float32")
+    is_large = sum(layer.weight.numel() for layer in network.layers) >= WORTH_ROUNDING
+    has_gaussian_units = network.layers[0].precision is not None
+    return kernels_for(network.device, precision if is_large and not has_gaussian_units else "float32")
 
 
 def is_out_of_memory(error: Exception) -> bool:
@@ -44,11 +49,14 @@ def is_out_of_memory(error: Exception) -> bool:
 
 @cache
 def _fastest(device: torch.device, precision: Precision) -> type[Kernels]:
-    expected = _trial(Kernels(), device)
-    for candidate in (_rounding, _float32) if precision == "auto" else (_float32,):
+    candidates = (_rounding, _float32) if precision == "auto" else (_float32,)
+    for candidate in candidates:
         try:
-            if kind := candidate(device):
-                _compare(_trial(kind(), device), expected)
+            kind = candidate(device)
+            if kind is not None:
+                _check_activations(kind(), device)
+                _check_activations(kind().finer, device)
+                _check_updates(kind(), device)
                 return kind
         except Exception as error:  # compilers fail in many ways: Triton most often for want of a C compiler
             if isinstance(error, torch.AcceleratorError) or is_out_of_memory(error):
@@ -66,9 +74,9 @@ def _rounding(device: torch.device) -> type[Kernels] | None:
 
         return Tf32Kernels
 
-    from hypnic.engine.kernels.cpu.simd import DOT_LANES
+    from hypnic.engine.kernels.cpu.instructions import HAS_AVX2
 
-    if not DOT_LANES:
+    if not HAS_AVX2:
         return None
     from hypnic.engine.kernels.cpu.int8 import Int8Kernels
 
@@ -86,22 +94,49 @@ def _float32(device: torch.device) -> type[Kernels]:
     return Float32Kernels
 
 
-def _trial(kernels: Kernels, device: torch.device) -> dict[str, Tensor]:
-    """The change in each parameter over a few steps that use every kernel, and replay it at two paces."""
+def _check_activations(kernels: Kernels, device: torch.device) -> None:
+    expected = _trial_activations(Kernels(), device)
+    actual = _trial_activations(kernels, device)
+    distance = (actual.probabilities - expected.probabilities).abs().max()
+    if not distance < ACTIVATION_TOLERANCE:  # written so that NaN fails too
+        raise ArithmeticError(f"an activation of theirs is {distance:.2f} off that of plain torch.")
+    agree = (actual.states - expected.states).abs() < ACTIVATION_TOLERANCE
+    differing = 1 - agree.float().mean()
+    if differing > DRAW_TOLERANCE:
+        raise ArithmeticError(f"{differing:.0%} of their draws differ from those of plain torch.")
+
+
+def _trial_activations(kernels: Kernels, device: torch.device) -> Firing:
+    """Sample 70 logistic units, 20 Gaussian ones and three softmax groups, from grey rows and from binary ones."""
+    generator = torch.Generator().manual_seed(0)
+    inputs = torch.rand(64, 70, generator=generator)
+    inputs[32:].round_()
+    weight = torch.randn(70, 120, generator=generator) / 10
+    bias = torch.randn(120, generator=generator) * 2
+    precision = torch.full([20], 2.0)
+    connection = Connection(weight.to(device), bias.to(device), (3, 7, 20), precision.to(device))
+    return kernels.fire(inputs.to(device), connection, Noise(0, device))
+
+
+def _check_updates(kernels: Kernels, device: torch.device) -> None:
+    actual = _trial_updates(kernels, device)
+    for name, expected in _trial_updates(Kernels(), device).items():
+        distance = (actual[name] - expected).norm() / expected.norm()
+        if not distance < UPDATE_TOLERANCE:
+            raise ArithmeticError(f"their update of {name} is {distance:.0%} off that of plain torch.")
+
+
+def _trial_updates(kernels: Kernels, device: torch.device) -> dict[str, Tensor]:
+    """Return the change in each parameter over a few steps that use every kernel, and are replayed at two rates."""
     values = torch.rand(64, 70, generator=torch.Generator().manual_seed(0))
     rows = Rows.of(values.to(device), torch.arange(64, device=device) % 3)
     network = DBN.random(70, [9, 8], 3, 0, device)
     for layer in network.layers:
         layer.weight.mul_(10)
-    rate, steps = Schedule({1: 0.1, 2: 0.3}), Schedule({1: 2})
+    rate = Schedule({1: 0.1, 2: 0.3})
+    steps = Schedule({1: 2})
     recipe = Recipe(2, 32, rate, rate, rate, steps, persistent=True, centering=True, seed=0)
     training = Training(up_down(network, kernels), recipe, rows)
     while not training.finished:
         training.step()
     return {name: training.network.tensors()[name] - start for name, start in network.untied().tensors().items()}
-
-
-def _compare(updates: dict[str, Tensor], expected: dict[str, Tensor]) -> None:
-    for name, update in expected.items():
-        if not (distance := (updates[name] - update).norm() / update.norm()) < TOLERANCE:
-            raise ArithmeticError(f"their update of {name} is {distance:.0%} off that of plain torch.")

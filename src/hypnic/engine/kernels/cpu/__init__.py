@@ -1,1 +1,1 @@
-"""The CPU's back ends. `float32` and `int8` each drive their own numba loops, and share the other modules."""
+"""The CPU's back ends: `float32`, `int8` and `int16`, each of which drives loops that numba compiles."""

@@ -8,7 +8,8 @@ from torch import Tensor
 
 from hypnic.engine.kernels.cpu import float32_loops as loops
 from hypnic.engine.kernels.cpu import unit_loops
-from hypnic.engine.kernels.cpu.loop import Call, Program, parts_for
+from hypnic.engine.kernels.cpu.loop import Call, parts_for
+from hypnic.engine.kernels.cpu.program import Program
 from hypnic.engine.kernels.cpu.simd import LANES
 from hypnic.engine.kernels.cpu.tape import Action, Direct, Tape
 from hypnic.engine.kernels.plain import Kernels
@@ -18,9 +19,10 @@ from hypnic.engine.units import Connection, Firing, Parameter, Statistics
 
 SPARSE_DENSITY = 0.35  # with a larger share of non-zero inputs, torch's product wins,
 SMALL = 2**17  # unless there are fewer multiplications than this
-MOST_BANDS = 4
+MOST_BANDS = 4  # into which a sparse product splits the weights
 
-NO_CENTRE, NO_DRAW = torch.empty(0), Draw(torch.empty(0, dtype=torch.int64), 0)
+NO_CENTRE = torch.empty(0)
+NO_DRAW = Draw(torch.empty(0, dtype=torch.int64), 0)
 
 
 class Float32Kernels(Kernels):
@@ -32,12 +34,12 @@ class Float32Kernels(Kernels):
     def gather(self, rows: Rows, cursor: Tensor, batch: Tensor) -> None:
         low, high = rows.scale
         scale = torch.from_numpy(np.array([low, high - low, *rows.scale.limits], np.float32))
-        gather, values = unit_loops.gather[rows.values.dtype], by_rows(rows.values)
-        self._tape.play(gather(parts_for(batch.numel()), values, rows.members, cursor, scale, batch))
+        gather = unit_loops.gather[rows.values.dtype]
+        self._tape.play(gather(parts_for(batch.numel()), by_rows(rows.values), rows.members, cursor, scale, batch))
 
     def fire_logistic(self, firing: Firing, inputs: Tensor, connection: Connection, draw: Draw | None) -> None:
-        weight, bias, _, _ = connection
-        self._fire(inputs, weight, (by_rows(bias), connection.logistic, *(draw or NO_DRAW), *firing))
+        units = by_rows(connection.bias), connection.logistic, *(draw or NO_DRAW), *firing
+        self._fire(inputs, connection.weight, units)
 
     def choose(self, firing: Firing, connection: Connection, draw: Draw | None) -> None:
         edges = torch.from_numpy(np.cumsum([connection.gaussian.stop, *connection.groups]))
@@ -52,13 +54,16 @@ class Float32Kernels(Kernels):
     def learn(self, weight: Parameter, statistics: Statistics, rates: Tensor, noise: Noise) -> None:
         inputs, outputs, shares, centres = statistics
         input_centre, output_centre = centres or (NO_CENTRE, NO_CENTRE)
-        scratch, size = self._tape.scratch, weight.value.numel()
-        errors, sums = scratch("errors", *outputs.shape), scratch("sums", 1, outputs.shape[1])
+        scratch = self._tape.scratch
+        errors = scratch("errors", *outputs.shape)
+        sums = scratch("sums", 1, outputs.shape[1])
         self._tape.play(loops.weigh(parts_for(errors.numel()), by_rows(outputs), shares, output_centre, errors, sums))
 
-        parts, update = parts_for(size + len(inputs) * size // 64), (input_centre, sums, *weight, rates)
+        size = weight.value.numel()
+        parts = parts_for(size + len(inputs) * size // 64)
+        update = input_centre, sums, *weight, rates
         places = scratch("places", parts, len(inputs), dtype=torch.uint32)
-        gradient = scratch("slope", *weight.value.shape)
+        gradient = scratch("gradient", *weight.value.shape)
         self._multiply(
             inputs.T,
             errors,
@@ -71,10 +76,13 @@ class Float32Kernels(Kernels):
         self, bias: Parameter, outputs: Tensor, shares: Tensor, centre: Tensor | None, rates: Tensor
     ) -> None:
         rows = by_rows(outputs), shares, NO_CENTRE if centre is None else centre
-        self._tape.play(unit_loops.learn_bias(parts_for(outputs.numel()), *rows, *(each[None] for each in bias), rates))
+        parts = parts_for(outputs.numel())
+        self._tape.play(unit_loops.learn_bias(parts, *rows, bias.value[None], bias.velocity[None], rates))
 
     def recentre(self, centre: Tensor, units: Tensor, shares: Tensor, data_rows: int) -> Tensor:
-        units, corrected, parts = by_rows(units), torch.empty_like(shares), parts_for(units.numel() // 4)
+        units = by_rows(units)
+        corrected = torch.empty_like(shares)
+        parts = parts_for(units.numel() // 4)
         self._tape.play(
             unit_loops.move_centre(parts, centre, units[:data_rows], shares),
             unit_loops.correct_shares(parts, centre, units, shares, corrected),
@@ -92,12 +100,14 @@ class Float32Kernels(Kernels):
         return log_probabilities
 
     def softplus_sums(self, totals: Tensor, shifts: Tensor) -> Tensor:
-        sums, parts = torch.empty(len(totals), len(shifts)), parts_for(totals.numel() * len(shifts))
+        sums = torch.empty(len(totals), len(shifts))
+        parts = parts_for(totals.numel() * len(shifts))
         self._tape.play(unit_loops.softplus_sums(parts, by_rows(totals), by_rows(shifts), sums))
         return sums
 
     def sigmoid_mixture(self, totals: Tensor, shifts: Tensor, shares: Tensor) -> Tensor:
-        mixture, parts = torch.empty(totals.shape), parts_for(totals.numel() * len(shifts))
+        mixture = torch.empty(totals.shape)
+        parts = parts_for(totals.numel() * len(shifts))
         self._tape.play(unit_loops.sigmoid_mixture(parts, by_rows(totals), by_rows(shifts), shares, mixture))
         return mixture
 
@@ -118,9 +128,10 @@ class Float32Kernels(Kernels):
             if tape:
                 tape.replay()
             elif calls == 1:
-                step()  # It makes what later steps only use.
+                step()  # not recorded, since it makes what later steps only use
             else:
-                self._tape = recording = Tape()
+                recording = Tape()
+                self._tape = recording
                 try:
                     with recording:
                         step()
@@ -131,7 +142,9 @@ class Float32Kernels(Kernels):
         return replay
 
     def _fire(self, inputs: Tensor, weight: Tensor, units: tuple[Tensor | int, ...]) -> None:
-        scratch, shape = self._tape.scratch, (len(inputs), weight.shape[1])
+        """Multiply, and activate the units, which are given as `unit_loops.FIRING` lists them."""
+        scratch = self._tape.scratch
+        shape = len(inputs), weight.shape[1]
         work = len(inputs) * weight.numel()
         if work < SMALL:
             weight = self.for_reuse(weight)
@@ -153,7 +166,10 @@ class Float32Kernels(Kernels):
             self._tape.play(loops.transpose(parts_for(turned.numel()), turned, stack[0]), fire(stack[:1]))
 
     def _multiply(self, left: Tensor, right: Tensor, out: Tensor, *, after: Action, instead: Program) -> None:
-        """Use torch's product, or a sparse one. The choice is made at each replay, as a resumed run would make it."""
+        """Run torch's product and then `after`, or else the sparse program `instead`.
+
+        The choice is made at each replay, as a resumed run would make it.
+        """
         cells = left.numpy()
 
         def multiply() -> None:
@@ -167,5 +183,5 @@ class Float32Kernels(Kernels):
 
 
 def by_rows(tensor: Tensor) -> Tensor:
-    """With its last axis contiguous, as vectors need it."""
+    """Return the tensor with its last axis contiguous, as vectors need it."""
     return tensor if tensor.stride(-1) == 1 else tensor.contiguous()

@@ -11,12 +11,14 @@ from hypnic.engine.kernels.cpu.unit_loops import FIRING, activate, ascend, row_k
 
 Places = NDArray[np.uint32]
 
-PLACES, STACK = numba.uint32[:, :], numba.float32[:, :, :]
+PLACES = numba.uint32[:, :]
+STACK = numba.float32[:, :, :]
 UPDATE = VECTOR, MATRIX, MATRIX, MATRIX, VECTOR  # inputs' centre, errors' sums [1, units], value, velocity, rates
 
 
 @inlined
 def _find_non_zero(factors: Floats, places: Places) -> int:
+    """List the places of the factors that are not 0, and return how many there are."""
     found = np.uint64(0)  # unsigned, which spares each use a check for a negative index
     for index in range(len(factors)):
         places[found] = index
@@ -26,7 +28,7 @@ def _find_non_zero(factors: Floats, places: Places) -> int:
 
 @inlined
 def _combine(factors: Floats, matrix: Floats, places: Places, count: int, start: int) -> Vector:
-    """Some columns of factors @ matrix."""
+    """Return 64 columns of factors @ matrix, from the factors at the listed places."""
     total = zeros()
     for index in range(count):
         total = total + load_part(matrix, places[index], start) * factors[places[index]]
@@ -34,18 +36,19 @@ def _combine(factors: Floats, matrix: Floats, places: Places, count: int, start:
 
 
 @inlined
-def _ascend_centred(slope: Vector, row: int, start: int, update: tuple[Floats, ...]) -> None:
+def _ascend_centred(gradient: Vector, row: int, start: int, update: tuple[Floats, ...]) -> None:
     centre, sums, value, velocity, rates = update
     if len(centre):
-        slope = slope - load_part(sums, 0, start) * centre[row]
-    ascend(slope, row, start, value, velocity, rates)
+        gradient = gradient - load_part(sums, 0, start) * centre[row]
+    ascend(gradient, row, start, value, velocity, rates)
 
 
 @numba.njit("float64(float32[:, :])", cache=True)
 def density(matrix: Floats) -> float:
-    """The share of non-zero cells, among some 1,000 spread over the matrix: a wrong guess costs only time."""
+    """Estimate the share of non-zero cells from some 1,000 spread over the matrix. A wrong guess costs only time."""
     columns = matrix.shape[1]
-    seen = non_zero = 0
+    seen = 0
+    non_zero = 0
     for cell in range(0, matrix.size, matrix.size // 1024 | 1):
         seen += 1
         non_zero += matrix[cell // columns, (cell + cell // columns) % columns] != 0
@@ -54,12 +57,13 @@ def density(matrix: Floats) -> float:
 
 @loop(MATRIX, MATRIX, PLACES, STACK)
 def sparse_product(part: int, parts: int, arguments: Arguments) -> None:
-    """Each layer of the result is the product over one band of the rows of `right`."""
+    """Multiply `left` by `right`. Each layer of the result is the product over one band of the rows of `right`."""
     left, right, places, result = arguments[0]
     bands, rows, columns = result.shape
     for task in share_of(bands * rows, part, parts):
         band, row = divmod(task, rows)
-        top, bottom = band * len(right) // bands, (band + 1) * len(right) // bands
+        top = band * len(right) // bands
+        bottom = (band + 1) * len(right) // bands
         count = _find_non_zero(left[row, top:bottom], places[part])
         for start in range(0, columns, LANES):
             store_part(_combine(left[row, top:], right[top:], places[part], count, start), result, band, row, start)
@@ -67,15 +71,15 @@ def sparse_product(part: int, parts: int, arguments: Arguments) -> None:
 
 @loop(STACK, *FIRING)
 def fire(part: int, parts: int, arguments: Arguments) -> None:
-    """The totals are the sum of the stack's layers."""
-    stack, bias, first, counter, offset, probabilities, states = arguments[0]
+    """Add up the stack's layers and the bias, and activate the units."""
+    stack, bias, logistic, counter, offset, probabilities, states = arguments[0]
     for row in share_of(len(probabilities), part, parts):
         key = row_key(counter, offset, row)
         for start in range(0, len(bias), LANES):
             totals = load_part(bias, start)
             for layer in range(len(stack)):
                 totals = totals + load_part(stack, layer, row, start)
-            activate(totals, row, start, first, key, probabilities, states)
+            activate(totals, row, start, logistic, key, probabilities, states)
 
 
 @loop(MATRIX, MATRIX)
@@ -88,13 +92,14 @@ def transpose(part: int, parts: int, arguments: Arguments) -> None:
 
 @loop(MATRIX, VECTOR, VECTOR, MATRIX, MATRIX)
 def weigh(part: int, parts: int, arguments: Arguments) -> None:
-    """The errors (outputs − centre) × shares, and their sums."""
-    outputs, shares, centre, errors, sums = arguments[0]
+    """Compute the errors, (outputs − centre) × row weights, and their sum for each unit."""
+    outputs, row_weights, centre, errors, sums = arguments[0]
     for panel in share_of(panels(outputs.shape[1]), part, parts):
-        start, total = panel * LANES, zeros()
+        start = panel * LANES
+        total = zeros()
         mean = load_part(centre, start)
         for row in range(len(outputs)):
-            error = (load_part(outputs, row, start) - mean) * shares[row]
+            error = (load_part(outputs, row, start) - mean) * row_weights[row]
             store_part(error, errors, row, start)
             total = total + error
         store_part(total, sums, 0, start)
@@ -102,17 +107,18 @@ def weigh(part: int, parts: int, arguments: Arguments) -> None:
 
 @loop(MATRIX, MATRIX, PLACES, *UPDATE)
 def sparse_learn(part: int, parts: int, arguments: Arguments) -> None:
-    """Each piece of the gradient is used as soon as it is made, so the whole of it is never stored."""
+    """Update the weights. Each piece of the gradient is used as it is made, so the whole is never stored."""
     inputs, errors, places = arguments[0][:3]
     for unit in share_of(inputs.shape[1], part, parts):
         count = _find_non_zero(inputs[:, unit], places[part])
         for start in range(0, errors.shape[1], LANES):
-            slope = _combine(inputs[:, unit], errors, places[part], count, start)
-            _ascend_centred(slope, unit, start, arguments[0][3:])
+            gradient = _combine(inputs[:, unit], errors, places[part], count, start)
+            _ascend_centred(gradient, unit, start, arguments[0][3:])
 
 
 @loop(MATRIX, *UPDATE)
 def dense_learn(part: int, parts: int, arguments: Arguments) -> None:
+    """Update the weights from a stored gradient."""
     gradient = arguments[0][0]
     for unit in share_of(len(gradient), part, parts):
         for start in range(0, gradient.shape[1], LANES):

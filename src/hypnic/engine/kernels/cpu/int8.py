@@ -5,8 +5,10 @@ from torch import Tensor
 
 from hypnic.engine.kernels.cpu import integer_loops as loops
 from hypnic.engine.kernels.cpu.float32 import NO_CENTRE, by_rows
+from hypnic.engine.kernels.cpu.instructions import HAS_VNNI
 from hypnic.engine.kernels.cpu.int16 import Int16Kernels
 from hypnic.engine.kernels.cpu.loop import parts_for
+from hypnic.engine.kernels.cpu.products import MAX_QUADS
 from hypnic.engine.kernels.cpu.simd import LANES
 from hypnic.engine.kernels.cpu.tiled import TiledKernels, Tiles, cover
 from hypnic.engine.noise import Noise
@@ -14,6 +16,7 @@ from hypnic.engine.units import Parameter, Statistics
 
 
 def _room_for(inputs: int, units: int) -> Tiles:
+    """Return empty tiles for a weight matrix of this shape."""
     grid = cover(units, LANES), cover(inputs, LANES)
     return Tiles(torch.empty(*grid, loops.QUADS, LANES, dtype=torch.uint32), torch.empty(*grid, LANES))
 
@@ -22,7 +25,7 @@ _NO_TILES = _room_for(0, 0)
 
 
 class Int8Kernels(TiledKernels):
-    name = "cpu-int8"
+    name = "cpu-int8" if HAS_VNNI else "cpu-int8-avx2"
     cell_bytes = 1
 
     @property
@@ -30,26 +33,38 @@ class Int8Kernels(TiledKernels):
         return Int16Kernels()
 
     def learn(self, weight: Parameter, statistics: Statistics, rates: Tensor, noise: Noise) -> None:
-        inputs, outputs, shares, centres = statistics
+        inputs, outputs, row_weights, centres = statistics
         input_centre, output_centre = centres or (NO_CENTRE, NO_CENTRE)
-        scratch, quads, size = self._tape.scratch, cover(len(inputs), 4), weight.value.numel()
-        bands, panels = (cover(units, LANES) for units in weight.value.shape)
+        scratch = self._tape.scratch
+        quads = cover(len(inputs), 4)
+        bands = cover(inputs.shape[1], LANES)
+        panels = cover(outputs.shape[1], LANES)
         factors = (
             scratch("left", bands, quads, LANES, dtype=torch.uint32),
+            scratch("masks", cover(quads, MAX_QUADS), bands * LANES, 2, dtype=torch.uint64),
             scratch("right", panels, quads, LANES, dtype=torch.uint32),
             scratch("steps", panels, LANES),
             scratch("sums", panels, LANES),
         )
-        rows = by_rows(inputs), by_rows(outputs), shares, output_centre
-        forward, backward = (self._copy_of(way) or _NO_TILES for way in (weight.value, weight.value.T))
+        batch = by_rows(inputs), by_rows(outputs), row_weights, output_centre
+        self._tape.play(
+            loops.round_factors(parts_for(inputs.numel() + outputs.numel()), *batch, *noise.dither(), *factors)
+        )
+
+        forward = self._copy_of(weight.value) or _NO_TILES
+        backward = self._copy_of(weight.value.T) or _NO_TILES
+        size = weight.value.numel()
         parts = parts_for(size + len(inputs) * size // 128)
         self._tape.play(
-            loops.round_factors(parts_for(inputs.numel() + outputs.numel()), *rows, *noise.dither(), *factors),
-            loops.learn(parts, *factors, input_centre, *weight, rates, *forward, *backward, self._tiles(parts)),
+            loops.learn(parts, *factors, input_centre, *weight, rates, *forward, *backward, self._tile_for_each(parts))
         )
 
     def _round(self, weight: Tensor) -> Tiles:
-        tiles, parts = _room_for(*weight.shape), parts_for(weight.numel())
-        ways = (weight, *tiles, *_NO_TILES) if weight.stride(1) == 1 else (by_rows(weight.T), *_NO_TILES, *tiles)
-        self._tape.play(loops.round_weights(parts, *ways, self._tiles(parts)))
+        tiles = _room_for(*weight.shape)
+        parts = parts_for(weight.numel())
+        scratch = self._tile_for_each(parts)
+        if weight.stride(1) == 1:
+            self._tape.play(loops.round_weights(parts, weight, *tiles, *_NO_TILES, scratch))
+        else:
+            self._tape.play(loops.round_weights(parts, by_rows(weight.T), *_NO_TILES, *tiles, scratch))
         return tiles

@@ -1,7 +1,9 @@
-"""Products of small integers, compiled by numba. The instruction takes four bytes at once, so they are kept in *quads*.
+"""Activations and weight updates through products of small integers, compiled by numba.
 
-Weights are rounded a tile of 64 × 64 at a time, with a step of its own for each unit that the tile feeds: one large
-weight coarsens only 63 others, and a tile can be rounded while its update still has it in the cache.
+Integers are kept in *quads* of 32 bits, as the instructions take them. Weights are rounded a tile of 64 × 64 at a time,
+with a *step* (the value of an integer 1) for each unit that the tile feeds. So one large weight coarsens only 63
+others, and a tile can be rounded while its update still has it in the cache. A *band* is a row of tiles, and a *panel*
+a column of them.
 """
 
 from typing import Any
@@ -12,11 +14,19 @@ from numpy import float32
 from numpy.typing import NDArray
 
 from hypnic.engine.kernels.cpu.loop import MATRIX, VECTOR, Arguments, Floats, inlined, loop, panels, share_of
+from hypnic.engine.kernels.cpu.products import (
+    BYTE_MAX,
+    BYTE_ONE,
+    MAX_QUADS,
+    ROWS_AT_ONCE,
+    WORD_ONE,
+    Quads,
+    add_product,
+    mark_quads,
+)
 from hypnic.engine.kernels.cpu.simd import (
     LANES,
     Vector,
-    dot_bytes,
-    dot_words,
     lane_max,
     load,
     load_part,
@@ -32,51 +42,30 @@ from hypnic.engine.kernels.cpu.simd import (
 )
 from hypnic.engine.kernels.cpu.unit_loops import DRAW, FIRING, ROUNDER, activate, ascend, random_bits, row_key
 
-Quads = NDArray[np.uint32]
-
 QUADS = LANES // 4  # along the side of a tile
-ON, LARGEST = 255, 127  # the byte of an input of 1, and of the largest weight or output
-WIDE_ON, WIDE_LARGEST = 32 * ON, 2**13 - 1  # the same in cells of two bytes: a tile's 32 products just fit an int32
 TINY = 1e-30  # keeps a step above 0
-QUADS_AT_ONCE = 64  # fit the first-level cache, and cannot overflow a sum
 
 BLOCKS = numba.uint32[:, :, :]
+MASKS = numba.uint64[:, :, :]  # [blocks, rows, 2], as `mark_quads` fills them
 TILES = numba.uint32[:, :, :, :], numba.float32[:, :, :]  # [units / 64, inputs / 64] of [16, 64] quads, and [64] steps
 SCRATCH = numba.float32[:, :, :]  # [parts, 64, 64]
 
 
 @inlined
-def _quads(a: Vector, b: Vector, c: Vector, d: Vector) -> Vector:
-    """Round four vectors to bytes, and join them lane by lane."""
-    a, b, c, d = reinterpret(a + ROUNDER), reinterpret(b + ROUNDER), reinterpret(c + ROUNDER), reinterpret(d + ROUNDER)
-    return a & 0xFF | (b & 0xFF) << 8 | (c & 0xFF) << 16 | d << 24
+def _round(x: Vector) -> Vector:
+    """Return the nearest whole numbers in the lowest bits of each lane."""
+    return reinterpret(x + ROUNDER)
 
 
 @inlined
-def _dot(sums: Vector, cells: int, lanes: Vector, size: int) -> Vector:
-    return dot_bytes(sums, cells, lanes) if size == 1 else dot_words(sums, cells, lanes)
+def _pack(a: Vector, b: Vector, c: Vector, d: Vector) -> Vector:
+    """Round four vectors to bytes, and join them into a quad in each lane."""
+    return _round(a) & 0xFF | (_round(b) & 0xFF) << 8 | (_round(c) & 0xFF) << 16 | _round(d) << 24
 
 
 @inlined
-def _add_product(
-    totals: Floats, row: int, left: Quads, right: Quads, quads: int, step: Vector, fresh: bool, size: int
-) -> None:
-    """Four rows of `totals` gain left [rows, quads] @ right [quads, lanes] × step. Fresh ones start from 0."""
-    a = b = c = d = reinterpret(zeros())
-    for quad in range(quads):
-        lanes, at = load(right, quad, 0), np.uint64(quad)
-        a, b = _dot(a, left[row, at], lanes, size), _dot(b, left[row + 1, at], lanes, size)
-        c, d = _dot(c, left[row + 2, at], lanes, size), _dot(d, left[row + 3, at], lanes, size)
-    _add_sums(totals, row, a, step, fresh)
-    _add_sums(totals, row + 1, b, step, fresh)
-    _add_sums(totals, row + 2, c, step, fresh)
-    _add_sums(totals, row + 3, d, step, fresh)
-
-
-@inlined
-def _add_sums(totals: Floats, row: int, sums: Vector, step: Vector, fresh: bool) -> None:
-    # One expression for both cases, or the compiler fuses it for some of the four rows only, and they round unalike.
-    store(to_floats(sums) * step + (zeros() if fresh else load(totals, row, 0)), totals, row, 0)
+def _row_or_zeros(matrix: Floats, row: int, start: int) -> Vector:
+    return load_part(matrix, row, start) if row < len(matrix) else zeros()
 
 
 # Rounding weights
@@ -84,30 +73,34 @@ def _add_sums(totals: Floats, row: int, sums: Vector, step: Vector, fresh: bool)
 
 @inlined
 def _round_columns(tile: Floats, quads: Quads, steps: Floats) -> None:
-    """For the product x @ tile."""
-    top = zeros() + TINY
+    """Round a tile for the product x @ tile."""
+    largest = zeros() + TINY
     for row in range(LANES):
-        top = max(top, magnitude(load(tile, row, 0)))
-    store(top * (1 / LARGEST / ON), steps, 0)
-    scale = LARGEST / top
+        largest = max(largest, magnitude(load(tile, row, 0)))
+    store(largest * (1 / BYTE_MAX / BYTE_ONE), steps, 0)
+    scale = BYTE_MAX / largest
     for row in range(0, LANES, 4):
-        a, b, c, d = load(tile, row, 0), load(tile, row + 1, 0), load(tile, row + 2, 0), load(tile, row + 3, 0)
-        store(_quads(a * scale, b * scale, c * scale, d * scale), quads, row // 4, 0)
+        a = load(tile, row, 0) * scale
+        b = load(tile, row + 1, 0) * scale
+        c = load(tile, row + 2, 0) * scale
+        d = load(tile, row + 3, 0) * scale
+        store(_pack(a, b, c, d), quads, row // 4, 0)
 
 
 @inlined
 def _round_rows(tile: Floats, quads: Quads, steps: Floats) -> None:
-    """For the product x @ tileᵀ. Overwrites the tile."""
+    """Round a tile for the product x @ tileᵀ. This overwrites the tile."""
     for row in range(LANES):
         weights = load(tile, row, 0)
-        top = max(lane_max(magnitude(weights)), float32(TINY))
-        steps[row] = top * float32(1 / LARGEST / ON)
-        store_bytes(reinterpret(weights * (float32(LARGEST) / top) + ROUNDER), tile, row // 4, row % 4 * QUADS)
+        largest = max(lane_max(magnitude(weights)), float32(TINY))
+        steps[row] = largest * float32(1 / BYTE_MAX / BYTE_ONE)
+        store_bytes(_round(weights * (float32(BYTE_MAX) / largest)), tile, row // 4, row % 4 * QUADS)
     transpose(tile, quads)
 
 
 @inlined
 def _round_tile(tile: Floats, band: int, panel: int, copies: Any) -> None:
+    """Write a tile into the rounded copies of its matrix, for each direction that has one."""
     forward, forward_steps, backward, backward_steps = copies
     if len(forward):
         _round_columns(tile, forward[panel, band], forward_steps[panel, band])
@@ -118,51 +111,59 @@ def _round_tile(tile: Floats, band: int, panel: int, copies: Any) -> None:
 @loop(MATRIX, *TILES, *TILES, SCRATCH)
 def round_weights(part: int, parts: int, arguments: Arguments) -> None:
     weight, forward, forward_steps, backward, backward_steps, scratch = arguments[0]
-    tile, across = scratch[part], panels(weight.shape[1])
+    tile = scratch[part]
+    across = panels(weight.shape[1])
     for task in share_of(panels(len(weight)) * across, part, parts):
         band, panel = divmod(task, across)
         for row in range(LANES):
-            unit = band * LANES + row
-            store(load_part(weight, unit, panel * LANES) if unit < len(weight) else zeros(), tile, row, 0)
+            store(_row_or_zeros(weight, band * LANES + row, panel * LANES), tile, row, 0)
         _round_tile(tile, band, panel, (forward, forward_steps, backward, backward_steps))
 
 
-# Firing
+# Activations
 
 
-@loop(MATRIX, numba.int64, BLOCKS)
+@loop(MATRIX, numba.int64, BLOCKS, MASKS)
 def round_inputs(part: int, parts: int, arguments: Arguments) -> None:
-    """To [blocks, rows, 16] quads, in cells of so many bytes."""
-    inputs, size, rounded = arguments[0]
+    """Round inputs in [0, 1] to bytes or words, in blocks of [rows, 16] quads: one block for each band of weights."""
+    inputs, cell_bytes, rounded, masks = arguments[0]
     for block in share_of(len(rounded), part, parts):
         for row in range(len(inputs)):
-            cells = load_part(inputs, row, block * LANES // size)
-            if size == 1:
-                store_bytes(reinterpret(cells * ON + ROUNDER), rounded, block, row, 0)
+            cells = load_part(inputs, row, block * LANES // cell_bytes)
+            if cell_bytes == 1:
+                store_bytes(_round(cells * BYTE_ONE), rounded, block, row, 0)
             else:
-                store_words(reinterpret(cells * WIDE_ON + ROUNDER), rounded, block, row, 0)
+                store_words(_round(cells * WORD_ONE), rounded, block, row, 0)
+        mark_quads(rounded[block, :, :QUADS], masks[block], cell_bytes)
 
 
-@loop(BLOCKS, numba.int64, numba.int64, *TILES, SCRATCH, *FIRING)
+@loop(BLOCKS, MASKS, numba.int64, numba.int64, *TILES, SCRATCH, *FIRING)
 def fire(part: int, parts: int, arguments: Arguments) -> None:
-    inputs, width, size, weights, steps, scratch, bias, first, counter, offset, probabilities, states = arguments[0]
-    totals, bands = scratch[part], panels(len(probabilities))
-    height = (len(probabilities) + 4 * bands - 1) // (4 * bands) * 4  # even bands, so that the threads end together
-    for task in share_of(len(weights) * bands, part, parts):
-        panel, band = divmod(task, bands)
-        top, start = band * height, panel * LANES
+    """Multiply rounded inputs by rounded weights, and activate the units, up to 64 rows of one panel at a time."""
+    inputs, masks, width, cell_bytes, weights, steps, scratch = arguments[0][:7]
+    bias, logistic, counter, offset, probabilities, states = arguments[0][7:]
+    totals = scratch[part]
+    groups = panels(len(probabilities))
+    height = (len(probabilities) + 4 * groups - 1) // (4 * groups) * 4  # even, so that the threads end together
+    all_quads = (width * cell_bytes + 3) // 4
+    for task in share_of(len(weights) * groups, part, parts):
+        panel, group = divmod(task, groups)
+        top = group * height
+        start = panel * LANES
         rows = min(height, len(probabilities) - top)
         for block in range(len(inputs)):
-            left, right = inputs[block, top:], weights[panel, block]
-            quads = min(QUADS, (width * size + 3) // 4 - block * QUADS)
-            for row in range(0, rows, 4):
-                if size == 1:  # as a constant, so that the inner loop has no branch
-                    _add_product(totals, row, left, right, quads, load(steps, panel, block, 0), block == 0, 1)
+            left = inputs[block, top:, : all_quads - block * QUADS]
+            marks = masks[block, top:]
+            right = weights[panel, block]
+            for row in range(0, rows, ROWS_AT_ONCE):
+                if cell_bytes == 1:  # passed as a constant, so that the inner loop has no branch
+                    add_product(totals, row, left, marks, right, steps[panel, block], block == 0, 1)
                 else:
-                    _add_product(totals, row, left, right, quads, load(steps, panel, block, 0), block == 0, 2)
+                    add_product(totals, row, left, marks, right, steps[panel, block], block == 0, 2)
         for row in range(rows):
             key = row_key(counter, offset, top + row)
-            activate(load(totals, row, 0) + load_part(bias, start), top + row, start, first, key, probabilities, states)
+            biased = load(totals, row, 0) + load_part(bias, start)
+            activate(biased, top + row, start, logistic, key, probabilities, states)
 
 
 # Learning. Its bytes are rounded up or down at random, so that the gradient is right on average.
@@ -170,7 +171,7 @@ def fire(part: int, parts: int, arguments: Arguments) -> None:
 
 @inlined
 def _dither(counter: NDArray[np.int64], offset: int, row: int, start: int) -> tuple[Vector, Vector, Vector, Vector]:
-    """For four rows. Strictly between −½ and ½, so that a whole number stays as it is."""
+    """Return noise for four rows. It is strictly between −½ and ½, so that a whole number stays as it is."""
     upper = random_bits(row_key(counter, offset, row), start)
     lower = random_bits(row_key(counter, offset, row + 1), start)
     return _centred(upper), _centred(upper >> 16), _centred(lower), _centred(lower >> 16)
@@ -182,13 +183,8 @@ def _centred(bits: Vector) -> Vector:
 
 
 @inlined
-def _row_or_zeros(matrix: Floats, row: int, start: int) -> Vector:
-    return load_part(matrix, row, start) if row < len(matrix) else zeros()
-
-
-@inlined
-def _weighed(outputs: Floats, shares: Floats, mean: Vector, row: int, start: int) -> Vector:
-    return (load_part(outputs, row, start) - mean) * shares[row] if row < len(outputs) else zeros()
+def _weighted(outputs: Floats, row_weights: Floats, mean: Vector, row: int, start: int) -> Vector:
+    return (load_part(outputs, row, start) - mean) * row_weights[row] if row < len(outputs) else zeros()
 
 
 @inlined
@@ -196,54 +192,70 @@ def _whole(x: Vector) -> Vector:
     return x + ROUNDER - ROUNDER
 
 
-@loop(MATRIX, MATRIX, VECTOR, VECTOR, *DRAW, BLOCKS, BLOCKS, MATRIX, MATRIX)
+@loop(MATRIX, MATRIX, VECTOR, VECTOR, *DRAW, BLOCKS, MASKS, BLOCKS, MATRIX, MATRIX)
 def round_factors(part: int, parts: int, arguments: Arguments) -> None:
-    """The inputs and the weighed, centred outputs, to [units / 64, rows / 4, 64] quads; the latter's steps and sums."""
-    inputs, outputs, shares, centre, counter, offset, left, right, steps, sums = arguments[0]
-    for panel in share_of(len(left), part, parts):
-        start = panel * LANES
+    """Round the gradient's two factors to [units / 64, rows / 4, 64] quads.
+
+    The left one is the inputs. The right one is the outputs, centred and weighted by row, and has steps and sums.
+    """
+    inputs, outputs, row_weights, centre, counter, offset, left, masks, right, steps, sums = arguments[0]
+    for band in share_of(len(left), part, parts):
+        start = band * LANES
         for row in range(0, len(inputs), 4):
             a, b, c, d = _dither(counter, offset, row, start)
-            a, b = _row_or_zeros(inputs, row, start) * ON + a, _row_or_zeros(inputs, row + 1, start) * ON + b
-            c, d = _row_or_zeros(inputs, row + 2, start) * ON + c, _row_or_zeros(inputs, row + 3, start) * ON + d
-            store(_quads(a, b, c, d), left, panel, row // 4, 0)
+            a = _row_or_zeros(inputs, row, start) * BYTE_ONE + a
+            b = _row_or_zeros(inputs, row + 1, start) * BYTE_ONE + b
+            c = _row_or_zeros(inputs, row + 2, start) * BYTE_ONE + c
+            d = _row_or_zeros(inputs, row + 3, start) * BYTE_ONE + d
+            store(_pack(a, b, c, d), left, band, row // 4, 0)
+        for first in range(0, left.shape[1], MAX_QUADS):
+            mark_quads(left[band, first : first + MAX_QUADS].T, masks[first // MAX_QUADS, start:], 1)
     for panel in share_of(len(right), part, parts):
-        start, top, total = panel * LANES, zeros() + TINY, zeros()
+        start = panel * LANES
         mean = load_part(centre, start)
+        largest = zeros() + TINY
         for row in range(len(outputs)):
-            top = max(top, magnitude(_weighed(outputs, shares, mean, row, start)))
-        scale = LARGEST / top
+            largest = max(largest, magnitude(_weighted(outputs, row_weights, mean, row, start)))
+        scale = BYTE_MAX / largest
+        total = zeros()
         for row in range(0, len(outputs), 4):
             a, b, c, d = _dither(counter, offset, row + 2, start)
-            a = _whole(_weighed(outputs, shares, mean, row, start) * scale + a)
-            b = _whole(_weighed(outputs, shares, mean, row + 1, start) * scale + b)
-            c = _whole(_weighed(outputs, shares, mean, row + 2, start) * scale + c)
-            d = _whole(_weighed(outputs, shares, mean, row + 3, start) * scale + d)
-            store(_quads(a, b, c, d), right, panel, row // 4, 0)
+            a = _whole(_weighted(outputs, row_weights, mean, row, start) * scale + a)
+            b = _whole(_weighted(outputs, row_weights, mean, row + 1, start) * scale + b)
+            c = _whole(_weighted(outputs, row_weights, mean, row + 2, start) * scale + c)
+            d = _whole(_weighted(outputs, row_weights, mean, row + 3, start) * scale + d)
+            store(_pack(a, b, c, d), right, panel, row // 4, 0)
             total = total + (a + b + c + d)
-        store(top * (1 / LARGEST / ON), steps, panel, 0)
+        store(largest * (1 / BYTE_MAX / BYTE_ONE), steps, panel, 0)
         store(total / scale, sums, panel, 0)
 
 
-@loop(BLOCKS, BLOCKS, MATRIX, MATRIX, VECTOR, MATRIX, MATRIX, VECTOR, *TILES, *TILES, SCRATCH)
+@loop(BLOCKS, MASKS, BLOCKS, MATRIX, MATRIX, VECTOR, MATRIX, MATRIX, VECTOR, *TILES, *TILES, SCRATCH)
 def learn(part: int, parts: int, arguments: Arguments) -> None:
-    left, right, steps, sums, centre, value, velocity, rates = arguments[0][:8]
-    copies, tile, pace = arguments[0][8:12], arguments[0][12][part], (rates[0], rates[1], rates[2])
+    """Make the gradient from its rounded factors, update the weights, and round them afresh, a tile at a time."""
+    left, masks, right, steps, sums, centre, value, velocity, rates = arguments[0][:9]
+    copies = arguments[0][9:13]
+    tile = arguments[0][13][part]
+    held_rates = rates[0], rates[1], rates[2]  # in registers
     for task in share_of(len(left) * len(right), part, parts):
         band, panel = divmod(task, len(right))
-        top, start = band * LANES, panel * LANES
+        top = band * LANES
+        start = panel * LANES
         rows = min(LANES, len(value) - top)
-        for first in range(0, left.shape[1], QUADS_AT_ONCE):
-            inputs, outputs = left[band, first:].T, right[panel, first:]
-            for row in range(0, rows, 4):
-                for unit in range(top + row, top + row + 4 if first == 0 else 0):
-                    prefetch(value, unit, start + 15)
-                    prefetch(velocity, unit, start + 15)
-                quads = min(QUADS_AT_ONCE, len(outputs))
-                _add_product(tile, row, inputs, outputs, quads, load(steps, panel, 0), first == 0, 1)
+        for first in range(0, left.shape[1], MAX_QUADS):
+            inputs = left[band, first : first + MAX_QUADS].T
+            marks = masks[first // MAX_QUADS, top:]
+            outputs = right[panel, first:]
+            for row in range(0, rows, ROWS_AT_ONCE):
+                if first == 0:
+                    for unit in range(top + row, top + row + ROWS_AT_ONCE):
+                        prefetch(value, unit, start + 15)
+                        prefetch(velocity, unit, start + 15)
+                add_product(tile, row, inputs, marks, outputs, steps[panel], first == 0, 1)
         for row in range(rows):
-            slope = load(tile, row, 0) - load(sums, panel, 0) * (centre[top + row] if len(centre) else float32(0))
-            store(ascend(slope, top + row, start, value, velocity, pace), tile, row, 0)
+            mean = centre[top + row] if len(centre) else float32(0)
+            gradient = load(tile, row, 0) - load(sums, panel, 0) * mean
+            store(ascend(gradient, top + row, start, value, velocity, held_rates), tile, row, 0)
         for row in range(rows, LANES):
             store(zeros(), tile, row, 0)
         _round_tile(tile, band, panel, copies)

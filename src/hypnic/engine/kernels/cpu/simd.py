@@ -11,17 +11,14 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 64
 
 Vector = Any
 
-FLOAT_LANES, INT_LANES = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
-
-_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
-DOT_LANES = 16 if "+avx512vnni" in _FEATURES else 8 if "+avxvnni" in _FEATURES else 0  # of one instruction, if any
+FLOAT_LANES = ir.VectorType(ir.FloatType(), LANES)
+INT_LANES = ir.VectorType(ir.IntType(32), LANES)
 
 
 class VectorType(types.Type):
@@ -37,24 +34,27 @@ class _VectorModel(models.PrimitiveModel):
         models.PrimitiveModel.__init__(self, manager, vector, lanes)
 
 
-FLOATS, INTS = VectorType(types.float32), VectorType(types.uint32)
+FLOATS = VectorType(types.float32)
+INTS = VectorType(types.uint32)
 
 
-def _call(builder: Any, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
+def call_llvm(builder: Any, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
     signature = ir.FunctionType(result, [each.type for each in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
-def _pick(builder: Any, first: ir.Value, second: ir.Value, lanes: range | list[int]) -> ir.Value:
+def shuffle(builder: Any, first: ir.Value, second: ir.Value, lanes: range | list[int]) -> ir.Value:
+    """Return these lanes of two vectors laid end to end."""
     return builder.shuffle_vector(first, second, ir.VectorType(ir.IntType(32), len(lanes))(list(lanes)))
 
 
-def _splat(builder: Any, scalar: ir.Value) -> ir.Value:
+def splat(builder: Any, scalar: ir.Value) -> ir.Value:
+    """Return a vector with the scalar in every lane."""
     one = builder.insert_element(ir.VectorType(scalar.type, LANES)(None), scalar, ir.IntType(32)(0))
-    return _pick(builder, one, one, [0] * LANES)
+    return shuffle(builder, one, one, [0] * LANES)
 
 
-def _function(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
+def vector_function(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
     """Make a numba function of an emitter, which gets the builder and each argument in LLVM: arrays as structs."""
 
     def define(emit: Callable[..., Any]) -> Any:
@@ -77,13 +77,15 @@ def _function(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]
 
 
 def _binary(function: Callable[..., Any], on_floats: Any = None, on_ints: Any = None) -> None:
+    """Teach numba an operator on vectors, either side of which may be a scalar."""
+
     def typer(left: Any, right: Any) -> VectorType | None:
         return next((each for each in (left, right) if isinstance(each, VectorType)), None)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = signature.return_type
         operands = (
-            value if kind == vector else _splat(builder, context.cast(builder, value, kind, vector.lane))
+            value if kind == vector else splat(builder, context.cast(builder, value, kind, vector.lane))
             for kind, value in zip(signature.args, values, strict=True)
         )
         return (on_floats if vector == FLOATS else on_ints)(builder, *operands)
@@ -94,10 +96,12 @@ def _binary(function: Callable[..., Any], on_floats: Any = None, on_ints: Any = 
 
 
 def _fusable(instruction: Any) -> Any:
+    """Return an emitter whose products and sums LLVM may fuse."""
     return lambda builder, left, right: instruction(builder, left, right, flags=["contract"])
 
 
 def _choice(comparison: str) -> Any:
+    """Return an emitter that picks the right operand where it compares so with the left."""
     return lambda builder, left, right: builder.select(builder.fcmp_ordered(comparison, right, left), right, left)
 
 
@@ -115,69 +119,49 @@ _binary(operator.lshift, on_ints=ir.IRBuilder.shl)
 _binary(operator.rshift, on_ints=ir.IRBuilder.lshr)
 
 
-@_function(lambda: FLOATS)
+@vector_function(lambda: FLOATS)
 def zeros(_: Any) -> ir.Value:
     return FLOAT_LANES(None)
 
 
-@_function(lambda: INTS)
+@vector_function(lambda: INTS)
 def lane_numbers(_: Any) -> ir.Value:
     return INT_LANES(list(range(LANES)))
 
 
-@_function(lambda vector: INTS if vector == FLOATS else FLOATS)
+@vector_function(lambda vector: INTS if vector == FLOATS else FLOATS)
 def reinterpret(builder: Any, vector: ir.Value) -> ir.Value:
-    """The same bits as the other type."""
+    """Return the same bits as the other type."""
     return builder.bitcast(vector, INT_LANES if vector.type == FLOAT_LANES else FLOAT_LANES)
 
 
-@_function(lambda _: FLOATS)
+@vector_function(lambda _: FLOATS)
 def to_floats(builder: Any, signed: ir.Value) -> ir.Value:
     return builder.sitofp(signed, FLOAT_LANES)
 
 
-@_function(lambda _: FLOATS)
+@vector_function(lambda _: FLOATS)
 def magnitude(builder: Any, vector: ir.Value) -> ir.Value:
-    return _call(builder, f"llvm.fabs.v{LANES}f32", FLOAT_LANES, vector)
+    return call_llvm(builder, f"llvm.fabs.v{LANES}f32", FLOAT_LANES, vector)
 
 
 def _fold(combine: Any) -> Any:
-    """A function that combines all the lanes, half with half."""
+    """Return a function that combines all the lanes, half with half."""
 
     def emit(builder: Any, vector: ir.Value) -> ir.Value:
-        while (half := vector.type.count // 2) > 0:
-            vector = combine(builder, *(_pick(builder, vector, vector, range(at, at + half)) for at in (0, half)))
+        while vector.type.count > 1:
+            half = vector.type.count // 2
+            low = shuffle(builder, vector, vector, range(half))
+            high = shuffle(builder, vector, vector, range(half, 2 * half))
+            vector = combine(builder, low, high)
         return builder.extract_element(vector, ir.IntType(32)(0))
 
-    return _function(lambda _: types.float32)(emit)
+    return vector_function(lambda _: types.float32)(emit)
 
 
-lane_sum, lane_product, lane_max = _fold(ir.IRBuilder.fadd), _fold(ir.IRBuilder.fmul), _fold(_choice(">"))
-
-
-def _dot(instruction: str) -> Any:
-    """A function that adds to each sum the dot product of the cells of one uint32 with the cells of that lane."""
-
-    def emit(builder: Any, sums: ir.Value, cells: ir.Value, lanes: ir.Value) -> ir.Value:
-        operands, part = (sums, _splat(builder, cells), lanes), ir.VectorType(ir.IntType(32), DOT_LANES)
-        parts = [
-            _call(
-                builder,
-                f"llvm.x86.avx512.{instruction}.{32 * DOT_LANES}",
-                part,
-                *(_pick(builder, each, each, range(start, start + DOT_LANES)) for each in operands),
-            )
-            for start in range(0, LANES, DOT_LANES)
-        ]
-        while len(parts) > 1:
-            pairs = zip(parts[::2], parts[1::2], strict=True)
-            parts = [_pick(builder, a, b, range(2 * a.type.count)) for a, b in pairs]
-        return parts[0]
-
-    return _function(lambda *_: INTS)(emit)
-
-
-dot_bytes, dot_words = _dot("vpdpbusd"), _dot("vpdpwssd")  # four unsigned bytes by four signed; two int16 by two
+lane_sum = _fold(ir.IRBuilder.fadd)
+lane_product = _fold(ir.IRBuilder.fmul)
+lane_max = _fold(_choice(">"))
 
 
 # Memory. The lanes lie along an array's last axis, which must be contiguous, from the given indices on.
@@ -193,61 +177,66 @@ def _address(builder: Any, array: Any, indices: tuple[ir.Value, ...]) -> ir.Valu
 
 
 def _room(builder: Any, array: Any, start: ir.Value) -> ir.Value:
+    """Return how many cells the last axis has from `start` on."""
     return builder.trunc(builder.sub(cgutils.unpack_tuple(builder, array.shape)[-1], start), ir.IntType(32))
 
 
 def _masked(builder: Any, verb: str, address: ir.Value, room: ir.Value, vector: ir.Value) -> ir.Value:
-    """LLVM's load or store of the lanes that there is room for."""
-    mask = builder.icmp_signed("<", INT_LANES(list(range(LANES))), _splat(builder, room))
-    name, alignment = f"llvm.masked.{verb}.v{LANES}{vector.type.element.intrinsic_name}.p0", room.type(1)
+    """Emit LLVM's load or store of the lanes that there is room for."""
+    mask = builder.icmp_signed("<", INT_LANES(list(range(LANES))), splat(builder, room))
+    name = f"llvm.masked.{verb}.v{LANES}{vector.type.element.intrinsic_name}.p0"
+    alignment = room.type(1)
     if verb == "load":
-        return _call(builder, name, vector.type, address, alignment, mask, vector)
-    return _call(builder, name, ir.VoidType(), vector, address, alignment, mask)
+        return call_llvm(builder, name, vector.type, address, alignment, mask, vector)
+    return call_llvm(builder, name, ir.VoidType(), vector, address, alignment, mask)
 
 
-@_function(lambda array, *_: VectorType(array.dtype))
+@vector_function(lambda array, *_: VectorType(array.dtype))
 def load(builder: Any, array: Any, *indices: ir.Value) -> ir.Value:
-    """Unchecked: the axis must hold all the lanes."""
+    """Load a vector. The axis must hold all the lanes: nothing checks that."""
     return builder.load(_address(builder, array, indices), align=4)
 
 
-@_function(lambda *_: types.void)
+@vector_function(lambda *_: types.void)
 def store(builder: Any, vector: ir.Value, array: Any, *indices: ir.Value) -> None:
-    """Unchecked."""
+    """Store a vector. The axis must hold all the lanes: nothing checks that."""
     builder.store(vector, _address(builder, array, indices), align=4)
 
 
 def _narrow_store(bits: int, lanes: range) -> Any:
-    """A function that stores the lowest bits of these lanes, into 16 cells. Unchecked."""
+    """Return a function that stores the lowest bits of these lanes, into 16 cells that must exist."""
 
     def emit(builder: Any, vector: ir.Value, array: Any, *indices: ir.Value) -> None:
-        narrow = builder.trunc(_pick(builder, vector, vector, lanes), ir.VectorType(ir.IntType(bits), len(lanes)))
+        narrow = builder.trunc(shuffle(builder, vector, vector, lanes), ir.VectorType(ir.IntType(bits), len(lanes)))
         builder.store(narrow, builder.bitcast(_address(builder, array, indices), narrow.type.as_pointer()), align=4)
 
-    return _function(lambda *_: types.void)(emit)
+    return vector_function(lambda *_: types.void)(emit)
 
 
-store_bytes, store_words = _narrow_store(8, range(LANES)), _narrow_store(16, range(LANES // 2))
+store_bytes = _narrow_store(8, range(LANES))
+store_words = _narrow_store(16, range(LANES // 2))
 
 
-@_function(lambda *_: types.void)
+@vector_function(lambda *_: types.void)
 def transpose(builder: Any, source: Any, target: Any) -> None:
     """Write the first 64 × 16 cells of one contiguous array as the 16 × 64 of another."""
     line = ir.VectorType(ir.IntType(32), 16)
-    source, target = (builder.bitcast(array.data, line.as_pointer()) for array in (source, target))
+    source = builder.bitcast(source.data, line.as_pointer())
+    target = builder.bitcast(target.data, line.as_pointer())
     halves = [[lane // 2 + 16 * (lane % 2) + start for lane in range(16)] for start in (0, 8)]
     for square in range(LANES // 16):
         lines = [builder.load(builder.gep(source, [line.element(16 * square + i)]), align=4) for i in range(16)]
         for _ in range(4):  # perfect shuffles
-            lines = [_pick(builder, lines[i], lines[i + 8], half) for i in range(8) for half in halves]
+            lines = [shuffle(builder, lines[i], lines[i + 8], half) for i in range(8) for half in halves]
         for i, each in enumerate(lines):
             builder.store(each, builder.gep(target, [line.element(4 * i + square)]), align=4)
 
 
-@_function(lambda *_: FLOATS)
+@vector_function(lambda *_: FLOATS)
 def load_part(builder: Any, array: Any, *indices: ir.Value) -> ir.Value:
-    """Floats or bytes, as floats. Lanes past the end of the axis are 0."""
-    address, room = _address(builder, array, indices), _room(builder, array, indices[-1])
+    """Load floats or bytes, as floats. Lanes past the end of the axis are 0."""
+    address = _address(builder, array, indices)
+    room = _room(builder, array, indices[-1])
     vector = cgutils.alloca_once(builder, address.type.pointee)
     with builder.if_else(builder.icmp_signed(">=", room, room.type(LANES)), likely=True) as (whole, part):
         with whole:
@@ -258,10 +247,11 @@ def load_part(builder: Any, array: Any, *indices: ir.Value) -> ir.Value:
     return lanes if lanes.type == FLOAT_LANES else builder.uitofp(lanes, FLOAT_LANES)
 
 
-@_function(lambda *_: types.void)
+@vector_function(lambda *_: types.void)
 def store_part(builder: Any, vector: ir.Value, array: Any, *indices: ir.Value) -> None:
-    """Lanes past the end of the axis are dropped."""
-    address, room = _address(builder, array, indices), _room(builder, array, indices[-1])
+    """Store a vector. Lanes past the end of the axis are dropped."""
+    address = _address(builder, array, indices)
+    room = _room(builder, array, indices[-1])
     with builder.if_else(builder.icmp_signed(">=", room, room.type(LANES)), likely=True) as (whole, part):
         with whole:
             builder.store(vector, address, align=1)
@@ -269,10 +259,12 @@ def store_part(builder: Any, vector: ir.Value, array: Any, *indices: ir.Value) -
             _masked(builder, "store", address, room, vector)
 
 
-@_function(lambda *_: types.void)
+@vector_function(lambda *_: types.void)
 def prefetch(builder: Any, array: Any, *indices: ir.Value) -> None:
     """Start to fetch a vector into the second-level cache. A place outside the array is harmless."""
-    address, number = builder.bitcast(_address(builder, array, indices), cgutils.voidptr_t), ir.IntType(32)
-    for line in range(0, LANES * (4 if array.data.type.pointee == ir.FloatType() else 1), 64):
+    address = builder.bitcast(_address(builder, array, indices), cgutils.voidptr_t)
+    number = ir.IntType(32)
+    cell_bytes = 4 if array.data.type.pointee == ir.FloatType() else 1
+    for line in range(0, LANES * cell_bytes, 64):
         place = builder.gep(address, [number(line)])
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), place, number(0), number(2), number(1))
+        call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), place, number(0), number(2), number(1))

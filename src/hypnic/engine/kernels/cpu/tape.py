@@ -1,4 +1,4 @@
-"""What a CUDA graph is to a GPU: a step is recorded once, and then replayed on the same tensors."""
+"""Recording a step once, and replaying it on the same tensors, as a CUDA graph does on a GPU."""
 
 from collections.abc import Callable, Hashable
 from functools import partial
@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from hypnic.engine.kernels.cpu.loop import MATRIX, WHOLES, Arguments, Call, Program, loop, parts_for, share_of
+from hypnic.engine.kernels.cpu.loop import INTEGERS, MATRIX, Arguments, Call, loop, parts_for, share_of
+from hypnic.engine.kernels.cpu.program import Program
 from hypnic.engine.kernels.cpu.simd import LANES, load_part, store_part
 
 aten = torch.ops.aten
@@ -19,7 +20,7 @@ _ALLOCATORS = {aten.empty.memory_format, aten.empty_like.default, aten.new_empty
 
 
 class Direct:
-    """Does what it is given, and keeps nothing."""
+    """Runs calls and actions at once, and records nothing."""
 
     def play(self, *calls: Call) -> None:
         self.do(Program(*calls))
@@ -28,12 +29,12 @@ class Direct:
         action()
 
     def scratch(self, name: str, *shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
-        """Memory for use within one operation."""
+        """Return memory for use within one operation."""
         return torch.empty(shape, dtype=dtype)
 
 
 class Tape(Direct, TorchDispatchMode):
-    """Also keeps what it is given and, inside its `with` block, every torch operation."""
+    """Runs calls and actions, and records them. Inside its `with` block it records every torch operation too."""
 
     def __init__(self) -> None:
         TorchDispatchMode.__init__(self)
@@ -62,8 +63,10 @@ class Tape(Direct, TorchDispatchMode):
             return result
         if not isinstance(result, Tensor):
             raise TypeError(f"A step cannot be replayed if it uses {operation}.")
-        in_place = operation._schema.is_mutable
-        self._keep(_compiled(operation, *arguments) or (call if in_place else lambda: result.copy_(call())))
+        if operation._schema.is_mutable:
+            self._keep(_compiled(operation, *arguments) or call)
+        else:
+            self._keep(lambda: result.copy_(call()))
         return result
 
     @classmethod
@@ -71,14 +74,19 @@ class Tape(Direct, TorchDispatchMode):
         return False  # or torch would spend a second on loading its compiler, to tell it to keep out
 
     def _keep(self, action: Action) -> None:
-        if isinstance(action, Program) and self._actions and isinstance(last := self._actions[-1], Program):
+        """Record an action. Neighbouring programs are joined, so that no Python runs between them."""
+        last = self._actions[-1] if self._actions else None
+        if isinstance(action, Program) and isinstance(last, Program):
             self._actions[-1] = Program(*last.calls, *action.calls)
         else:
             self._actions.append(action)
 
 
 def _compiled(operation: Any, target: Any, source: Any = None, *_: Any) -> Program | None:
-    """Every step copies rows and moves counters. Doing so in torch would cost a small net half of its time."""
+    """Return a compiled loop for a copy of rows or the move of a counter.
+
+    Every step makes both, and doing so in torch would cost a small net half of its time.
+    """
     if operation is aten.copy_.default and source.shape == target.shape and _are_rows(source) and _are_rows(target):
         return Program(_copy(parts_for(target.numel()), target, source))
     if operation is aten.add_.Tensor and isinstance(source, int) and _is_counter(target):
@@ -102,7 +110,7 @@ def _copy(part: int, parts: int, arguments: Arguments) -> None:
             store_part(load_part(source, row, start), target, row, start)
 
 
-@loop(WHOLES, WHOLES)
+@loop(INTEGERS, INTEGERS)
 def _add(part: int, parts: int, arguments: Arguments) -> None:
     target, source = arguments[0]
     for row in range(len(target)):

@@ -1,4 +1,4 @@
-"""Firing through copies of the weights that are rounded to small integers, a tile at a time."""
+"""Activations through copies of the weights that are rounded to small integers, a tile at a time."""
 
 from abc import ABC, abstractmethod
 from typing import NamedTuple
@@ -9,11 +9,14 @@ from torch import Tensor
 from hypnic.engine.kernels.cpu import integer_loops as loops
 from hypnic.engine.kernels.cpu.float32 import Float32Kernels, by_rows
 from hypnic.engine.kernels.cpu.loop import parts_for
+from hypnic.engine.kernels.cpu.products import ROWS_AT_ONCE
 from hypnic.engine.kernels.cpu.simd import LANES
+
+Place = tuple[int, torch.Size, tuple[int, ...]]  # of a matrix: its address, shape and strides
 
 
 def cover(cells: int, size: int) -> int:
-    """How many of the size cover so many cells."""
+    """Return how many pieces of the size cover so many cells."""
     return -(-cells // size)
 
 
@@ -31,7 +34,7 @@ class TiledKernels(Float32Kernels, ABC):
 
     def __init__(self) -> None:
         super().__init__()
-        self._copies: dict[tuple[int, torch.Size, tuple[int, ...]], tuple[Tiles, Tensor]] = {}
+        self._copies: dict[Place, tuple[Tiles, Tensor]] = {}
 
     @property
     def exact(self) -> Float32Kernels:
@@ -44,27 +47,33 @@ class TiledKernels(Float32Kernels, ABC):
         self._copies.clear()
 
     @abstractmethod
-    def _round(self, weight: Tensor) -> Tiles: ...
+    def _round(self, weight: Tensor) -> Tiles:
+        """Return a rounded copy of the weights."""
 
     def _fire(self, inputs: Tensor, weight: Tensor, units: tuple[Tensor | int, ...]) -> None:
-        (rows, width), size = inputs.shape, self.cell_bytes
-        if not (tiles := self._copy_of(weight)):
+        tiles = self._copy_of(weight)
+        if tiles is None:
             tiles = self._round(weight)
-            self._copies[_key(weight)] = tiles, weight  # held, so that its address is not used again
-        shape = cover(width * size, LANES), 4 * cover(rows, 4), loops.QUADS
-        rounded = self._tape.scratch("inputs", *shape, dtype=torch.uint32)
-        parts = parts_for(rows * weight.shape[1] + rows * weight.numel() * size // 128)
+            self._copies[_place_of(weight)] = tiles, weight  # held, so that its address is not used again
+
+        rows, width = inputs.shape
+        blocks = cover(width * self.cell_bytes, LANES)
+        padded_rows = ROWS_AT_ONCE * cover(rows, ROWS_AT_ONCE)
+        rounded = self._tape.scratch("inputs", blocks, padded_rows, loops.QUADS, dtype=torch.uint32)
+        masks = self._tape.scratch("masks", blocks, padded_rows, 2, dtype=torch.uint64)
+        parts = parts_for(rows * weight.shape[1] + rows * weight.numel() * self.cell_bytes // 128)
         self._tape.play(
-            loops.round_inputs(parts_for(inputs.numel()), by_rows(inputs), size, rounded),
-            loops.fire(parts, rounded, width, size, *tiles, self._tiles(parts), *units),
+            loops.round_inputs(parts_for(inputs.numel()), by_rows(inputs), self.cell_bytes, rounded, masks),
+            loops.fire(parts, rounded, masks, width, self.cell_bytes, *tiles, self._tile_for_each(parts), *units),
         )
 
     def _copy_of(self, weight: Tensor) -> Tiles | None:
-        return self._copies.get(_key(weight), [None])[0]
+        found = self._copies.get(_place_of(weight))
+        return found[0] if found else None
 
-    def _tiles(self, parts: int) -> Tensor:
+    def _tile_for_each(self, parts: int) -> Tensor:
         return self._tape.scratch("tiles", parts, LANES, LANES)
 
 
-def _key(weight: Tensor) -> tuple[int, torch.Size, tuple[int, ...]]:
+def _place_of(weight: Tensor) -> Place:
     return weight.data_ptr(), weight.shape, weight.stride()
