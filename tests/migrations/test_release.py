@@ -1,36 +1,46 @@
-"""release-0.1.json.gz has the rows of a database that Hypnic 0.1 wrote, and that release's answers from it."""
+"""Each release-*.json.gz has the rows of a database that the release wrote, and its answers: see record.py."""
 
 import base64
 import gzip
 import json
+from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 
 import numpy as np
-import pytest
 from alembic import command
-from sqlalchemy import LargeBinary, MetaData, null
+from sqlalchemy import LargeBinary, MetaData, null, select, text
 
 from hypnic.migrations import schema
+from hypnic.schemas.jobs import Kind
 from hypnic.store.database.connections import Database
+from hypnic.store.database.tables import JobRow
 from tests.deployments import embedded
 
-RELEASED = json.loads(gzip.decompress(Path(__file__).with_name("release-0.1.json.gz").read_bytes()))
+
+def recording(version):
+    return json.loads(gzip.decompress(Path(__file__).with_name(f"release-{version}.json.gz").read_bytes()))
 
 
-@pytest.fixture
-def api(settings):
-    database, tables = Database(settings), MetaData()
+def restore(settings, revision, rows):
+    """Make the database that a release left."""
+    database = Database(settings)
+    tables = MetaData()
     with database.write() as session:
-        command.upgrade(schema.configuration(session.connection()), "0001")
+        command.upgrade(schema.configuration(session.connection()), revision)
         tables.reflect(session.connection())
         for table in tables.sorted_tables:
             binary = {column.name for column in table.c if isinstance(column.type, LargeBinary)}
-            for row in RELEASED["tables"].get(table.name, ()):
+            for row in rows.get(table.name, ()):
                 row = row | {name: base64.b64decode(row[name]) for name in binary}
-                session.execute(
-                    table.insert().values({name: null() if row[name] is None else row[name] for name in row})
-                )
-    database.engine.dispose()
+                values = {name: null() if value is None else value for name, value in row.items()}
+                session.execute(table.insert().values(values))
+    return database
+
+
+@contextmanager
+def upgraded_server(settings, revision, rows):
+    restore(settings, revision, rows).engine.dispose()
     with embedded(settings.home, HYPNIC_DATABASE_URL=settings.database_url or "") as deployment:
         yield deployment.api
 
@@ -44,26 +54,76 @@ def keeps(new, old):
     return new == old
 
 
-def test_what_the_last_release_stored_opens_serves_and_trains_on(api):
-    for path, items in RELEASED["lists"].items():
+def assert_same_answers(api, released):
+    for path, items in released["lists"].items():
         assert keeps(api.everything(path), items), path
-    for call in RELEASED["calls"]:
+    for call in released["calls"]:
         reply = api.ok("POST", call["path"], {"rows": call["rows"]})
         for name, old in call["reply"].items():
             assert reply[name] == old or np.allclose(reply[name], old, rtol=1e-4, atol=1e-4), call["path"]
 
-    paused, *_, first = RELEASED["lists"]["/jobs"]
-    api.ok("POST", f"/jobs/{paused['id']}/resume")
-    assert api.finished(paused)["status"] == "succeeded"
-    assert [each["epoch"] for each in api.everything(f"/jobs/{paused['id']}/metrics")] == list(range(1, 151))
-    child = api.train("wake-sleep", dataset=first["dataset"], model=first["model"], epochs=1)
-    assert np.shape(api.ok("POST", f"/models/{child['model']}/sample", {"count": 2, "label": "down"})["rows"]) == (
-        2,
-        16,
-    )
 
-    scales = []
-    for dataset in RELEASED["lists"]["/datasets"]:
-        model = api.train("pretrain", dataset=dataset["id"], hidden=[2], epochs=1)["model"]
-        scales.append([api.ok("GET", f"/models/{model}")["transform"][end] for end in ("low", "high")])
-    assert scales == [[-2.5, 7], [0, 1], [0, 255]]
+def test_what_0_1_stored_opens_serves_and_trains_on(settings):
+    released = recording("0.1")
+    with upgraded_server(settings, "0001", released["tables"]) as api:
+        assert_same_answers(api, released)
+
+        paused, *_, first = released["lists"]["/jobs"]
+        api.ok("POST", f"/jobs/{paused['id']}/resume")
+        assert api.finished(paused)["status"] == "succeeded"
+        assert [each["epoch"] for each in api.everything(f"/jobs/{paused['id']}/metrics")] == list(range(1, 151))
+        child = api.train("wake-sleep", dataset=first["dataset"], model=first["model"], epochs=1)
+        samples = api.ok("POST", f"/models/{child['model']}/sample", {"count": 2, "label": "down"})
+        assert np.shape(samples["rows"]) == (2, 16)
+
+        scales = []
+        for dataset in released["lists"]["/datasets"]:
+            model = api.train("pretrain", dataset=dataset["id"], hidden=[2], epochs=1)["model"]
+            scales.append([api.ok("GET", f"/models/{model}")["transform"][end] for end in ("low", "high")])
+        assert scales == [[-2.5, 7], [0, 1], [0, 255]]
+
+
+def test_the_transforms_of_0_1_are_stored_with_kinds(settings):
+    database = restore(settings, "0001", recording("0.1")["tables"])
+    schema.upgrade(database)
+    with database.read() as session:
+        query = "SELECT CAST(transform AS TEXT) FROM jobs UNION ALL SELECT CAST(transform AS TEXT) FROM models"
+        transforms = [json.loads(stored) for stored in session.scalars(text(query))]
+    database.engine.dispose()
+    runs = {(run["kind"], run.get("low"), run.get("high")) for each in transforms for run in each["kinds"]}
+    assert runs == {("binary", None, None), ("intensity", 0, 255), ("intensity", -2.5, 7)}
+
+
+def test_what_0_2_stored_opens_and_its_unfinished_jobs_finish(settings):
+    released = recording("0.2")
+    unfinished = [job for job in released["lists"]["/jobs"] if not job["finished_at"]]
+    kinds = ["pretrain", "wake-sleep", "finetune", "evaluate"]
+    assert {(job["kind"], job["status"]) for job in unfinished} == set(product(kinds, ["paused", "queued"]))
+
+    with upgraded_server(settings, released["revision"], released["tables"]) as api:
+        assert_same_answers(api, released)
+
+        for submission in released["submissions"]:
+            path = f"/v1/jobs/{submission['kind']}"
+            key = {"Idempotency-Key": submission["key"]}
+            assert api.post(path, json=submission["request"], headers=key).json()["id"] == submission["job"]
+            assert api.post(path, json=submission["request"] | {"seed": 2}, headers=key).status_code == 409
+
+        for job in unfinished:
+            api.ok("POST", f"/jobs/{job['id']}/resume")
+        for job in unfinished:
+            assert api.finished(job)["status"] == "succeeded"
+            if job["kind"] != "evaluate":
+                metrics = api.everything(f"/jobs/{job['id']}/metrics")
+                assert [each["id"] for each in metrics] == list(range(1, len(metrics) + 1))
+                assert metrics[-1]["epoch"] == job["options"]["epochs"]
+
+
+def test_a_job_from_0_2_still_holds_its_second_data_set(settings):
+    database = restore(settings, "0003", recording("0.2")["tables"])
+    schema.upgrade(database)
+    with database.read() as session:
+        jobs = session.scalars(select(JobRow)).all()
+    database.engine.dispose()
+    assert [job.other_dataset for job in jobs] == [job.plan.other_dataset for job in jobs]
+    assert {job.plan.kind for job in jobs if job.other_dataset} == {Kind.WAKE_SLEEP, Kind.EVALUATE}

@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hypnic.data.columns.transform import profile
+from hypnic.data.table import Table
+from hypnic.errors import InvalidRequest, NotFound
+from hypnic.planning.catalog import DatasetEntry, ModelEntry
+from hypnic.planning.kinds import make_plan
+from hypnic.schemas.jobs import REQUESTS, JobRequest, Kind
+from hypnic.spec.model import Family
+from hypnic.store.database.tables import JobRow
+
+BITS = profile(Table(np.random.default_rng(0).integers(2, size=(400, 6)).astype(np.uint8), (6,)))
+
+
+class Catalog:
+    """Some data sets, and the model of each plan that has been made."""
+
+    def __init__(self):
+        self.datasets = {
+            "labelled": DatasetEntry("labelled", BITS.model_copy(update={"classes": ["a", "b"]}), "first", 2400),
+            "plain": DatasetEntry("plain", BITS, "second", 2400),
+            "plain again": DatasetEntry("plain again", BITS, "second", 2400),
+        }
+        self.models = {}
+
+    def dataset(self, id):
+        if id not in self.datasets:
+            raise NotFound(id)
+        return self.datasets[id]
+
+    def model(self, name):
+        return self.models[name]
+
+    def plan(self, kind, dataset, **fields):
+        plan = make_plan(REQUESTS[kind](dataset=dataset, **fields), self)
+        if plan.makes_model:
+            self.models["last"] = ModelEntry("last", plan.spec, plan.dataset, plan.held_out)
+        return plan
+
+
+@pytest.mark.parametrize("kind", Kind)
+def test_every_kind_has_a_plan_that_keeps_its_options_and_can_be_stored_and_run(kind):
+    from hypnic.worker.trainer.runs.base import start_run
+
+    catalog = Catalog()
+    catalog.plan("pretrain", "labelled", hidden=[3, 2])
+    plan = catalog.plan(kind, "labelled", model="last")
+    assert plan.kind == kind
+    assert type(plan) in start_run.registry
+    assert JobRow(plan=plan).plan == plan
+    options = REQUESTS[kind].model_fields.keys() - JobRequest.model_fields.keys() - {"model", "hidden", "use_labels"}
+    assert options <= type(plan.options).model_fields.keys()
+
+
+def test_a_stored_plan_may_have_fields_from_a_later_release():
+    plan = Catalog().plan("pretrain", "plain", learning_rate={"steps": {1: 0.1}})
+    job = JobRow(plan=plan)
+    options = job.plan_fields["options"]
+    for fields in (job.plan_fields, job.spec_fields, options, options["learning_rate"]):
+        fields["new"] = 1
+    assert job.plan == plan
+
+
+@settings(derandomize=True, deadline=None, max_examples=50)
+@given(st.lists(st.sampled_from(["stack", "stack unlabelled", "train on", "wake-sleep", "finetune"]), max_size=6))
+def test_the_spec_follows_any_chain_of_jobs(steps):
+    catalog = Catalog()
+    catalog.plan("pretrain", "labelled", hidden=[3], validation=0.25)
+    depth = 1
+    label_group = True
+    for step in steps:
+        if step.startswith("stack"):
+            depth += 1
+            label_group = step == "stack"
+            plan = catalog.plan("pretrain", "labelled", model="last", hidden=[3], use_labels=label_group)
+        else:
+            plan = catalog.plan("pretrain" if step == "train on" else step, "labelled", model="last")
+        spec = plan.spec
+        assert (spec.family, spec.hidden) == (Family.DBN if depth > 1 else Family.RBM, [3] * depth)
+        assert (spec.label_group, spec.finetuned) == (label_group, step == "finetune")
+        assert spec.transform.classes == (["a", "b"] if label_group or spec.finetuned else [])
+        assert plan.held_out == 0.25
+
+
+def test_a_helmholtz_machine_learns_no_labels_and_is_not_pretrained():
+    catalog = Catalog()
+    spec = catalog.plan("wake-sleep", "labelled", hidden=[3]).spec
+    assert (spec.family, spec.transform.classes) == (Family.HELMHOLTZ, [])
+    with pytest.raises(InvalidRequest, match="no RBM"):
+        catalog.plan("pretrain", "labelled", model="last")
+
+
+def test_samples_are_compared_with_a_training_set_that_is_still_there_and_has_other_rows():
+    catalog = Catalog()
+    catalog.plan("pretrain", "plain")
+    assert catalog.plan("evaluate", "labelled", model="last").datasets == ["labelled", "plain"]
+    assert catalog.plan("evaluate", "labelled", model="last", draws=0).datasets == ["labelled"]
+    assert catalog.plan("evaluate", "plain again", model="last").datasets == ["plain again"]
+    del catalog.datasets["plain"]
+    assert catalog.plan("evaluate", "labelled", model="last").datasets == ["labelled"]
