@@ -1,79 +1,118 @@
 """What a piece of a user's text stands for, and how to quote it in a message."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from decimal import Decimal
+
+import numpy as np
 
 from hypnic.data.table import Label
 
+# The spellings of a missing cell in any column, labels included.
 MISSING = frozenset({"", "?", "NA", "<NA>", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
-NO_WORD = MISSING | {"na", "N/a", "Null", "NAN"}  # in a column of categories; a label may be spelled so
-# Among words, one of these may be a category. Among numbers, in any letter case, it stands for a missing one.
-NO_NUMBER = frozenset(word.lower() for word in MISSING) | {"none", "missing", "n.a.", "-", "--", ".", "\\n", "#div/0!"}
+# In a column of categories there are a few more.
+MISSING_WORDS = MISSING | {"na", "N/a", "Null", "NAN"}
+# Among numbers these count too, in any letter case. Among words, one of them may be a category.
+MISSING_NUMBERS = frozenset(
+    {word.lower() for word in MISSING} | {"none", "missing", "n.a.", "-", "--", ".", "\\n", "#div/0!"}
+)
+BOOLEANS = {
+    **dict.fromkeys(["0", "no", "n", "false", "f", "off"], 0),
+    **dict.fromkeys(["1", "yes", "y", "true", "t", "on"], 1),
+}
 LABEL_NAMES = frozenset({"label", "labels", "class", "target"})
+NUMBER = r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf|infinity)"  # narrower than float(), which also takes "1_000"
+
+# How programs write numbers: 3, 3.0, 3.000e+00. People write 007, +1 and 1e3, and mean them as names.
+_PRINTED_NUMBER = re.compile(r"-?(0|[1-9]\d{0,18})(\.\d{1,30}(e[+-]\d\d)?)?", re.ASCII)
 _ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid|guid)|id[ _.-].*)|.*[a-z](Id|ID)|[FI]ID")
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠].|[\t\r\n]", re.DOTALL)  # a lone - is a gap, and harmless
-ANSWERS = dict.fromkeys(["0", "no", "n", "false", "f", "off"], 0) | dict.fromkeys(
-    ["1", "yes", "y", "true", "t", "on"], 1
-)
-NUMBER = r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf|infinity)"  # narrower than float(), which also takes "1_000"
-# How programs write numbers: 3, 3.0, 3.000e+00. People write 007, +1 and 1e3, and mean them as names.
-_PRINTED = re.compile(r"-?(0|[1-9]\d{0,18})(\.\d{1,30}(e[+-]\d\d)?)?", re.ASCII)
 
 
 def is_number(text: str) -> bool:
     return re.fullmatch(NUMBER, text, re.ASCII | re.IGNORECASE) is not None
 
 
-def name_in_model(name: str, column: int) -> str:
-    return name or f"Unnamed: {column}"
+def is_missing(value: object, missing_as: Collection[str]) -> bool:
+    """Return whether a value in a request spells a missing cell. `missing_as` has the model's own spellings."""
+    text = str(value).strip()
+    return text in MISSING_WORDS or text in missing_as
 
 
 def is_id_name(name: str) -> bool:
     return _ID_NAME.fullmatch(name) is not None
 
 
+def name_in_model(name: str, column: int) -> str:
+    """Return a column's name, or make one up as pandas does."""
+    return name or f"Unnamed: {column}"
+
+
 def escaped(text: str) -> str:
-    """So that a spreadsheet shows the text, and does not run it."""
+    """Put a quote before text that a spreadsheet would run as a formula."""
     return f"'{text}" if _FORMULA.match(text) and not is_number(text) else text
 
 
 def unescaped(text: str) -> str:
+    """Undo `escaped`."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text
 
 
-def typed(texts: Sequence[str]) -> Sequence[Label]:
-    """Different spellings from a file with no types: numbers if that loses nothing, else text."""
-    numbers = [number for text in texts if (number := _printed(text)) is not None]
+def shortest(number: float | np.floating) -> float:
+    """Return the shortest decimal that is the same float32, so that 0.1 does not become 0.10000000149."""
+    return float(str(np.float32(number)))
+
+
+def as_label(number: float) -> int | float:
+    """Return a whole number as an integer, if it fits the 64 bits that JSON writers and databases stop at."""
+    return int(number) if float(number).is_integer() and abs(number) < 2**63 else number
+
+
+def numbers_if_lossless(texts: Sequence[str]) -> Sequence[Label]:
+    """Return different texts as numbers if that loses nothing, and otherwise as they are."""
+    numbers = [number for number in map(_printed_number, texts) if number is not None]
     return numbers if len(set(numbers)) == len(texts) else texts
 
 
-def find(cell: object, values: Sequence[Label]) -> int | None:
-    """The position of the value that a cell spells. Its type and letter case count only where they tell two apart."""
-    if cell in values:
-        return values.index(cell)
-    text = unescaped(str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip())
+def find(value: object, known: Sequence[Label]) -> int | None:
+    """Return a value's position among the known ones. Type and letter case count only where they tell two apart."""
+    if value in known:
+        return known.index(value)
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    text = unescaped(str(value).strip())
     for fold in (str, str.casefold):
-        if len(found := [at for at, value in enumerate(values) if fold(str(value)) == fold(text)]) == 1:
-            return found[0]
+        matches = [position for position, each in enumerate(known) if fold(str(each)) == fold(text)]
+        if len(matches) == 1:
+            return matches[0]
     # One format's True is another's 1.
-    if (answer := ANSWERS.get(text.lower())) is not None and len(values) <= 2:
-        answers = [ANSWERS.get(str(value).lower()) for value in values]
-        return answers.index(answer) if answers.count(answer) == 1 and None not in answers else None
+    truth = BOOLEANS.get(text.lower())
+    if truth is not None and len(known) <= 2:
+        truths = [BOOLEANS.get(str(each).lower()) for each in known]
+        if truths.count(truth) == 1 and None not in truths:
+            return truths.index(truth)
     return None
 
 
-def shown(cell: object) -> str:
-    return repr(f"{cell[:40]}..." if isinstance(cell, str) and len(cell) > 40 else cell)[:200]
+def shown(value: object) -> str:
+    """Quote a value for a message, cut short if it is long."""
+    if isinstance(value, str) and len(value) > 40:
+        value = f"{value[:40]}..."
+    return repr(value)[:200]
 
 
-def listed(cells: Sequence[object], most: int = 10) -> str:
-    return ", ".join(map(shown, cells[:most])) + (f" and {len(cells) - most:,} more" if len(cells) > most else "")
+def listed(values: Sequence[object], limit: int = 10) -> str:
+    """Quote the first few values for a message."""
+    text = ", ".join(map(shown, values[:limit]))
+    if len(values) > limit:
+        text += f" and {len(values) - limit:,} more"
+    return text
 
 
-def _printed(text: str) -> int | float | None:
-    if not _PRINTED.fullmatch(text):
+def _printed_number(text: str) -> int | float | None:
+    if not _PRINTED_NUMBER.fullmatch(text):
         return None
-    if (exact := Decimal(text)) == int(exact) and abs(exact) < 2**63:  # JSON writers and databases stop at 64 bits
+    exact = Decimal(text)
+    if exact == int(exact) and abs(exact) < 2**63:
         return int(exact)
     return float(text) if str(float(text)) == text else None

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hypnic.schemas.datasets import Reading
-from hypnic.spec.columns import Kind
 
 Label = int | float | str
 BLOCK_CELLS = 2**21  # how much of a table is in memory at once
@@ -29,6 +28,7 @@ class Array(Protocol):
 
 
 def blocks(array: Array) -> Iterator[NDArray[Any]]:
+    """Yield an array's rows, about BLOCK_CELLS cells at a time."""
     step = max(1, BLOCK_CELLS // max(1, math.prod(array.shape[1:])))
     return (array[start : start + step] for start in range(0, array.shape[0], step))
 
@@ -42,20 +42,23 @@ class Table:
     classes: tuple[Label, ...] = ()  # sorted; all numbers or all text
     weights: Array | None = None  # [rows], float32
     words: Mapping[int, tuple[str, ...]] = field(default_factory=dict)  # a text column holds positions in its words
-    kinds: Mapping[int, Kind] = field(default_factory=dict)  # those that the user or the format chose
+    kinds: Mapping[int, str] = field(default_factory=dict)  # by name, where the user or the format chose one
     other_columns: tuple[str | int, ...] = ()
     missing_as: tuple[str, ...] = ()
     reading: Reading | None = None
 
     def stored(self) -> tuple[int, Iterator[bytes]]:
-        """The size and the pieces of a safetensors file, whose own writer needs everything in memory."""
+        """Return the size and the pieces of a safetensors file. That library's writer needs it all in memory."""
         # Bytes come last, so that wider numbers stay aligned.
         named = {"weights": self.weights, "labels": self.labels, "values": self.values}
         arrays = {name: array for name, array in named.items() if array is not None}
-        entries, end = {}, 0
+        entries = {}
+        end = 0
         for name, array in arrays.items():
-            span = [end, end := end + math.prod(array.shape) * array.dtype.itemsize]
-            entries[name] = {"dtype": _STORED_TYPES[array.dtype.name], "shape": array.shape, "data_offsets": span}
+            start = end
+            end += math.prod(array.shape) * array.dtype.itemsize
+            dtype = _STORED_TYPES[array.dtype.name]
+            entries[name] = {"dtype": dtype, "shape": array.shape, "data_offsets": [start, end]}
         header = json.dumps(entries).encode()
         header += b" " * (-len(header) % 8)
         pieces = (block.tobytes() for array in arrays.values() for block in blocks(array))

@@ -5,16 +5,16 @@ from typing import Self
 from pydantic import Field
 
 from hypnic.spec.base import Record
-from hypnic.spec.columns import AnyColumnSpec, Spellings
+from hypnic.spec.columns import AnyColumnSpec, DistinctLabels
 
-LISTED = 1000
+MAX_LISTED = 1000  # entries of a list with one for each column, in a brief layout
 
 
 class Layout(Record):
     """What a row looks like."""
 
     columns: int
-    """Those that are learned: not the label, the weight, or any that were left out."""
+    """How many are learned: not the label, the weight, or any that were left out."""
     row_shape: list[int]
     column_names: list[str] | None
     kinds: list[AnyColumnSpec]
@@ -23,21 +23,21 @@ class Layout(Record):
     """The file's columns that are not learned: their names, or their positions if it has no header."""
     missing_as: list[str] = Field(default_factory=list)
     """The upload's `missing`, which holds for later rows too."""
-    classes: Spellings
+    classes: DistinctLabels
     """The labels that occur; empty if there are none."""
     whole_numbers: bool
 
     def each_kind(self) -> list[AnyColumnSpec]:
-        """One for each column."""
-        return [run for run in self.kinds for _ in range(run.count)]
+        """Return `kinds` with one entry for each column."""
+        return [spec for spec in self.kinds for _ in range(spec.count)]
 
     def brief(self) -> Self:
-        """For a list of many, in which what would have an entry for each of a great many columns is left empty."""
+        """Return a copy whose very long lists are empty, for a reply that lists many layouts."""
         lists = {name: getattr(self, name) or () for name in ("column_names", "kinds", "other_columns")}
-        return self.model_copy(update={name: [] for name, entries in lists.items() if len(entries) > LISTED})
+        return self.model_copy(update={name: [] for name, entries in lists.items() if len(entries) > MAX_LISTED})
 
     def name_of(self, column: int) -> str:
-        """For a message."""
+        """Return what a message calls a column."""
         return f"column {self.column_names[column]!r:.60}" if self.column_names else f"column {column + 1}"
 
 

@@ -1,15 +1,27 @@
 """How a model reads the user's columns."""
 
 import math
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from itertools import groupby
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 from pydantic import computed_field, model_validator
 
-from hypnic.spec.columns import Binary, Categorical, Gaussian, Intensity
+from hypnic.spec.columns import AnyColumnSpec, ColumnSpec
 from hypnic.spec.layout import Layout
 
 MAX_AXES = 64
+
+Spec = TypeVar("Spec", bound=ColumnSpec)
+
+
+class Placement(NamedTuple, Generic[Spec]):
+    """Where one entry of `Transform.kinds` stands in a row of cells, and in a row of units."""
+
+    spec: Spec
+    columns: slice
+    units: slice
 
 
 class UnitBlock(NamedTuple):
@@ -23,7 +35,8 @@ class UnitBlock(NamedTuple):
 class Transform(Layout):
     """How the user's rows map to a network's units. It is fitted on the training data and kept with the model.
 
-    The units are laid out [intensities | binary | Gaussian | softmax groups], each part in the order of its columns.
+    The units of each kind of column stand together, in the order of their columns:
+    [intensity | binary | Gaussian | categorical].
     """
 
     @computed_field  # type: ignore[prop-decorator]
@@ -40,42 +53,62 @@ class Transform(Layout):
 
     @property
     def scale(self) -> tuple[float, float] | None:
-        run = self.kinds[0] if self.kinds else None
-        if len(self.kinds) == 1 and (isinstance(run, Intensity) or (isinstance(run, Binary) and not run.is_text)):
-            return run.low, run.high
-        return None
+        """`low` and `high`, if all columns share them."""
+        return self.kinds[0].scale if len(self.kinds) == 1 else None
 
-    @cached_property
-    def units(self) -> int:
-        return sum(run.count * (len(run.values) if isinstance(run, Categorical) else 1) for run in self.kinds)
+    def column_spans(self) -> Iterator[tuple[AnyColumnSpec, slice]]:
+        """Yield each entry of `kinds` with the columns that it describes."""
+        start = 0
+        for spec in self.kinds:
+            yield spec, slice(start, start + spec.count)
+            start += spec.count
 
-    @cached_property
-    def intensities(self) -> int:
-        return sum(run.count for run in self.kinds if isinstance(run, Intensity))
-
-    @cached_property
-    def gaussian(self) -> int:
-        return sum(run.count for run in self.kinds if isinstance(run, Gaussian))
-
-    @cached_property
-    def groups(self) -> tuple[int, ...]:
-        """The size of each softmax group."""
-        return tuple(len(run.values) for run in self.kinds if isinstance(run, Categorical) for _ in range(run.count))
+    def placements(self) -> Iterator[Placement[AnyColumnSpec]]:
+        """Yield each entry of `kinds` with its columns and its units, in the order of the units."""
+        start = 0
+        for spec, columns in sorted(self.column_spans(), key=lambda span: span[0].rank):
+            size = spec.count * (spec.group_size or 1)
+            yield Placement(spec, columns, slice(start, start + size))
+            start += size
 
     @cached_property
     def unit_blocks(self) -> tuple[UnitBlock, ...]:
         """The visible units, in order."""
-        softmax = sum(self.groups)
-        blocks = (
-            UnitBlock("bernoulli", self.units - self.gaussian - softmax),
-            UnitBlock("gaussian", self.gaussian),
-            UnitBlock("softmax", softmax, self.groups),
-        )
-        return tuple(block for block in blocks if block.size)
+        blocks = []
+        for unit_kind, placements in groupby(self.placements(), lambda placement: placement.spec.unit_kind):
+            size = 0
+            groups = []
+            for spec, _, units in placements:
+                size += units.stop - units.start
+                if spec.group_size:
+                    groups += [spec.group_size] * spec.count
+            blocks.append(UnitBlock(unit_kind, size, tuple(groups)))
+        return tuple(blocks)
+
+    @cached_property
+    def units(self) -> int:
+        """How many visible units there are."""
+        # Not from `unit_blocks`: this is how an imported file's claims are checked before anything is built from them.
+        return sum(spec.count * (spec.group_size or 1) for spec in self.kinds)
+
+    @cached_property
+    def intensities(self) -> int:
+        """How many units, at the start, hold probabilities and not states."""
+        return sum(spec.count for spec in self.kinds if spec.is_probability)
+
+    @cached_property
+    def gaussian(self) -> int:
+        """How many units are Gaussian."""
+        return sum(block.size for block in self.unit_blocks if block.kind == "gaussian")
+
+    @cached_property
+    def groups(self) -> tuple[int, ...]:
+        """The size of each softmax group."""
+        return tuple(size for block in self.unit_blocks for size in block.groups)
 
     @cached_property
     def has_text(self) -> bool:
-        return any(isinstance(run, Binary | Categorical) and run.is_text for run in self.kinds)
+        return any(spec.is_text for spec in self.kinds)
 
     def without_labels(self) -> Self:
         return self.model_copy(update={"classes": []})
@@ -91,10 +124,11 @@ class Transform(Layout):
         return stored | {"kinds": [run | {"kind": "binary" if binary else "intensity"}]}
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        names, sides = self.column_names, self.row_shape
-        widths = {sum(run.count for run in self.kinds), math.prod(sides[:MAX_AXES])}
-        widths |= {len(names), len(set(names))} if names else set()
-        if widths != {self.columns} or min(sides, default=0) < 1 or len(sides) > MAX_AXES:
+    def _check_widths(self) -> Self:
+        shape = self.row_shape
+        widths = {sum(spec.count for spec in self.kinds), math.prod(shape[:MAX_AXES])}
+        if self.column_names:
+            widths |= {len(self.column_names), len(set(self.column_names))}
+        if widths != {self.columns} or min(shape, default=0) < 1 or len(shape) > MAX_AXES:
             raise ValueError("`kinds`, `row_shape` and `column_names` must each describe `columns` different columns")
         return self

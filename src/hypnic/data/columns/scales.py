@@ -1,4 +1,4 @@
-"""Refusing numbers that are on another scale than a binary column or an intensity was trained on."""
+"""Refusing data that is within the range of a model's one scale, yet plainly written on another."""
 
 from typing import Any
 
@@ -7,48 +7,52 @@ from numpy.typing import NDArray
 
 from hypnic.data.profiling.statistics import are_whole
 from hypnic.errors import Mismatch
-from hypnic.spec.columns import Binary, Intensity
+from hypnic.spec.layout import Profile
 from hypnic.spec.transform import Transform
 
-KNOWN_RANGES = {(0, 1), (-1, 1), (0, 255)}  # whose ends are limits, not just the extremes that happened to occur
-ROUNDING = 1e-6
-PLAINLY = 8  # so many cells are no accident
-_ADVICE = "the model was trained on values from {:g} to {:g}. Send data in the training data's units."
+ENOUGH_CELLS = 8  # so many are no accident
 
 
-def check_range(transform: Transform, column: int, minimum: float, maximum: float, run: Binary | Intensity) -> None:
-    low, high = run.low, run.high
-    # New intensities may well pass the extremes of the old; such values count as the extreme.
-    margin = (high - low) * (ROUNDING if isinstance(run, Binary) or (low, high) in KNOWN_RANGES else 1)
-    floor, ceiling = low - (margin if low else ROUNDING), high + (margin if high else ROUNDING)
-    if minimum < floor or maximum > ceiling:
-        place = f" in {transform.name_of(column)}" if run.count == 1 else ""
-        value = minimum if minimum < floor else maximum
-        raise Mismatch(f"The value {value:g}{place} is out of range: {_ADVICE.format(low, high)}")
+def wrong_scale(finding: str, low: float, high: float) -> Mismatch:
+    return Mismatch(
+        f"{finding} the model was trained on values from {low:g} to {high:g}. Send data in the training data's units."
+    )
 
 
-def refuse_fractions(low: float, high: float) -> None:
-    if high >= 16:
-        raise Mismatch(f"The values are all fractions of 1, but {_ADVICE.format(low, high)}")
-
-
-def refuse_bits(transform: Transform, low: float, high: float) -> None:
-    """To a model of −1 and 1, a 0 would be half on."""
-    if low and not transform.intensities:
-        raise Mismatch(f"The values are all 0 or 1, but {_ADVICE.format(low, high)}")
+def check_dataset(transform: Transform, data: Profile) -> None:
+    """Raise Mismatch if a whole data set lies between 0 and 1, and the model's scale is another."""
+    if not transform.scale:
+        return
+    low, high = transform.scale
+    if 0 < data.maximum <= 1:
+        _refuse_fractions(low, high)
+    if data.whole_numbers and data.minimum == 0 and data.maximum == 1:
+        _refuse_bits(transform, low, high)
 
 
 def check_request(transform: Transform, cells: NDArray[Any]) -> None:
-    """Judge a request as a whole. Unlike a data set, a few rows may well be nearly blank."""
+    """Do the same for a request. That takes more evidence, since a few rows may well be nearly blank."""
     low, high = transform.scale or (0, 1)
-    if (low, high) == (0, 1) or not (
-        0 < (top := np.fmax.reduce(cells, None)) <= 1 and np.fmin.reduce(cells, None) >= 0
-    ):
+    if (low, high) == (0, 1):
+        return
+    maximum = np.fmax.reduce(cells, None)
+    if not 0 < maximum <= 1 or np.fmin.reduce(cells, None) < 0:
         return
     if not are_whole(cells):
-        if (transform.whole_numbers or high == 255) and (top > 0.5 or np.count_nonzero(cells > 0.05) >= PLAINLY):
-            refuse_fractions(low, high)
-    elif high == 255 and np.count_nonzero(cells == 1) >= PLAINLY:
-        refuse_fractions(low, high)
+        expects_whole = transform.whole_numbers or high == 255
+        if expects_whole and (maximum > 0.5 or np.count_nonzero(cells > 0.05) >= ENOUGH_CELLS):
+            _refuse_fractions(low, high)
+    elif high == 255 and np.count_nonzero(cells == 1) >= ENOUGH_CELLS:
+        _refuse_fractions(low, high)
     elif (cells == 0).any():
-        refuse_bits(transform, low, high)
+        _refuse_bits(transform, low, high)
+
+
+def _refuse_fractions(low: float, high: float) -> None:
+    if high >= 16:
+        raise wrong_scale("The values are all fractions of 1, but", low, high)
+
+
+def _refuse_bits(transform: Transform, low: float, high: float) -> None:
+    if low and not transform.intensities:  # to a model of −1 and 1, a 0 would be half on
+        raise wrong_scale("The values are all 0 or 1, but", low, high)

@@ -1,1 +1,1 @@
-"""What a table's columns hold, and so which kind each one is."""
+"""Measuring what the columns of a table hold, so that each can be given a kind."""

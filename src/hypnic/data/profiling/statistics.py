@@ -1,7 +1,7 @@
-"""Facts about a table's columns, gathered a block of rows at a time. Missing cells count in none of them."""
+"""Statistics of a table's columns, gathered a block of rows at a time. Missing cells count in none of them."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,15 +10,12 @@ from hypnic.data.table import Array, blocks
 
 Floats = NDArray[np.float64]
 Positions = NDArray[np.intp]
-DIGITS = 7  # that float32 keeps
+ValueCounts = dict[float, int]  # how often each value occurs, in ascending order of the values
+FLOAT32_DIGITS = 7
 
 
-def are_whole(values: NDArray[Any]) -> bool:
-    return values.dtype.kind != "f" or not (np.abs(values - np.rint(values)) > 0).any()
-
-
-class Extent(NamedTuple):
-    """One value of each for each column."""
+class Summary(NamedTuple):
+    """Each field is [columns]."""
 
     minimum: Floats  # NaN in an empty column
     maximum: Floats
@@ -26,109 +23,144 @@ class Extent(NamedTuple):
     missing: NDArray[np.int64]
     zeros: NDArray[np.int64]
 
-    @classmethod
-    def of(cls, values: Array) -> Self:
-        width = values.shape[1]
-        minimum, maximum = np.full(width, np.nan), np.full(width, np.nan)
-        whole, missing, zeros = np.ones(width, np.bool_), np.zeros(width, np.int64), np.zeros(width, np.int64)
-        for block in blocks(values):
-            minimum, maximum = np.fmin(minimum, np.fmin.reduce(block)), np.fmax(maximum, np.fmax.reduce(block))
-            zeros += (block == 0).sum(0, np.int32)
-            if block.dtype.kind == "f":
-                gaps = np.isnan(block)
-                missing += gaps.sum(0)
-                whole &= ((block == np.rint(block)) | gaps).all(0)
-        return cls(minimum, maximum, whole, missing, zeros)
-
-
-def rarer_share(values: Array, extent: Extent) -> float:
-    """Of columns with two values, on average."""
-    tops = extent.maximum.astype(values.dtype)
-    shares = sum((block == tops).sum(0, np.int32) for block in blocks(values)) / (values.shape[0] - extent.missing)
-    return float(np.minimum(shares, 1 - shares).mean())
-
-
-def shared_levels(values: Array, columns: Positions, most: int) -> list[float] | None:
-    """The different values of the columns together; None if there are more than `most`."""
-    found: set[float] = set()
-    for block in _taken(values, columns):
-        found.update(np.unique(block[block == block])[: most + 1].tolist())
-        if len(found) > most:
-            return None
-    return sorted(found)
-
-
-def levels(values: Array, columns: Positions, most: int) -> dict[int, dict[float, int]]:
-    """How often each value occurs in each of the columns that have no more than `most`."""
-    keys, counts = np.zeros(0, np.int64), np.zeros(0, np.int64)
-    for block in blocks(values):
-        if not len(columns):
-            break
-        # A column's position and a value's bits make one key, so that one sort counts every column.
-        cells = block[:, columns].astype(np.float32) + 0  # which turns −0 into 0
-        new, seen = np.unique((columns << 32 | cells.view(np.uint32))[cells == cells], return_counts=True)
-        keys, places = np.unique(np.concatenate([keys, new]), return_inverse=True)
-        counts = np.bincount(places, np.concatenate([counts, seen])).astype(np.int64)
-        few = np.bincount(keys >> 32, minlength=values.shape[1]) <= most
-        columns, keys, counts = columns[few[columns]], keys[kept := few[keys >> 32]], counts[kept]
-    found: dict[int, dict[float, int]] = {}
-    distinct = keys.astype(np.uint32).view(np.float32)
-    for column, value, count in sorted(zip((keys >> 32).tolist(), distinct.tolist(), counts.tolist(), strict=True)):
-        found.setdefault(column, {})[value] = count
-    return found
-
-
-def warped(cells: NDArray[Any], knees: Floats) -> Floats:
-    """Columns with a knee, which is NaN in the others, on a scale that is logarithmic beyond it."""
-    result, bent = cells.astype(np.float64), ~np.isnan(knees)
-    result[:, bent] = np.arcsinh(result[:, bent] / knees[bent])
-    return result
-
 
 class Moments(NamedTuple):
+    """Each field is [columns]."""
+
     mean: Floats
     deviation: Floats
     skewness: Floats
 
-    @classmethod
-    def of(cls, values: Array, columns: Positions, knees: Floats) -> Self:
-        sums, origin = np.zeros((4, len(columns))), np.full(len(columns), np.nan)
-        for block in _taken(values, columns):
-            cells = warped(block, knees)
-            origin = np.where(np.isnan(origin), np.fmin.reduce(cells), origin)  # so that squares keep their digits
-            cells -= origin
-            cells[gaps := np.isnan(cells)] = 0
-            squares = cells * cells
-            sums += len(cells) - gaps.sum(0), cells.sum(0), squares.sum(0), np.einsum("ij,ij->j", squares, cells)
-        first, second, third = sums[1:] / sums[0]
-        deviation = np.sqrt(np.maximum(second - first**2, 0))
-        skewness = (third - 3 * first * second + 2 * first**3) / np.maximum(deviation, 1e-60) ** 3
-        return cls(origin + first, deviation, skewness)
+
+def are_whole(values: NDArray[Any]) -> bool:
+    return values.dtype.kind != "f" or not (np.abs(values - np.rint(values)) > 0).any()
 
 
-def small_values(values: Array, columns: Positions) -> Floats:
-    """For each column, a size at the low end of those that are not 0: a deviation under the mean of their logs."""
-    sums = np.zeros((3, len(columns)))
-    for block in _taken(values, columns):
-        counted = np.abs(block) > 0
-        logs = np.log(np.abs(np.where(counted, block, 1), dtype=np.float64))
-        sums += counted.sum(0), logs.sum(0), (logs**2).sum(0)
-    mean, square = sums[1:] / sums[0]
-    return np.asarray(np.exp(mean - np.sqrt(np.maximum(square - mean**2, 0))))
+def summarise(values: Array) -> Summary:
+    width = values.shape[1]
+    minimum = np.full(width, np.nan)
+    maximum = np.full(width, np.nan)
+    whole = np.ones(width, np.bool_)
+    missing = np.zeros(width, np.int64)
+    zeros = np.zeros(width, np.int64)
+    for block in blocks(values):
+        minimum = np.fmin(minimum, np.fmin.reduce(block))
+        maximum = np.fmax(maximum, np.fmax.reduce(block))
+        zeros += (block == 0).sum(0, np.int32)
+        if block.dtype.kind == "f":
+            is_missing = np.isnan(block)
+            missing += is_missing.sum(0)
+            whole &= ((block == np.rint(block)) | is_missing).all(0)
+    return Summary(minimum, maximum, whole, missing, zeros)
 
 
-def decimals(values: Array, columns: Positions, most: NDArray[np.int64]) -> NDArray[np.int64]:
-    """How many each column is written with, up to its `most`."""
-    found = np.zeros(len(columns), np.int64)
-    for block in _taken(values, columns):
-        unsure = np.flatnonzero(found < most)
-        while len(unsure):
-            cells, unit = block[:, unsure], 10.0 ** found[unsure]
-            unsure = unsure[(np.abs((np.rint(cells * unit) / unit).astype(np.float32) - cells) > 0).any(0)]
-            found[unsure] += 1
-            unsure = unsure[found[unsure] < most[unsure]]
+def density(values: Array, summary: Summary) -> float:
+    """Return the mean share of a column's rarer value, in a table whose columns have two values each."""
+    maximum = summary.maximum.astype(values.dtype)
+    at_maximum = sum((block == maximum).sum(0, np.int32) for block in blocks(values))
+    shares = at_maximum / (values.shape[0] - summary.missing)
+    return float(np.minimum(shares, 1 - shares).mean())
+
+
+def distinct_values(values: Array, columns: Positions, limit: int) -> list[float] | None:
+    """Return the different values of all the columns together, or None if there are more than `limit`."""
+    found: set[float] = set()
+    for block in _blocks_of(values, columns):
+        present = block[block == block]  # NaN differs from itself
+        found.update(np.unique(present)[: limit + 1].tolist())
+        if len(found) > limit:
+            return None
+    return sorted(found)
+
+
+def value_counts(values: Array, columns: Positions, limit: int) -> dict[int, ValueCounts]:
+    """Count the values of each column. A column with more than `limit` different ones is left out."""
+    # A key has the column in its high 32 bits and the value in its low ones, so that one sort counts every column.
+    keys = np.zeros(0, np.int64)
+    counts = np.zeros(0, np.int64)
+    for block in blocks(values):
+        if not len(columns):
+            break
+        cells = block[:, columns].astype(np.float32) + 0  # adding 0 turns −0 into 0
+        cell_keys = columns << 32 | cells.view(np.uint32)
+        block_keys, block_counts = np.unique(cell_keys[~np.isnan(cells)], return_counts=True)
+
+        keys, inverse = np.unique(np.concatenate([keys, block_keys]), return_inverse=True)
+        counts = np.bincount(inverse, np.concatenate([counts, block_counts])).astype(np.int64)
+
+        within_limit = np.bincount(keys >> 32, minlength=values.shape[1]) <= limit  # [all columns]
+        columns = columns[within_limit[columns]]
+        kept = within_limit[keys >> 32]
+        keys = keys[kept]
+        counts = counts[kept]
+
+    key_columns = (keys >> 32).tolist()
+    key_values = keys.astype(np.uint32).view(np.float32).tolist()
+    found: dict[int, ValueCounts] = {}
+    for column, value, count in sorted(zip(key_columns, key_values, counts.tolist(), strict=True)):
+        found.setdefault(column, {})[value] = count
     return found
 
 
-def _taken(values: Array, columns: Positions) -> Iterator[NDArray[Any]]:
-    return (block.take(columns, axis=1) for block in blocks(values) if len(columns))
+def warp(cells: NDArray[Any], knees: Floats) -> Floats:
+    """Return asinh(cell / knee), which is logarithmic beyond the knee. A column whose knee is NaN stays as it is."""
+    result = cells.astype(np.float64)
+    has_knee = ~np.isnan(knees)
+    result[:, has_knee] = np.arcsinh(result[:, has_knee] / knees[has_knee])
+    return result
+
+
+def moments(values: Array, columns: Positions, knees: Floats) -> Moments:
+    """Return the moments of the columns after `warp`."""
+    sums = np.zeros((4, len(columns)))  # of the powers 0 to 3
+    origin = np.full(len(columns), np.nan)  # near the data, so that the squares keep their digits
+    for block in _blocks_of(values, columns):
+        cells = warp(block, knees)
+        origin = np.where(np.isnan(origin), np.fmin.reduce(cells), origin)
+        cells -= origin
+        is_missing = np.isnan(cells)
+        cells[is_missing] = 0
+        squares = cells * cells
+        sums[0] += len(cells) - is_missing.sum(0)
+        sums[1] += cells.sum(0)
+        sums[2] += squares.sum(0)
+        sums[3] += np.einsum("ij,ij->j", squares, cells)
+    first, second, third = sums[1:] / sums[0]
+    deviation = np.sqrt(np.maximum(second - first**2, 0))
+    skewness = (third - 3 * first * second + 2 * first**3) / np.maximum(deviation, 1e-60) ** 3
+    return Moments(origin + first, deviation, skewness)
+
+
+def small_magnitudes(values: Array, columns: Positions) -> Floats:
+    """Return a size at the low end of each column's nonzero values: one deviation under the mean of their logs."""
+    sums = np.zeros((3, len(columns)))  # of the powers 0 to 2
+    for block in _blocks_of(values, columns):
+        nonzero = np.abs(block) > 0
+        logs = np.log(np.abs(np.where(nonzero, block, 1), dtype=np.float64))
+        sums[0] += nonzero.sum(0)
+        sums[1] += logs.sum(0)
+        sums[2] += (logs**2).sum(0)
+    mean, mean_square = sums[1:] / sums[0]
+    deviation = np.sqrt(np.maximum(mean_square - mean**2, 0))
+    return np.asarray(np.exp(mean - deviation))
+
+
+def decimals(values: Array, columns: Positions, limits: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Return how many decimals each column is written with, up to its limit."""
+    found = np.zeros(len(columns), np.int64)
+    for block in _blocks_of(values, columns):
+        undecided = np.flatnonzero(found < limits)
+        while len(undecided):
+            cells = block[:, undecided]
+            factor = 10.0 ** found[undecided]
+            rounded = (np.rint(cells * factor) / factor).astype(np.float32)
+            undecided = undecided[(np.abs(rounded - cells) > 0).any(0)]
+            found[undecided] += 1
+            undecided = undecided[found[undecided] < limits[undecided]]
+    return found
+
+
+def _blocks_of(values: Array, columns: Positions) -> Iterator[NDArray[Any]]:
+    if len(columns):
+        for block in blocks(values):
+            yield block.take(columns, axis=1)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hypnic.data.columns.cells import is_text, looked_up, unknown_letters
+from hypnic.data.columns.cells import missing_letters
+from hypnic.data.columns.kinds.listed import words_at
 from hypnic.data.limits import check_cells
 from hypnic.data.readers.formats import arrays
 from hypnic.data.readers.formats.detect import open_source
@@ -38,7 +39,7 @@ def read_rows(transform: Transform, content: bytes, *, max_cells: int, **options
     wishes = Wishes(ReadingOptions(missing=transform.missing_as, **options), max_bytes, transform.column_names or ())
     source = open_source(io.BytesIO(content), wishes)
     columns, kinds = _matched(transform, source), transform.each_kind()
-    as_text = [] if source.typed else [column for column, run in zip(columns, kinds, strict=True) if is_text(run)]
+    as_text = [] if source.typed else [column for column, run in zip(columns, kinds, strict=True) if run.is_text]
     gatherer, parts, cells = Gatherer(source, transform.missing_as, as_text, for_a_model=True), [], 0
     for block in gatherer.blocks(columns):
         check_cells(cells := cells + block.values.size, max_cells)
@@ -47,8 +48,8 @@ def read_rows(transform: Transform, content: bytes, *, max_cells: int, **options
         raise InvalidData("The file has no rows. Send at least one.")
     values = np.concatenate(parts)
     if source.alphabet:
-        gaps = unknown_letters(transform)
-        return looked_up(values, [None if letter in gaps else letter for letter in source.alphabet])
+        gaps = missing_letters(transform)
+        return words_at(values, [None if letter in gaps else letter for letter in source.alphabet])
     if not gatherer.words:
         return values.reshape(-1, *source.row_shape) if len(columns) == source.width and not source.names else values
     rows = values.astype(object)
@@ -56,7 +57,7 @@ def read_rows(transform: Transform, content: bytes, *, max_cells: int, **options
         if (words := gatherer.words.get(column)) is not None:
             if words.too_many:
                 raise Mismatch(f"The file has more different values in {transform.name_of(at)} than a model can know.")
-            rows[:, at] = looked_up(values[:, at], words.values)
+            rows[:, at] = words_at(values[:, at], words.values)
     return rows
 
 

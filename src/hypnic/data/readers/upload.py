@@ -7,6 +7,7 @@ from typing import IO
 
 import numpy as np
 
+from hypnic.data.columns.kinds import KINDS
 from hypnic.data.limits import check_cells
 from hypnic.data.readers.formats.detect import open_source
 from hypnic.data.readers.parsing import labels as beside
@@ -74,7 +75,9 @@ def _gathered(source: Source, options: ReadingOptions, has_labels: bool, max_cel
         raise nothing_to_learn(source, assigned.left_out)
     # Read as text, 007 keeps its spelling, and a word among numbers is one more category.
     usual = dict.fromkeys(source.padded, "categorical") | assigned.kinds
-    as_text = [column for column in data if usual.get(column) == "categorical" and not source.typed]
+    as_text = [
+        column for column in data if column in usual and KINDS[usual[column]].keeps_spelling and not source.typed
+    ]
     gatherer = Gatherer(source, options.missing, as_text if label is None else [*as_text, label])
     values, codes, weights, filled = Spool(), Spool(), Spool(), np.zeros(len(data), np.bool_)
     first_line = 0

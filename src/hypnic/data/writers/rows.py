@@ -1,4 +1,4 @@
-"""Rows in the user's spelling, as the files that they came from."""
+"""Writing rows, in the user's spelling, as the files that they came from."""
 
 import csv as csv_module
 import io
@@ -10,34 +10,37 @@ import orjson
 from numpy.typing import NDArray
 
 from hypnic.data.spelling import escaped
-from hypnic.spec.columns import Binary, Categorical
 from hypnic.spec.layout import Layout
 
 
 def csv(names: Sequence[object] | None, rows: NDArray[Any], *, header: bool = True) -> bytes:
-    """With no header if there are no names. No text in it is a formula to a spreadsheet."""
-    writer = csv_module.writer(file := io.StringIO(), lineterminator="\r\n")
+    """Return the rows as CSV, under a header if there are names. No text in it is a formula to a spreadsheet."""
+    file = io.StringIO()
+    writer = csv_module.writer(file, lineterminator="\r\n")
     if header and names:
         writer.writerow(escaped(str(name)) for name in names)
-    if rows.dtype.kind in "OU":
-        writer.writerows([escaped(cell) if isinstance(cell, str) else cell for cell in row] for row in rows.tolist())
-        return file.getvalue().encode()
+    if rows.dtype.kind not in "OU":
+        return file.getvalue().encode() + _numeric_lines(rows)
+    writer.writerows([escaped(value) if isinstance(value, str) else value for value in row] for row in rows.tolist())
+    return file.getvalue().encode()
+
+
+def _numeric_lines(rows: NDArray[Any]) -> bytes:
     # JSON's lists of numbers are nearly CSV, and orjson writes them ten times as fast, in their fewest digits.
-    text = orjson.dumps(np.ascontiguousarray(rows), option=orjson.OPT_SERIALIZE_NUMPY)[2:-2].replace(b"],[", b"\r\n")
-    return file.getvalue().encode() + (text + b"\r\n").replace(b".0,", b",").replace(b".0\r", b"\r")
+    json = orjson.dumps(np.ascontiguousarray(rows), option=orjson.OPT_SERIALIZE_NUMPY)
+    lines = json[2:-2].replace(b"],[", b"\r\n") + b"\r\n"
+    return lines.replace(b".0,", b",").replace(b".0\r", b"\r")
+
+
+def fasta(rows: NDArray[Any], *, start: int = 0) -> bytes:
+    """Return the rows as FASTA. The sequences are named by their numbers, from `start` + 1."""
+    return "".join(f">{number}\n{''.join(row)}\n" for number, row in enumerate(rows.tolist(), start + 1)).encode()
 
 
 def is_sequence(layout: Layout) -> bool:
-    """Whether every column holds a letter or a gap."""
-    return all(
-        isinstance(run, Binary | Categorical) and all(_is_letter(value) for value in run.values) for run in layout.kinds
-    )
+    """Return whether every column holds a letter or a gap, so that a row can be written as FASTA."""
+    return all(spec.words and all(map(_is_letter, spec.words)) for spec in layout.kinds)
 
 
 def _is_letter(value: object) -> bool:
     return isinstance(value, str) and len(value) == 1 and value.isascii() and (value.isalpha() or value in "-.*")
-
-
-def fasta(rows: NDArray[Any], *, start: int = 0) -> bytes:
-    """The sequences are named by their numbers, from `start` + 1."""
-    return "".join(f">{number}\n{''.join(row)}\n" for number, row in enumerate(rows.tolist(), start + 1)).encode()

@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
-from hypnic.data.limits import MAX_WORD, check_bytes
+from hypnic.data.limits import MAX_WORD_LENGTH, check_bytes
 from hypnic.data.readers.source import Batch, Source
 from hypnic.data.table import Array, blocks
 from hypnic.errors import InvalidData
@@ -59,7 +59,7 @@ def check(header: Header, file_size: int, max_bytes: int) -> None:
             "The array holds pickled Python objects, which are never loaded. "
             "Save numbers with .astype(float), or text with .astype(str)."
         )
-    if dtype.kind not in "biufSU" or dtype.itemsize > 4 * MAX_WORD:
+    if dtype.kind not in "biufSU" or dtype.itemsize > 4 * MAX_WORD_LENGTH:
         raise InvalidData(f"The array's dtype is {dtype.name}. Save a plain array of numbers, booleans or short text.")
     if not 1 <= len(shape) <= _MAX_AXES:
         raise InvalidData(f"The array has {len(shape)} axes. Save it as [rows, ...], with 1 to {_MAX_AXES} axes.")

@@ -6,7 +6,7 @@ import zlib
 from collections import Counter
 from typing import IO
 
-from hypnic.data.limits import MAX_WORD, check_bytes, check_columns
+from hypnic.data.limits import MAX_WORD_LENGTH, check_bytes, check_columns
 from hypnic.data.readers import spool
 from hypnic.data.readers.formats import arrays, converted, fasta, npz, parquet
 from hypnic.data.readers.formats.text import reader as text
@@ -49,8 +49,10 @@ def open_source(file: IO[bytes], wishes: Wishes) -> Source:
             raise InvalidData(f"The file is {source.reading.format}, to which `{option}` does not apply. Leave it out.")
     if repeated := [name for name, count in Counter(source.names).items() if name and count > 1]:
         raise InvalidData(f"The header has duplicate names: {listed(repeated)}. Give each column its own.")
-    if unfit := [name for name in source.names or () if "\0" in name or len(name) > MAX_WORD]:
-        raise InvalidData(f"The name {listed(unfit[:1])} holds a NUL, or is longer than {MAX_WORD:,} characters.")
+    if unfit := [name for name in source.names or () if "\0" in name or len(name) > MAX_WORD_LENGTH]:
+        raise InvalidData(
+            f"The name {listed(unfit[:1])} holds a NUL, or is longer than {MAX_WORD_LENGTH:,} characters."
+        )
     return source
 
 

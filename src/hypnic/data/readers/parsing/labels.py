@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hypnic.data.limits import MAX_CLASSES, MAX_WORD
+from hypnic.data.limits import MAX_CLASSES, MAX_WORD_LENGTH
 from hypnic.data.readers.formats.text.dialect import is_word
 from hypnic.data.readers.parsing.parser import Gatherer
 from hypnic.data.readers.parsing.vocabulary import Words
 from hypnic.data.readers.source import Source
 from hypnic.data.readers.spool import Spool
-from hypnic.data.spelling import LABEL_NAMES, listed, typed
+from hypnic.data.spelling import LABEL_NAMES, listed, numbers_if_lossless
 from hypnic.data.table import Label, blocks
 from hypnic.errors import InvalidData, OverLimit
 from hypnic.spec.columns import LARGEST, SMALLEST
@@ -50,7 +50,7 @@ def sorted_labels(codes: Iterable[NDArray[Any]], values: Sequence[Any], *, from_
     """From codes that point into `values`."""
     if len(values) > MAX_CLASSES:
         raise _too_many()
-    classes: Sequence[Any] = typed(values) if from_text else values
+    classes: Sequence[Any] = numbers_if_lossless(values) if from_text else values
     if any(
         not isinstance(label, str) and not abs(label) < (2**63 if isinstance(label, int) else np.inf)
         for label in classes
@@ -114,6 +114,7 @@ def _one_hot(source: Source, columns: list[int]) -> Labels:
 
 def _too_many() -> OverLimit:
     return OverLimit(
-        f"The labels have more than the limit of {MAX_CLASSES:,} classes, or one of more than {MAX_WORD:,} characters. "
+        f"The labels have more than the limit of {MAX_CLASSES:,} classes, or one of more than "
+        f"{MAX_WORD_LENGTH:,} characters. "
         "Check that they are categories, not ids or measurements, or merge the rare ones."
     )

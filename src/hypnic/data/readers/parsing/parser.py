@@ -12,7 +12,7 @@ from hypnic.data.limits import MAX_WORDS
 from hypnic.data.readers.formats.arrays import to_arrow
 from hypnic.data.readers.parsing.vocabulary import Words
 from hypnic.data.readers.source import Batch, Source
-from hypnic.data.spelling import MISSING, NO_NUMBER, NO_WORD, NUMBER, is_number, shown
+from hypnic.data.spelling import MISSING, MISSING_NUMBERS, MISSING_WORDS, NUMBER, is_number, shown
 from hypnic.errors import InvalidData, OverLimit
 
 # Meant as a number, and so never a category: $1,200.50, 1.200,5, 12 % or (12).
@@ -33,7 +33,7 @@ class Gatherer:
         """Rows `for_a_model` need not fit a float32, and it may know a word such as NA as a category."""
         self._source, self._too_large = source, np.inf if for_a_model else _OVERFLOW
         self._missing = frozenset({"", *missing}) if missing or for_a_model else MISSING
-        self._no_number = pa.array({word.lower() for word in self._missing} if missing else NO_NUMBER)
+        self._no_number = pa.array({word.lower() for word in self._missing} if missing else MISSING_NUMBERS)
         self._sentinels = [float(word) for word in missing if is_number(word)]
         self.words = {column: Words(self._missing) for column in as_text}
         self._numeric: set[int] = set()
@@ -71,7 +71,7 @@ class Gatherer:
         if not (plain or column in self.words or pa.types.is_decimal(array.type) or pa.types.is_null(array.type)):
             if not self._source.typed and (numbers := self._numbers(array, column, batch)) is not None:
                 return numbers
-            self.words[column] = Words(NO_WORD if self._missing is MISSING else self._missing)
+            self.words[column] = Words(MISSING_WORDS if self._missing is MISSING else self._missing)
         if column in self.words:
             return self.words[column].codes(array)
         if array.null_count < len(array):

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from hypnic.data.limits import MAX_CATEGORIES, MAX_WORD
-from hypnic.data.spelling import ANSWERS, shown
+from hypnic.data.limits import MAX_CATEGORIES, MAX_WORD_LENGTH
+from hypnic.data.spelling import BOOLEANS, shown
 from hypnic.data.table import Label
 from hypnic.errors import InvalidData
 
@@ -42,7 +42,7 @@ class Words:
             self.has_na |= value == "NA" and value in self._missing
             if value == value and value is not None and str(value) not in self._missing:
                 table[at + 1] = self._codes.setdefault(value, len(self._codes))
-                self.too_many |= len(str(value)) > MAX_WORD
+                self.too_many |= len(str(value)) > MAX_WORD_LENGTH
         # One to spare, for the header of a file of labels.
         self.too_many |= len(self._codes) > MAX_CATEGORIES + 1 or len(used) > 4 * MAX_CATEGORIES
         known = ~np.isnan(table)
@@ -54,7 +54,7 @@ class Words:
     def in_one_case(self) -> list[str]:
         """Each word as it is most often spelled. In short words such as AA, Aa and aa, the case is the meaning."""
         words, variants = list(map(str, self._codes)), defaultdict(list)
-        answers = {word.lower() for word in words} <= ANSWERS.keys()
+        answers = {word.lower() for word in words} <= BOOLEANS.keys()
         for at in np.argsort(-self.counts, kind="stable"):
             variants[words[at].casefold()].append(words[at])
         usual: dict[str, str] = {}

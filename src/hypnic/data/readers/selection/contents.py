@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hypnic.data.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_WORD, check_columns
+from hypnic.data.columns.kinds import KINDS
+from hypnic.data.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_WORD_LENGTH, check_columns
 from hypnic.data.readers.parsing.vocabulary import Words
 from hypnic.data.readers.selection.roles import Roles
 from hypnic.data.readers.source import Source
 from hypnic.data.readers.spool import Spool, compact
-from hypnic.data.spelling import listed, name_in_model, shown, typed
+from hypnic.data.spelling import listed, name_in_model, numbers_if_lossless, shown
 from hypnic.data.table import Table, blocks
 from hypnic.errors import InvalidData, OverLimit
 from hypnic.schemas.datasets import LeftOut
@@ -49,7 +50,7 @@ def settle(values: Spool, filled: NDArray[np.bool_], words: Mapping[int, Words],
         elif column in words:
             recodings[at], categories = _categories(words[column], source, column)
             spellings |= {at: categories} if categories else {}
-        if at in spellings and kinds.get(at) in ("gaussian", "intensity"):
+        if at in spellings and at in kinds and not KINDS[kinds[at]].takes_text:
             raise InvalidData(f"The column {shown(source.key(column))} holds text, so it cannot be {kinds[at]}.")
     if recodings or len(kept) < len(roles.data):
         values = Spool.of(_rewritten(values, kept, recodings))
@@ -76,7 +77,7 @@ def _unfit(words: Words, source: Source, column: int, roles: Roles) -> str | Non
         if words.too_many or count > MAX_CATEGORIES:
             raise OverLimit(
                 f"The column {shown(source.key(column))} has more than the limit of {MAX_CATEGORIES:,} categories, "
-                f"or one of more than {MAX_WORD:,} characters. Merge the rare ones, or leave it out."
+                f"or one of more than {MAX_WORD_LENGTH:,} characters. Merge the rare ones, or leave it out."
             )
         return None
     if words.too_many or count > max(FEW, rows / 2):
@@ -113,7 +114,7 @@ def _categories(words: Words, source: Source, column: int) -> tuple[NDArray[np.f
         source.reading.notes.append(
             f"NA in column {shown(source.key(column))} is missing. If it is a code, give `missing`."
         )
-    numbers = found if source.typed else typed(found)
+    numbers = found if source.typed else numbers_if_lossless(found)
     if not isinstance(numbers[0], str) and all(float(str(np.float32(number))) == number for number in numbers):
         return np.array(numbers, np.float32), ()
     categories = sorted(set(found), key=lambda word: (word.casefold(), word))  # so no is off and yes is on

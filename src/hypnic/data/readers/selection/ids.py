@@ -3,7 +3,7 @@
 import re
 
 from hypnic.data.readers.source import Source
-from hypnic.data.spelling import NO_NUMBER, is_id_name
+from hypnic.data.spelling import MISSING_NUMBERS, is_id_name
 
 _INDEX = re.compile(r"Unnamed: 0(\.\d+)?|#|level_0|row[ _.]?(names?|number)", re.IGNORECASE)
 # These are ids only if no value occurs twice.
@@ -23,7 +23,7 @@ def find_ids(source: Source) -> dict[int, str]:
     if not suspects or not (batch := next(source.batches(suspects, suspects), None)):
         return found
     for column, array in zip(suspects, batch.cells, strict=True):
-        cells = [text for cell in array[:1000].tolist() if (text := str(cell).strip()).lower() not in NO_NUMBER]
+        cells = [text for cell in array[:1000].tolist() if (text := str(cell).strip()).lower() not in MISSING_NUMBERS]
         if names[column].lower() == "id":
             is_id = True
         elif any(map(_FRACTION.fullmatch, cells)):

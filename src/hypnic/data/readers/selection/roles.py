@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from typing import NamedTuple, cast, get_args
+from typing import NamedTuple
 
+from hypnic.data.columns.kinds import KINDS
 from hypnic.data.readers.selection.ids import find_ids
 from hypnic.data.readers.source import Source
 from hypnic.data.spelling import LABEL_NAMES, listed, shown
 from hypnic.errors import InvalidData
 from hypnic.schemas.datasets import ReadingOptions
-from hypnic.spec.columns import Kind
 
 
 class Roles(NamedTuple):
@@ -17,7 +17,7 @@ class Roles(NamedTuple):
     label: int | None
     weight: int | None
     left_out: dict[int, str]  # with the reason
-    kinds: dict[int, Kind]
+    kinds: dict[int, str]
     asked_for: set[int]  # the user named these to be learned, so nothing leaves them out
 
 
@@ -95,15 +95,15 @@ class _Columns:
                     raise InvalidData("The options name the same columns over and over. Name each once.")
         return found
 
-    def kinds(self, entries: list[str]) -> tuple[dict[int, Kind], Kind | None]:
+    def kinds(self, entries: list[str]) -> tuple[dict[int, str], str | None]:
         """Those of the columns that are named, and that of all the others."""
-        found, for_all = dict[int, Kind](), None
+        found, for_all = dict[int, str](), None
         for entry in entries:
             for part in [entry] if entry.rpartition(":")[0] in self._positions else filter(None, entry.split(",")):
                 names, _, word = part.rpartition(":")
-                if (kind := cast("Kind", word.strip().lower())) not in get_args(Kind):
+                if (kind := word.strip().lower()) not in KINDS:
                     raise InvalidData(
-                        f"{shown(word)} is not a kind. Give kinds as column:kind, with {listed(get_args(Kind))}."
+                        f"{shown(word)} is not a kind. Give kinds as column:kind, with {listed(list(KINDS))}."
                     )
                 found |= dict.fromkeys(self.several([names], "kinds"), kind)
                 for_all = for_all if names else kind

@@ -5,7 +5,7 @@ from collections import Counter
 from contextlib import suppress
 
 from hypnic.data.readers.formats.text.lines import Lines
-from hypnic.data.spelling import NO_NUMBER, is_number, shown
+from hypnic.data.spelling import MISSING_NUMBERS, is_number, shown
 from hypnic.errors import InvalidData
 
 SEPARATORS = "\t;|, "  # of two that fit, the first is less likely to be part of a cell
@@ -21,7 +21,7 @@ def is_figure(cell: str) -> bool:
 
 
 def is_word(cell: str) -> bool:
-    return not (cell.isdecimal() or cell.lower() in NO_NUMBER or is_figure(cell))
+    return not (cell.isdecimal() or cell.lower() in MISSING_NUMBERS or is_figure(cell))
 
 
 def usual_width(rows: list[list[str]]) -> tuple[int, float]:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, NamedTuple
 
-from hypnic.data.limits import MAX_LINE
+from hypnic.data.limits import MAX_LINE_LENGTH
 from hypnic.errors import InvalidData, OverLimit
 
 CHUNK = 2**22
@@ -34,8 +34,8 @@ def chunks(file: IO[bytes], encoding: str, size: int = CHUNK) -> Iterator[tuple[
             line += text.count("\n", 0, nul)
             raise InvalidData(f"The file's format is unknown: line {line} holds a NUL character. {_FORMATS}.")
         end = _last_break(text) if raw else len(text)
-        if len(rest := text[end:]) > MAX_LINE:
-            raise OverLimit(f"A line is longer than the limit of {MAX_LINE:,} characters. Send fewer columns.")
+        if len(rest := text[end:]) > MAX_LINE_LENGTH:
+            raise OverLimit(f"A line is longer than the limit of {MAX_LINE_LENGTH:,} characters. Send fewer columns.")
         if end:
             yield line, text[:end]
         if not raw:
