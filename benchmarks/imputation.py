@@ -6,7 +6,6 @@ Each method sees only the table with its gaps, and has its default settings. A n
 in deviations of its column, averaged over the columns; for text it is the share of wrong cells.
 """
 
-import argparse
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,8 +14,8 @@ import numpy as np
 import pandas as pd
 from sklearn.impute import KNNImputer
 
+from benchmarks.conditions import parser_for, server_under
 from hypnic import Client
-from hypnic.cli.throwaway import throwaway_server
 
 HIDDEN, MOST_ROWS, ROUNDS = 0.2, 5000, 3
 
@@ -49,16 +48,16 @@ def errors(real: pd.DataFrame, hidden: pd.DataFrame, filled: pd.DataFrame) -> tu
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("tables", type=Path, nargs="+")
-    tables = parser.parse_args().tables
-    with throwaway_server() as client:
+    options = parser.parse_args()
+    with server_under(options) as client:
         methods = {
             "Hypnic": lambda gappy: by_hypnic(client, gappy),
             "Means, modes": by_means,
             "KNNImputer": by_neighbours,
         }
-        for path in tables:
+        for path in options.tables:
             real = pd.read_csv(path).sample(frac=1, random_state=0).head(MOST_ROWS).reset_index(drop=True)
             masks = [real.notna() & (np.random.default_rng(seed).random(real.shape) < HIDDEN) for seed in range(ROUNDS)]
             masks = [mask.where(real.mask(mask).notna().any(axis=1), False) for mask in masks]  # no row is left empty

@@ -6,7 +6,6 @@ In a body, a `dataset` or `validation` names one of the public sets. A job start
 its `model` is "LAST". A step of the kind "import" uploads a file.
 """
 
-import argparse
 import json
 import time
 from functools import cache
@@ -16,9 +15,9 @@ from typing import Any
 import numpy as np
 
 from benchmarks import inputs
+from benchmarks.conditions import parser_for, server_under
 from hypnic import Client
 from hypnic.cli.demo.picture import draw
-from hypnic.cli.throwaway import throwaway_server
 from hypnic.schemas.jobs import Evaluation
 
 PAPERS = Path(__file__).parent / "papers"
@@ -61,13 +60,13 @@ class Replay:
 
 def main() -> None:
     names = sorted(path.stem for path in PAPERS.glob("*.json"))
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*", default=names, help=f"of {', '.join(names)}; all by default")
     parser.add_argument("--picture", type=Path, help="where to draw each digit from the last model, which needs labels")
     options = parser.parse_args()
 
-    with throwaway_server() as client:
+    with server_under(options) as client:
         replay = Replay(client, options.folder)
         for name in options.names:
             print(name)

@@ -1,9 +1,8 @@
 """Whether rounded products cost quality: the same jobs, seed by seed, at each precision.
 
-python -m benchmarks.quality DATA_FOLDER [--only TEXT] [--seeds 5]
+python -m benchmarks.quality DATA_FOLDER [--only TEXT] [--seeds 5] [--avx2]
 """
 
-import argparse
 import statistics
 from collections.abc import Callable
 from functools import partial
@@ -14,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks import inputs
+from benchmarks.conditions import parser_for, server_under
 from hypnic import Client
-from hypnic.cli.throwaway import throwaway_server
 
 PRECISIONS = "auto", "float32"
 
@@ -60,7 +59,7 @@ def report(title: str, pairs: list[list[float]]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", default="", help="the work whose title has this text")
     parser.add_argument("--seeds", type=int, default=5)
@@ -69,7 +68,7 @@ def main() -> None:
     sparse = [inputs.patterns(rows, 2000, 0.002, seed=rows) for rows in (20_000, 5000)]
     heavy = [with_copied_columns(inputs.density_set(options.folder, "dna", part)) for part in ("train", "test")]
 
-    with throwaway_server() as client:
+    with server_under(options) as client:
         trials = {
             "RBM on MNIST, nats": partial(log_likelihood, client, *mnist, hidden=[500]),
             "RBM on very sparse rows, nats": partial(log_likelihood, client, *sparse, hidden=[20]),

@@ -3,7 +3,6 @@
 python -m benchmarks.scale DATA_FOLDER
 """
 
-import argparse
 import statistics
 import time
 from pathlib import Path
@@ -12,8 +11,8 @@ import numpy as np
 import psutil
 
 from benchmarks import inputs
+from benchmarks.conditions import parser_for, server_under
 from hypnic import Client
-from hypnic.cli.throwaway import throwaway_server
 from hypnic.schemas.jobs import Metric
 
 MIB = 2**20
@@ -33,11 +32,12 @@ def train(client: Client, dataset: str, **options: object) -> list[Metric]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("folder", type=Path)
-    rows = inputs.binarised_mnist(parser.parse_args().folder, "train")
+    options = parser.parse_args()
+    rows = inputs.binarised_mnist(options.folder, "train")
 
-    with throwaway_server() as client:
+    with server_under(options) as client:
         train(client, client.datasets.upload(inputs.patterns(100, 16, 0.3)).id, hidden=[8], epochs=5)
         print(f"A tiny job: peak memory {peak_bytes() / MIB:.0f} MiB")
         for copies in (1, 10):

@@ -3,7 +3,6 @@
 python -m benchmarks.science DATA_FOLDER
 """
 
-import argparse
 import time
 from io import StringIO
 from pathlib import Path
@@ -13,8 +12,8 @@ from Bio.SeqIO.FastaIO import SimpleFastaParser
 from numpy.typing import NDArray
 from sklearn.datasets import load_breast_cancer
 
+from benchmarks.conditions import parser_for, server_under
 from hypnic import Client
-from hypnic.cli.throwaway import throwaway_server
 from hypnic.client.inference import RemoteModel
 
 SAMPLES = 5000
@@ -68,12 +67,12 @@ def measurements(client: Client, folder: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
-    with throwaway_server() as client:
+    options = parser.parse_args()
+    with server_under(options) as client:
         for run in haplotypes, proteins, measurements:
-            run(client, folder)
+            run(client, options.folder)
 
 
 if __name__ == "__main__":

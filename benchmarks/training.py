@@ -1,9 +1,8 @@
 """Whole jobs on the CPU, from submission over HTTP to success, against other trainers of the same rows.
 
-python -m benchmarks.training DATA_FOLDER [--only TEXT] [--rounds 3]
+python -m benchmarks.training DATA_FOLDER [--only TEXT] [--rounds 3] [--peers NAME ...] [--avx2] [--busy]
 """
 
-import argparse
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,15 +15,14 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from benchmarks import inputs, peers, plain_torch
+from benchmarks.conditions import parser_for, server_under
 from benchmarks.rounds import Contestants, race, report
 from hypnic import Client
-from hypnic.cli.throwaway import throwaway_server
 from hypnic.data.split import default_fraction, held_out
 
 Peer = Callable[[Tensor, int, int, int], None]
 
 LIBRARIES = {"scikit-learn": peers.scikit_learn, "learnergy": peers.learnergy, "rbms": peers.rbms}
-SCIKIT_LEARN = {"scikit-learn": peers.scikit_learn}
 PLAIN_CD_10 = {"plain torch": partial(plain_torch.train_rbm, steps=10, persistent=False)}
 RATES = {"learning_rate": plain_torch.RATE, "momentum": plain_torch.MOMENTUM}
 
@@ -37,12 +35,14 @@ class Work:
     batch: int
     epochs: int
     options: dict[str, Any] = field(default_factory=dict)
-    peers: Mapping[str, Peer] = field(default_factory=LIBRARIES.copy)
+    peers: Mapping[str, Peer] | None = None  # in place of the libraries
 
 
 def pretraining_work(folder: Path) -> Iterator[Work]:
-    binary, made = partial(inputs.binarised_mnist, folder, "train"), partial(partial, inputs.patterns)
-    yield Work("MNIST, PCD-1", binary, [500], 100, 20, {}, SCIKIT_LEARN)
+    binary = partial(inputs.binarised_mnist, folder, "train")
+    made = partial(partial, inputs.patterns)
+    yield Work("MNIST, PCD-1, 784 x 500, batch 100", binary, [500], 100, 20)
+    yield Work("MNIST, PCD-1, 784 x 640, batch 120", binary, [640], 120, 20)
     cd_10 = {"sampler": "cd", "gibbs_steps": 10, "centering": False}
     yield Work("MNIST, CD-10", binary, [500], 100, 4, cd_10, PLAIN_CD_10)
     yield Work("Shape: 16 x 16, batch 10", made(20_000, 16, 0.3), [16], 10, 30)
@@ -57,7 +57,8 @@ def pretraining_work(folder: Path) -> Iterator[Work]:
     )
 
 
-def pretraining(client: Client, work: Work) -> tuple[Contestants, Contestants]:
+def pretraining(client: Client, work: Work, libraries: Mapping[str, Peer]) -> tuple[Contestants, Contestants]:
+    """Return Hypnic's jobs, and its peers' runs of the same work."""
     values = work.values()
     rows = _training_rows(values)
     # A peer gets each upper layer's inputs for nothing. Its time does not depend on their values.
@@ -69,12 +70,16 @@ def pretraining(client: Client, work: Work) -> tuple[Contestants, Contestants]:
 
     request = {"dataset": client.datasets.upload(values).id, "hidden": work.hidden, "gibbs_steps": 1} | work.options
     ours = _jobs(client, "pretrain", batch_size=work.batch, epochs=work.epochs, **request)
-    return ours, {name: partial(greedily, peer) for name, peer in work.peers.items()}
+    return ours, {name: partial(greedily, peer) for name, peer in (work.peers or libraries).items()}
 
 
 def up_down(client: Client, folder: Path) -> tuple[Contestants, Contestants]:
-    table, hidden, epochs, steps = inputs.mnist(folder, "train"), [500, 500, 2000], 2, 3
-    dataset, rows = client.datasets.upload(table.values, table.labels).id, _training_rows(table.values)
+    table = inputs.mnist(folder, "train")
+    hidden = [500, 500, 2000]
+    epochs = 2
+    steps = 3
+    dataset = client.datasets.upload(table.values, table.labels).id
+    rows = _training_rows(table.values)
     model = client.jobs.pretrain(dataset=dataset, hidden=hidden, epochs=1).wait(progress=False).model
     ours = _jobs(client, "wake-sleep", dataset=dataset, model=model, epochs=epochs, gibbs_steps=steps)
     labels = torch.arange(len(rows)) % 10
@@ -89,22 +94,26 @@ def _jobs(client: Client, kind: str, **request: Any) -> Contestants:
 
 
 def _training_rows(values: NDArray) -> Tensor:
-    """As many as a job trains on. It spends the rest on validation, which the peers are spared."""
+    """Return as many rows as a job trains on. It spends the rest on validation, which the peers are spared."""
     return torch.from_numpy(values[~held_out(len(values), None, default_fraction(len(values)))]) / values.max()
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", default="", help="the work whose title has this text")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--peers", nargs="+", choices=LIBRARIES, default=["scikit-learn"])
     options = parser.parse_args()
+    libraries = {name: LIBRARIES[name] for name in options.peers}
+    for peer in libraries.values():
+        peer(torch.eye(8), 4, 4, 1)  # so that no race pays for an import
 
-    with throwaway_server() as client:
-        races = {work.title: partial(pretraining, client, work) for work in pretraining_work(options.folder)}
+    with server_under(options) as client:
+        races = {work.title: partial(pretraining, client, work, libraries) for work in pretraining_work(options.folder)}
         races["MNIST, up-down"] = partial(up_down, client, options.folder)
-        for job in pretraining(client, Work("Start-up", partial(inputs.patterns, 50, 8, 0.5), [4], 10, 1))[0].values():
-            job()
+        start_up = Work("Start-up", partial(inputs.patterns, 50, 8, 0.5), [4], 10, 1)
+        race(pretraining(client, start_up, {})[0], 1)
         for title, prepare in races.items():
             if options.only in title:
                 ours, others = prepare()

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 
-import psutil
 import pynvml
 
+from hypnic import machine
 from hypnic.errors import Unavailable
 from hypnic.store.queue.scheduling import Memory
 
 
 def gauge(gpu_uuid: str | None) -> Callable[[], Memory]:
+    """Return a function that reads the memory of this GPU, or else of the machine."""
     if gpu_uuid is None:
         return _of_machine
     try:
@@ -31,5 +32,4 @@ def gauge(gpu_uuid: str | None) -> Callable[[], Memory]:
 
 
 def _of_machine() -> Memory:
-    memory = psutil.virtual_memory()
-    return Memory(memory.available, memory.total)
+    return Memory(*machine.free_and_total_memory())

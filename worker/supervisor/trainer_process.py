@@ -8,6 +8,7 @@ import sys
 from contextlib import suppress
 from typing import IO, cast
 
+from hypnic import machine
 from hypnic.errors import Unavailable
 from hypnic.settings import Settings
 from hypnic.store.queue.jobs import Claim
@@ -17,6 +18,7 @@ from hypnic.worker.messages import Ending, Message, Ready
 
 class TrainerProcess:
     def __init__(self, settings: Settings, device: str) -> None:
+        machine.share_cores()
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "hypnic.worker.trainer", device],
             stdin=subprocess.PIPE,
@@ -24,7 +26,8 @@ class TrainerProcess:
             bufsize=0,  # or `select` would miss a line that had been read ahead
             start_new_session=True,  # Ctrl-C is for the worker, which lets the job save its work
         )
-        self._input, self._output = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
+        self._input = cast(IO[bytes], self._process.stdin)
+        self._output = cast(IO[bytes], self._process.stdout)
         self._send(settings.model_dump_json())
 
     @property
@@ -43,15 +46,17 @@ class TrainerProcess:
         self._send(json.dumps(claim))
 
     def listen(self, seconds: float) -> Message | None:
-        """Its next message, if one comes in time. Its death is an `Ending`."""
+        """Return its next message, if one comes in time. Its death is an `Ending`."""
         if not select.select([self._output], [], [], seconds)[0]:
             return None
-        if line := self._output.readline():
+        line = self._output.readline()
+        if line:
             return messages.parse(line)
         code = self._process.wait()
         if code == -signal.SIGKILL:
             return Ending(cause="Its process was killed, perhaps for want of memory.")
-        return Ending(cause=f"Its process ended with {signal.strsignal(-code) if code < 0 else f'status {code}'}.")
+        reason = signal.strsignal(-code) if code < 0 else f"status {code}"
+        return Ending(cause=f"Its process ended with {reason}.")
 
     def kill(self) -> None:
         self._process.kill()

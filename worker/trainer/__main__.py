@@ -15,7 +15,7 @@ from queue import SimpleQueue
 import structlog
 import torch
 
-from hypnic import logs
+from hypnic import logs, machine
 from hypnic.engine.backend import is_out_of_memory
 from hypnic.settings import Settings
 from hypnic.store.database.connections import Database
@@ -33,9 +33,10 @@ def main(device_name: str) -> None:
     torch.set_flush_denormal(True)  # the velocities of dead units decay into them, and they are very slow
     settings = Settings.model_validate_json(sys.stdin.readline())
     logs.start(settings.log_level)
-    if device_name != "cpu" and device_name not in (usable := devices.usable_devices()):
-        sys.exit(f"There is no usable device {device_name}. This machine has {', '.join(usable)}.")
-    device, database, threads = torch.device(device_name), Database(settings), torch.get_num_threads()
+    device = _usable_device(device_name)
+    database = Database(settings)
+    threads = min(torch.get_num_threads(), machine.usable_cores())
+    torch.set_num_threads(threads)
     ready = Ready(platform=devices.platform_of(device), gpu_uuid=devices.gpu_uuid(device))
     gc.freeze()  # so that collecting after each job does not walk all of torch
     worker.listen()
@@ -56,6 +57,15 @@ def main(device_name: str) -> None:
             worker.tell(Ending())
 
 
+def _usable_device(name: str) -> torch.device:
+    """Return the device, or exit if this machine cannot train on it."""
+    if name != "cpu":
+        usable = devices.usable_devices()
+        if name not in usable:
+            sys.exit(f"There is no usable device {name}. This machine has {', '.join(usable)}.")
+    return torch.device(name)
+
+
 class _Worker:
     """The process that started this one."""
 
@@ -70,6 +80,8 @@ class _Worker:
             os.write(self._pipe, f"{message.model_dump_json()}\n".encode())
 
     def listen(self) -> None:
+        """Queue the worker's claims from a thread, which ends this process when the worker has gone."""
+
         def read() -> None:
             for line in sys.stdin:
                 self.claims.put(Claim(*json.loads(line)))

@@ -14,7 +14,7 @@ log = structlog.get_logger()
 
 
 def usable_devices() -> list[str]:
-    """Each GPU that torch can use, or else the CPU. This creates no CUDA context."""
+    """List each GPU that torch can use, or else the CPU. This creates no CUDA context."""
     if not torch.cuda.is_available():
         if any(Path("/dev").glob("nvidia[0-9]*")):
             log.warning("this machine has a GPU that torch cannot use", torch=torch.__version__)
@@ -34,12 +34,16 @@ def usable_devices() -> list[str]:
 def device_model(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
-    name = re.search(r"^model name\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
-    return f"{name[1] if name else f'{platform.machine()} CPU'} ({torch.backends.cpu.get_cpu_capability()})"
+    found = re.search(r"^model name\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    name = found[1] if found else f"{platform.machine()} CPU"
+    return f"{name} ({torch.backends.cpu.get_cpu_capability()})"
 
 
 def platform_of(device: torch.device) -> str:
-    """A job resumes bit for bit on any worker that shares this. On a CPU, finding it also compiles the kernels."""
+    """Describe all that a worker must share with this one to resume its jobs bit for bit.
+
+    On a CPU this also compiles the kernels.
+    """
     parts = [device_model(device), f"torch {torch.__version__}"]
     if device.type == "cpu":  # trying a GPU's kernels would take a CUDA context, which an idle worker must not hold
         parts += kernels_for(device, "auto").name, f"threads: {torch.get_num_threads()}"

@@ -5,6 +5,7 @@ up no one, unless it is in the middle of a part. A part's result does not depend
 """
 
 import threading
+from collections.abc import Callable
 from typing import Any
 
 import numba
@@ -22,7 +23,7 @@ Integers = NDArray[np.int64]
 _pool_lock = threading.Lock()  # numba's fallback pool aborts the process if two threads enter it
 _caller = threading.local()
 
-_emitted: Any = intrinsic  # its stubs take the typing context for an argument
+_emitted: Callable[[Any], Any] = intrinsic  # its stubs take the typing context for an argument
 _yield_core = numba.types.ExternalFunction("sched_yield", numba.intc())
 
 
