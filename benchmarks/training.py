@@ -1,10 +1,10 @@
 """Whole jobs on the CPU, from submission over HTTP to success, against other trainers of the same rows.
 
-python -m benchmarks.training DATA_FOLDER [--only TEXT] [--rounds 3] [--peers NAME ...] [--avx2] [--busy]
+python -m benchmarks.training DATA_FOLDER [--only TEXT] [--rounds 3] [--epochs N] [--peers NAME ...] [--avx2] [--busy]
 """
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -103,6 +103,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", default="", help="the work whose title has this text")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--epochs", type=int, help="of pretraining, in place of each work's own, for a short run")
     parser.add_argument("--peers", nargs="+", choices=LIBRARIES, default=["scikit-learn"])
     options = parser.parse_args()
     libraries = {name: LIBRARIES[name] for name in options.peers}
@@ -110,7 +111,8 @@ def main() -> None:
         peer(torch.eye(8), 4, 4, 1)  # so that no race pays for an import
 
     with server_under(options) as client:
-        races = {work.title: partial(pretraining, client, work, libraries) for work in pretraining_work(options.folder)}
+        works = [replace(work, epochs=options.epochs or work.epochs) for work in pretraining_work(options.folder)]
+        races = {work.title: partial(pretraining, client, work, libraries) for work in works}
         races["MNIST, up-down"] = partial(up_down, client, options.folder)
         start_up = Work("Start-up", partial(inputs.patterns, 50, 8, 0.5), [4], 10, 1)
         race(pretraining(client, start_up, {})[0], 1)
