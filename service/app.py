@@ -2,12 +2,14 @@
 
 from importlib.metadata import metadata
 
+from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
 from hypnic.service.context import Context
 from hypnic.service.http import problems
-from hypnic.service.monitoring.request_log import RequestLog
+from hypnic.service.http.bodies import BodyLimitProblemMiddleware, DrainMiddleware
+from hypnic.service.monitoring.request_log import RequestLogMiddleware
 from hypnic.service.routes import (
     aliases,
     curves,
@@ -25,6 +27,7 @@ from hypnic.service.routes import (
     users,
     workers,
 )
+from hypnic.service.serving.shortcut import ShortcutMiddleware
 
 
 def create_app(context: Context) -> ASGIApp:
@@ -37,17 +40,26 @@ def create_app(context: Context) -> ASGIApp:
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
         swagger_ui_parameters={"validatorUrl": None},
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # or each request looks for OpenTelemetry
     )
     app.state.context = context
-    problems.install(app)
-    for uploads in (datasets.router, new_models.import_router):
-        app.include_router(uploads, max_body_size=context.settings.max_upload_bytes)
-    for routes in (jobs, job_history, models, aliases, workers, users, keys, health, dashboard):
-        app.include_router(routes.router)
-    for routes in (queue, curves, filters):
-        app.include_router(routes.router)
+    problems.add_handlers(app)
+    # From the innermost out.
+    app.add_middleware(BodyLimitProblemMiddleware)
+    app.add_middleware(ShortcutMiddleware, routes=inference.router.routes)
+    app.add_middleware(DrainMiddleware)
+    _add_routes(app, context.settings.max_upload_bytes)
+    # Around the whole application, so that it also sees the replies to unhandled errors.
+    return RequestLogMiddleware(app, context.metrics)
+
+
+def _add_routes(app: FastAPI, max_upload_bytes: int) -> None:
+    """Add the routes, in the order in which /docs lists them."""
+    for router in (datasets.router, new_models.import_router):
+        app.include_router(router, max_body_size=max_upload_bytes)
+    for module in (jobs, job_history, models, aliases, workers, users, keys, health, dashboard, queue, curves, filters):
+        app.include_router(module.router)
     app.include_router(new_models.snapshot_router)
-    for routes in (workers, users, keys):
-        app.include_router(routes.admin_router)
-    app.include_router(inference.calls.router)
-    return RequestLog(inference.calls.before(app, context), context.metrics)
+    for module in (workers, users, keys):
+        app.include_router(module.admin_router)
+    app.include_router(inference.router)

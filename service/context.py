@@ -8,11 +8,11 @@ from fastapi import Depends, Request
 from hypnic.broker import Broker
 from hypnic.service.monitoring.metrics import Metrics
 from hypnic.service.serving.budget import Budget
-from hypnic.service.serving.chores import Chores
-from hypnic.service.serving.intake import Parsers
-from hypnic.service.serving.lookup_cache import Lookups
+from hypnic.service.serving.executor import Executor
+from hypnic.service.serving.lookup_cache import LookupCache
 from hypnic.service.serving.model_cache import ModelCache
-from hypnic.service.serving.scheduler import WAITING_WORK, Scheduler
+from hypnic.service.serving.parser_pool import ParserPool
+from hypnic.service.serving.scheduler import MAX_QUEUED_WORK, Scheduler
 from hypnic.settings import Settings
 from hypnic.store.database.connections import Database
 
@@ -25,15 +25,20 @@ class Context:
         self.metrics = Metrics(self.database)
         self.closing = closing  # ends the event streams, which would otherwise hold up a shutdown
 
-        self.lookups, self.models = Lookups(self.database), ModelCache(self.database, settings)
-        self.memory, self.work = Budget(settings.serving_bytes, "memory"), Budget(WAITING_WORK, "queue")
-        self.chores = Chores()
-        self.parsers, self.scheduler = Parsers(self.chores), Scheduler(self.chores)
+        # For calls on models.
+        self.lookups = LookupCache(self.database)
+        self.models = ModelCache(self.database, settings)
+        self.memory_budget = Budget(settings.serving_bytes, "memory")
+        self.work_budget = Budget(MAX_QUEUED_WORK, "queue")
+        self.executor = Executor()
+        self.parsers = ParserPool(self.executor)
+        self.scheduler = Scheduler(self.executor)
 
 
-async def context_of(request: Request) -> Context:
+async def get_context(request: Request) -> Context:
+    """Return the server's context. It is async because FastAPI would run a plain dependency in a thread."""
     context: Context = request.app.state.context
     return context
 
 
-Server = Annotated[Context, Depends(context_of)]
+Server = Annotated[Context, Depends(get_context)]

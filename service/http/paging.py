@@ -1,4 +1,4 @@
-"""Cursor lists: `after` is the id of the last item already seen."""
+"""Paging through lists by cursor: `after` is the id of the last item already seen."""
 
 from collections.abc import Sequence
 from typing import Annotated, TypeVar
@@ -16,11 +16,13 @@ class _Cursor(Request):
 
     @property
     def fetch(self) -> int:
-        """One more than the limit shows whether there are more."""
+        """The number of rows to read: one past the limit, which shows whether there are more."""
         return self.limit + 1
 
     def page(self, schema: type[Item], rows: Sequence[object]) -> Page[Item]:
-        return Page(data=[schema.model_validate(row) for row in rows[: self.limit]], has_more=len(rows) > self.limit)
+        """Return a page made of the `fetch` rows that were read."""
+        items = [schema.model_validate(row) for row in rows[: self.limit]]
+        return Page(data=items, has_more=len(rows) > self.limit)
 
 
 class _IdCursor(_Cursor):

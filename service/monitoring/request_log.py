@@ -12,36 +12,34 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from hypnic.service.monitoring.metrics import Metrics
 
-HEADER = b"x-request-id"
-PLAIN_ID = re.compile(rb"[\w.-]{1,64}")
-OUR_ID = re.compile(r"(job|dataset|model|worker)_[0-9a-f]{26}")
+ID_HEADER = b"x-request-id"
+VALID_REQUEST_ID = re.compile(rb"[\w.-]{1,64}")
+RESOURCE_ID = re.compile(r"(?P<kind>job|dataset|model|worker)_[0-9a-f]{26}")
 METHODS = set(HTTPMethod.__members__)
-PROBES = {"/healthz", "/readyz", "/metrics"}
+UNLOGGED_ROUTES = {"/healthz", "/readyz", "/metrics"}
 
 log = structlog.get_logger()
 
 
-class RequestLog:
-    """It wraps the whole application, so that it also sees the replies to unhandled errors."""
-
+class RequestLogMiddleware:
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
-        self.app, self._series = app, cache(metrics.requests.labels)
+        self.app = app
+        self._histogram_for = cache(metrics.requests.labels)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        started, given = time.perf_counter(), dict(scope["headers"]).get(HEADER, b"")
-        request_id = given.decode() if PLAIN_ID.fullmatch(given) else f"request_{random.getrandbits(104):026x}"
+        started = time.perf_counter()
+        request_id = _request_id(scope)
         structlog.contextvars.clear_contextvars()
         structlog.contextvars.bind_contextvars(request=request_id)
 
         async def send_and_record(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message.get("headers", ()), (HEADER, request_id.encode())]
-                # Soon, so that a short reply is on its way first.
-                asyncio.get_running_loop().call_soon(
-                    self._record, scope, message["status"], time.perf_counter() - started
-                )
+                message["headers"] = [*message.get("headers", ()), (ID_HEADER, request_id.encode())]
+                seconds = time.perf_counter() - started
+                # Not at once, so that a short reply is on its way first.
+                asyncio.get_running_loop().call_soon(self._record, scope, message["status"], seconds)
             await send(message)
 
         return await self.app(scope, receive, send_and_record)
@@ -50,8 +48,22 @@ class RequestLog:
         # The route and not the path: what a caller typed must neither reach the log nor make a new series.
         route = getattr(scope.get("route"), "path", "other")
         method = scope["method"] if scope["method"] in METHODS else "other"
-        self._series(method, route, status).observe(seconds)
-        if route not in PROBES:
-            id = scope.get("path_params", {}).get("id", "")
-            named = {found[1]: id} if (found := OUR_ID.fullmatch(id)) else {}
-            log.info("request", method=method, route=route, status=status, seconds=round(seconds, 4), **named)
+        self._histogram_for(method, route, status).observe(seconds)
+        if route not in UNLOGGED_ROUTES:
+            log.info(
+                "request", method=method, route=route, status=status, seconds=round(seconds, 4), **_resource(scope)
+            )
+
+
+def _request_id(scope: Scope) -> str:
+    """Return the caller's own id for the request if it is safe to log, and otherwise a new one."""
+    given: bytes = dict(scope["headers"]).get(ID_HEADER, b"")
+    if VALID_REQUEST_ID.fullmatch(given):
+        return given.decode()
+    return f"request_{random.getrandbits(104):026x}"
+
+
+def _resource(scope: Scope) -> dict[str, str]:
+    """Return the log field, such as `job`, for the id in the request's path."""
+    match = RESOURCE_ID.fullmatch(scope.get("path_params", {}).get("id", ""))
+    return {match["kind"]: match[0]} if match else {}

@@ -1,3 +1,5 @@
+"""Aliases: each user's own names for models."""
+
 from hypnic.errors import Conflict, NotFound, OverQuota
 from hypnic.schemas.aliases import Alias, AliasRequest
 from hypnic.schemas.base import Page
@@ -15,7 +17,8 @@ router = keyed_router("aliases")
 @router.get("")
 def list_aliases(cursor: IdCursor, caller: Caller, server: Server) -> Page[Alias]:
     with server.database.read() as session:
-        return cursor.page(Alias, newest_first(session, owned(AliasRow, caller.id), cursor.after, cursor.fetch))
+        rows = newest_first(session, owned(AliasRow, caller.id), cursor.after, cursor.fetch)
+        return cursor.page(Alias, rows)
 
 
 @router.put("/{name}", responses=documented(NotFound, Conflict, OverQuota))

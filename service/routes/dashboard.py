@@ -7,14 +7,20 @@ router = APIRouter(include_in_schema=False)
 
 FILES = StaticFiles(packages=[("hypnic.service", "dashboard")])
 
-POLICY = [
+CONTENT_SECURITY_POLICY = [
     "default-src 'none'",
-    *(f"{kind}-src 'self'" for kind in ("script", "style", "img", "connect")),
-    *(f"{use} 'none'" for use in ("base-uri", "form-action", "frame-ancestors", "trusted-types")),
+    "script-src 'self'",
+    "style-src 'self'",
+    "img-src 'self'",
+    "connect-src 'self'",
+    "base-uri 'none'",
+    "form-action 'none'",
+    "frame-ancestors 'none'",
+    "trusted-types 'none'",
     "require-trusted-types-for 'script'",  # the browser then refuses to parse any string as markup
 ]
 HEADERS = {
-    "Content-Security-Policy": "; ".join(POLICY),
+    "Content-Security-Policy": "; ".join(CONTENT_SECURITY_POLICY),
     "Cross-Origin-Opener-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-cache",  # or an upgrade would leave a mix of old and new modules

@@ -1,3 +1,5 @@
+"""Uploading, listing and deleting data sets."""
+
 from typing import Annotated
 
 from fastapi import Form, UploadFile
@@ -15,7 +17,9 @@ from hypnic.store.catalog import deletion, storage
 from hypnic.store.catalog.access import find, newest_first, owned
 from hypnic.store.database.tables import DatasetRow, new_id
 
-router = keyed_router("datasets", max_body_size=None)  # the limit is a setting
+router = keyed_router("datasets", max_body_size=None)  # the limit is a setting, which `create_app` applies
+
+MAX_NAME_LENGTH = 255
 
 
 class Upload(ReadingOptions):
@@ -38,7 +42,7 @@ def upload_dataset(
         weights=upload.weights.file if upload.weights else None,
         max_bytes=server.settings.max_upload_bytes,
     )
-    name = "".join(filter(str.isprintable, upload.file.filename or ""))[:255]
+    name = "".join(filter(str.isprintable, upload.file.filename or ""))[:MAX_NAME_LENGTH]
     row = DatasetRow(id=new_id("dataset"), owner_id=caller.id, name=name, reading=table.reading, **dict(profile(table)))
     storage.add(server.database, row, table.stored())
     return DatasetDetails.model_validate(row)
@@ -60,4 +64,5 @@ def get_dataset(id: str, caller: Caller, server: Server) -> DatasetDetails:
 @router.delete("/{id}", status_code=204, responses=documented(NotFound, Conflict))
 def delete_dataset(id: str, caller: Caller, server: Server) -> None:
     with server.database.write() as session:
-        deletion.delete_input(session, find(session, DatasetRow, caller.id, id, lock=True))
+        dataset = find(session, DatasetRow, caller.id, id, lock=True)
+        deletion.delete_input(session, dataset)

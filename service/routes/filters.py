@@ -1,3 +1,5 @@
+"""A model's filters: the weights into its first hidden layer."""
+
 from typing import Annotated
 
 from fastapi import Query

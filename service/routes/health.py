@@ -1,3 +1,5 @@
+"""Probes for load balancers and Prometheus. They need no key."""
+
 import asyncio
 
 import structlog
@@ -18,7 +20,7 @@ from hypnic.store.queue import workers
 
 router = APIRouter(tags=["health"])
 
-READY_SECONDS = 3
+CHECK_SECONDS = 3
 
 log = structlog.get_logger()
 
@@ -32,15 +34,20 @@ async def check_health() -> dict[str, str]:
 @router.get("/readyz", responses=documented(Unavailable))
 async def check_readiness(server: Server) -> Readiness:
     """The database takes writes, so calls can be answered. The reply says whether jobs would also start promptly."""
-    database = asyncio.create_task(run_in_threadpool(_ready_workers, server.database))
-    broker = asyncio.create_task(asyncio.to_thread(server.broker.answers))  # not in the threads that serve calls
-    _, late = await asyncio.wait([database, broker], timeout=READY_SECONDS)
+    database_check = asyncio.create_task(run_in_threadpool(_count_ready_workers, server.database))
+    # Not in the threads that run routes, which a frozen broker would use up.
+    broker_check = asyncio.create_task(asyncio.to_thread(server.broker.is_reachable))
+    _, late = await asyncio.wait([database_check, broker_check], timeout=CHECK_SECONDS)
     for check in late:
         check.cancel()
-    if database in late or (ready := database.result()) is None:
+
+    ready_workers = None if database_check in late else database_check.result()
+    if ready_workers is None:
         raise Unavailable("The database is out of reach, or takes no writes.")
-    answers = broker not in late and broker.result()
-    return Readiness(status="ok" if answers and ready else "degraded", broker=answers, workers=ready)
+    broker_up = broker_check not in late and broker_check.result()
+    return Readiness(
+        status="ok" if broker_up and ready_workers else "degraded", broker=broker_up, workers=ready_workers
+    )
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
@@ -49,7 +56,8 @@ def scrape(server: Server) -> Response:
     return Response(generate_latest(server.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
 
-def _ready_workers(database: Database) -> int | None:
+def _count_ready_workers(database: Database) -> int | None:
+    """Return the number of workers that take jobs, or None if the database takes no writes."""
     try:
         with database.write() as session:
             session.execute(update(WorkerRow).where(false()).values(slots=0))  # a read-only database refuses even this

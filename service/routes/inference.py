@@ -1,7 +1,13 @@
+"""The calls that a model answers. A key of any scope may make them.
+
+Each function takes only the `Request`, and no dependencies, since `ShortcutMiddleware` calls it directly.
+"""
+
 import random
 from typing import Any
 
 import numpy as np
+from fastapi import APIRouter, Depends, Request, Response
 from numpy.typing import NDArray
 
 from hypnic.errors import Mismatch
@@ -15,70 +21,96 @@ from hypnic.schemas.calls import (
     SampleRequest,
     Scores,
     SeededRows,
-    Shaped,
 )
-from hypnic.service.serving.call import Call
-from hypnic.service.serving.forms import OF_NUMBERS, OF_ROWS, Answer
-from hypnic.service.serving.route import Calls
+from hypnic.service.http.auth import bearer
+from hypnic.service.serving.call import Call, admit
+from hypnic.service.serving.formats import NUMBER_FORMATS, ROW_FORMATS, Answer
+from hypnic.service.serving.signature import Signature
 
-calls = Calls()
+router = APIRouter(prefix="/v1/models", tags=["inference"], dependencies=[Depends(bearer)])
+
+SAMPLE = Signature(SampleRequest, SeededRows, ROW_FORMATS)
+RECONSTRUCT = Signature(ReconstructRequest, RowsReply, ROW_FORMATS)
+IMPUTE = Signature(ImputeRequest, SeededRows, ROW_FORMATS)
+ENCODE = Signature(RowsRequest, Codes, NUMBER_FORMATS)
+CLASSIFY = Signature(RowsRequest, Classification, NUMBER_FORMATS)
+SCORE = Signature(RowsRequest, Scores, NUMBER_FORMATS)
 
 
-@calls.add(SampleRequest, SeededRows, OF_ROWS)
-async def sample(call: Call[SampleRequest]) -> Answer:
+@router.post("/{id}/sample", **SAMPLE.openapi())
+async def sample(request: Request) -> Response:
     """New rows, of one label or of any. The same request with the same seed gives the same rows."""
-    asked, seed = call.request, _seed(call.request.seed)
-    records = _wants_records(call, asked, isinstance(asked.clamp, dict))
-    options = {name: getattr(asked, name) for name in ("label", "steps", "temperature", "output", "clamp")}
-    rows = await call.fill(asked.count, lambda: call.model.order(asked.count, seed=seed, **options))
-    return Answer("rows", rows, call.model.transform.column_names, {"seed": seed}, records, across=asked.across)
+    call = await admit(request, SAMPLE)
+    options = call.options
+    seed = _choose_seed(options.seed)
+    as_records = _wants_records(call, default=isinstance(options.clamp, dict))
+    sampling = {name: getattr(options, name) for name in ("label", "steps", "temperature", "output", "clamp")}
+    rows = await call.run(options.count, lambda: call.model.order(options.count, seed=seed, **sampling))
+    return await _reply_with_rows(call, rows, as_records, seed=seed)
 
 
-@calls.add(ReconstructRequest, RowsReply, OF_ROWS)
-async def reconstruct(call: Call[ReconstructRequest]) -> Answer:
+@router.post("/{id}/reconstruct", **RECONSTRUCT.openapi())
+async def reconstruct(request: Request) -> Response:
     """Up to the top hidden layer and down again, with no sampling."""
-    asked, records = call.request, _wants_records(call, call.request, call.records)
-    rows = await _ask(call, "reconstruct")
-    return Answer("rows", rows, call.model.transform.column_names, records=records, across=asked.across)
+    call = await admit(request, RECONSTRUCT)
+    as_records = _wants_records(call, default=call.sent_records)
+    rows = await _run_on_rows(call, "reconstruct")
+    return await _reply_with_rows(call, rows, as_records)
 
 
-@calls.add(ImputeRequest, SeededRows, OF_ROWS)
-async def impute(call: Call[ImputeRequest]) -> Answer:
+@router.post("/{id}/impute", **IMPUTE.openapi())
+async def impute(request: Request) -> Response:
     """The rows, with each missing cell filled in from the others in its row."""
-    asked, seed, records = call.request, _seed(call.request.seed), _wants_records(call, call.request, call.records)
-    rows = await _ask(call, "impute", steps=asked.steps, seed=seed)
-    return Answer("rows", rows, call.model.transform.column_names, {"seed": seed}, records, across=asked.across)
+    call = await admit(request, IMPUTE)
+    seed = _choose_seed(call.options.seed)
+    as_records = _wants_records(call, default=call.sent_records)
+    rows = await _run_on_rows(call, "impute", steps=call.options.steps, seed=seed)
+    return await _reply_with_rows(call, rows, as_records, seed=seed)
 
 
-@calls.add(RowsRequest, Codes, OF_NUMBERS)
-async def encode(call: Call[RowsRequest]) -> Answer:
+@router.post("/{id}/encode", **ENCODE.openapi())
+async def encode(request: Request) -> Response:
     """The probabilities of the top hidden layer."""
-    return Answer("rows", await _ask(call, "encode"), None)
+    call = await admit(request, ENCODE)
+    codes = await _run_on_rows(call, "encode")
+    return await call.reply(Answer("rows", codes))
 
 
-@calls.add(RowsRequest, Classification, OF_NUMBERS)
-async def classify(call: Call[RowsRequest]) -> Answer:
+@router.post("/{id}/classify", **CLASSIFY.openapi())
+async def classify(request: Request) -> Response:
     """Each row's likeliest label, and its probability for every label."""
-    probabilities, classes = await _ask(call, "classify"), call.model.transform.classes
+    call = await admit(request, CLASSIFY)
+    probabilities = await _run_on_rows(call, "classify")
+    classes = call.model.transform.classes
     labels = np.array(call.model.likeliest(probabilities), object)
-    return Answer("probabilities", probabilities, classes, {"classes": classes}, labels=labels)
+    return await call.reply(Answer("probabilities", probabilities, classes, {"classes": classes}, labels=labels))
 
 
-@calls.add(RowsRequest, Scores, OF_NUMBERS)
-async def score(call: Call[RowsRequest]) -> Answer:
+@router.post("/{id}/score", **SCORE.openapi())
+async def score(request: Request) -> Response:
     """Each row's free energy. The lower it is, the more familiar the row."""
-    return Answer("free_energy", await _ask(call, "free_energy"), ["free_energy"])
+    call = await admit(request, SCORE)
+    free_energies = await _run_on_rows(call, "free_energy")
+    return await call.reply(Answer("free_energy", free_energies, column_names=["free_energy"]))
 
 
-async def _ask(call: Call[Any], question: Any, **options: Any) -> NDArray[Any]:
-    return await call.fill(len(call.rows.values), lambda: call.model.ask(question, call.rows, **options))
+async def _run_on_rows(call: Call[Any], operation: Any, **options: Any) -> NDArray[Any]:
+    return await call.run(len(call.rows.values), lambda: call.model.ask(operation, call.rows, **options))
 
 
-def _seed(given: int | None) -> int:
+async def _reply_with_rows(call: Call[Any], rows: NDArray[Any], as_records: bool, **other_fields: Any) -> Response:
+    """Reply with rows that are in the model's own columns."""
+    column_names = call.model.transform.column_names
+    return await call.reply(Answer("rows", rows, column_names, other_fields, as_records, across=call.options.across))
+
+
+def _choose_seed(given: int | None) -> int:
     return random.getrandbits(32) if given is None else given
 
 
-def _wants_records(call: Call[Any], asked: Shaped, came_so: bool) -> bool:
-    if asked.records and not call.model.transform.column_names:
+def _wants_records(call: Call[Any], *, default: bool) -> bool:
+    """Return whether to key the reply's rows by column name."""
+    records: bool | None = call.options.records
+    if records and not call.model.transform.column_names:
         raise Mismatch("records: The model's columns have no names.")
-    return came_so if asked.records is None else asked.records
+    return default if records is None else records

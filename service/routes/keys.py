@@ -1,3 +1,5 @@
+"""API keys."""
+
 from hypnic.errors import NotFound
 from hypnic.schemas.base import Page
 from hypnic.schemas.keys import Key, KeyRequest, NewKey
@@ -8,7 +10,8 @@ from hypnic.service.http.problems import documented
 from hypnic.store.catalog import keys
 from hypnic.store.catalog.access import newest_first
 
-router, admin_router = keyed_router("keys"), keyed_router("keys", access="admin")
+router = keyed_router("keys")
+admin_router = keyed_router("keys", access="admin")
 
 
 @admin_router.post("", status_code=201)
@@ -22,7 +25,8 @@ def create_key(request: KeyRequest, server: Server) -> NewKey:
 def list_keys(cursor: IdCursor, caller: Caller, server: Server) -> Page[Key]:
     """Your own. The admin sees everyone's."""
     with server.database.read() as session:
-        return cursor.page(Key, newest_first(session, keys.visible_to(caller), cursor.after, cursor.fetch))
+        rows = newest_first(session, keys.visible_to(caller), cursor.after, cursor.fetch)
+        return cursor.page(Key, rows)
 
 
 @router.delete("/{id}", status_code=204, responses=documented(NotFound))

@@ -1,3 +1,5 @@
+"""Listing, downloading, sharing and deleting models."""
+
 from typing import Annotated
 
 from fastapi import Depends
@@ -22,25 +24,26 @@ from hypnic.store.database.tables import ModelRow, UserRow
 
 router = keyed_router("models")
 
-MISSING = documented(NotFound, Conflict)
+NOT_AVAILABLE = documented(NotFound, Conflict)
 
 
 def _visible_model(id: str, caller: Caller, server: Server) -> ModelRow:
     with server.database.read() as session:
-        return aliases.model_of(session, caller.id, id)
+        return aliases.resolve_model(session, caller.id, id)
 
 
 VisibleModel = Annotated[ModelRow, Depends(_visible_model)]
 
 
 async def _loaded_model(id: str, caller: Caller, server: Server) -> Model:
-    return await server.models.load(await server.lookups.read(find_source, caller.id, id))
+    source = await server.lookups.get_fresh(find_source, caller.id, id)
+    return await server.models.load(source)
 
 
 LoadedModel = Annotated[Model, Depends(_loaded_model)]
 
 
-class Safetensors(StreamingResponse):
+class SafetensorsResponse(StreamingResponse):
     media_type = "application/octet-stream"
 
 
@@ -57,32 +60,33 @@ def list_shared_models(cursor: IdCursor, caller: Caller, server: Server) -> Page
         return _list(session, select(ModelRow).where(ModelRow.shared == true()), cursor, caller)
 
 
-@router.get("/{id}", responses=MISSING)
+@router.get("/{id}", responses=NOT_AVAILABLE)
 async def get_model(model: VisibleModel, caller: Caller) -> StoredModel:
     return _describe(model, caller)
 
 
-@router.get("/{id}/weights", response_class=Safetensors, responses=MISSING)
-def download_weights(model: VisibleModel, server: Server) -> Safetensors:
+@router.get("/{id}/weights", response_class=SafetensorsResponse, responses=NOT_AVAILABLE)
+def download_weights(model: VisibleModel, server: Server) -> SafetensorsResponse:
     """The whole model as a safetensors file."""
     blob = blobs.describe(server.database, model.blob_id)
     headers = {"Content-Length": str(blob.size), "Content-Disposition": f"attachment; filename={model.id}.safetensors"}
-    return Safetensors(blobs.chunks(server.database, blob), headers=headers)
+    return SafetensorsResponse(blobs.chunks(server.database, blob), headers=headers)
 
 
-@router.patch("/{id}", responses=MISSING)
+@router.patch("/{id}", responses=NOT_AVAILABLE)
 def share_model(id: str, request: Sharing, caller: Caller, server: Server) -> StoredModel:
     """Jobs that others have already submitted go on after a model is withdrawn."""
     with server.database.write() as session:
-        model = _to_change(session, caller.id, id)
+        model = _lock_own_model(session, caller.id, id)
         model.shared = request.shared
         return model.describe(caller.id)
 
 
-@router.delete("/{id}", status_code=204, responses=MISSING)
+@router.delete("/{id}", status_code=204, responses=NOT_AVAILABLE)
 def delete_model(id: str, caller: Caller, server: Server) -> None:
     with server.database.write() as session:
-        aliases.require_unnamed(session, model := _to_change(session, caller.id, id))
+        model = _lock_own_model(session, caller.id, id)
+        aliases.require_no_alias(session, model)
         deletion.delete_input(session, model)
 
 
@@ -98,7 +102,7 @@ def _list(session: Session, query: Select[ModelRow], cursor: IdCursor, caller: U
     return page
 
 
-def _to_change(session: Session, caller_id: str, id: str) -> ModelRow:
+def _lock_own_model(session: Session, caller_id: str, id: str) -> ModelRow:
     if is_alias(id):
         raise NotFound("To change or delete a model, give its id. An alias is not taken here.")
     model = find_model(session, caller_id, id, lock=True)

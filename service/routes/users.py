@@ -1,3 +1,5 @@
+"""Users: their limits, and what they have used."""
+
 from collections.abc import Sequence
 
 from sqlalchemy import select
@@ -15,7 +17,8 @@ from hypnic.store.catalog.access import newest_first
 from hypnic.store.database.tables import UserRow
 from hypnic.store.queue import shares
 
-router, admin_router = keyed_router("me", tag="users"), keyed_router("users", access="admin")
+router = keyed_router("me", tag="users")
+admin_router = keyed_router("users", access="admin")
 
 
 @router.get("")
@@ -28,13 +31,15 @@ def get_caller(caller: Caller, server: Server) -> User:
 @admin_router.post("", status_code=201, responses=documented(Conflict))
 def create_user(request: UserRequest, server: Server) -> User:
     with server.database.write() as session:
-        return _describe(session, [users.create(session, request)])[0]
+        user = users.create(session, request)
+        return _describe(session, [user])[0]
 
 
 @admin_router.get("")
 def list_users(cursor: IdCursor, server: Server) -> Page[User]:
     with server.database.read() as session:
-        return cursor.page(User, _describe(session, newest_first(session, select(UserRow), cursor.after, cursor.fetch)))
+        rows = newest_first(session, select(UserRow), cursor.after, cursor.fetch)
+        return cursor.page(User, _describe(session, rows))
 
 
 @admin_router.patch("/{name}", responses=documented(NotFound))
@@ -55,6 +60,7 @@ def revoke_user(name: UserName, server: Server) -> None:
 
 
 def _describe(session: Session, rows: Sequence[UserRow]) -> list[User]:
+    """Return each user with their usage."""
     described = []
     for share in shares.of(session, rows).values():
         fields = vars(share.user) | {"bytes": quotas.stored_bytes(session, share.user)}

@@ -1,12 +1,14 @@
-"""One call on a model, from its headers to the last byte of its reply."""
+"""The steps of one call on a model: `admit` it, `run` it, and `reply`."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, NamedTuple
+from typing import Any, Generic
 from urllib.parse import parse_qsl
 
+from fastapi import Request, Response
+from fastapi.responses import StreamingResponse
 from numpy.typing import NDArray
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
@@ -14,133 +16,163 @@ from starlette.types import Receive, Scope, Send
 from hypnic.data.columns.cells import Cells
 from hypnic.errors import InvalidRequest, NotFound, OverLimit
 from hypnic.model import Model, Order
-from hypnic.service.context import Context
-from hypnic.service.http import auth
-from hypnic.service.serving import forms
-from hypnic.service.serving.bodies import MAX_BYTES, Asked, Reading, check_count
-from hypnic.service.serving.budget import Claim
-from hypnic.service.serving.forms import Answer
-from hypnic.service.serving.intake import read_body
-from hypnic.service.serving.scheduler import LIGHT_WORK, work_of
+from hypnic.service.context import Context, get_context
+from hypnic.service.http.auth import authenticate
+from hypnic.service.http.bodies import read_body
+from hypnic.service.serving import formats
+from hypnic.service.serving.budget import Reservation
+from hypnic.service.serving.formats import Answer, Format
+from hypnic.service.serving.parsing import BodyParser, Options, check_row_count
+from hypnic.service.serving.scheduler import MAX_BATCH_WORK, estimate_work
+from hypnic.service.serving.shortcut import hold_until_sent
+from hypnic.service.serving.signature import Signature
 from hypnic.store.catalog.sources import Source, find_source
 
+MAX_ROWS_BODY_BYTES = 2**27
+MAX_OPTIONS_BODY_BYTES = 2**22  # with no rows but `clamp`
 MAX_ROW_STEPS = 2_000_000
-MAX_OPTIONS_BYTES = 2**22  # a body with no rows but `clamp`
 
-CALL_BYTES = 2**20  # the least that a call counts for, which also bounds how many there are
-STATE_BYTES = 16  # for each row and unit of the widest layer: the units, the result, and copies on the way
-SMALL_STATES = 2**19  # so many are checked and coded within a millisecond
-PIECE_BYTES = 2**22  # of a reply, written and then sent
-BUFFER_BYTES = 2**16  # what uvicorn holds for a slow reader without telling us to wait
-READS = 3  # a running job may replace its checkpoint during one
+# What a call counts for in the memory budget is the largest of three estimates.
+MIN_CALL_BYTES = 2**20  # which also bounds the number of calls
+BYTES_PER_BODY_BYTE = 8  # "0," becomes two float32s and a float64
+BYTES_PER_ACTIVATION = 16  # for each row and unit of the widest layer: the units, the result, and copies on the way
+
+INLINE_ACTIVATIONS = 2**19  # so many are checked and encoded within a millisecond
+REPLY_CHUNK_BYTES = 2**22
+SEND_BUFFER_BYTES = 2**16  # what uvicorn holds for a slow reader without making us wait
+LOAD_TRIES = 3  # a running job may replace its checkpoint during one
+
+
+class _ChunkedResponse(StreamingResponse):
+    """A stream with no task that watches for a disconnection. That costs a reply of 100 kB a tenth of its time."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self.stream_response(send)
 
 
 @dataclass
-class Call(Generic[Asked]):
+class Call(Generic[Options]):
+    """A call that has been admitted, with its model loaded and its body parsed."""
+
     model: Model
-    request: Asked
+    options: Options
     rows: Cells
-    records: bool  # whether they came keyed by name
-    _width: int  # of its widest layer
+    sent_records: bool  # whether the rows came keyed by column name
+
     _server: Context
-    _user: str
-    _memory: Claim
-    _receive: Receive
+    _request: Request
+    _user_id: str
+    _source: Source
+    _format: Format
+    _memory: Reservation
 
-    async def fill(self, count: int, place: Callable[[], Order]) -> NDArray[Any]:
-        """The result of the order for so many rows that `place` makes, when its turn has come."""
-        check_count(count, self._width)
-        server, states = self._server, count * self._width
-        self._memory.grow_to(STATE_BYTES * states)
-        order = await server.chores.run(place, small=states <= SMALL_STATES)
-        if (row_steps := order.count * order.steps) > MAX_ROW_STEPS:
+    async def run(self, row_count: int, prepare: Callable[[], Order]) -> NDArray[Any]:
+        """Queue the request that `prepare` makes, for so many rows, and return the model's result."""
+        server = self._server
+        width = self.model.parts.width
+        check_row_count(row_count, width)
+        activations = row_count * width
+        self._memory.grow_to(BYTES_PER_ACTIVATION * activations)
+
+        inference = await server.executor.run(prepare, inline=activations <= INLINE_ACTIVATIONS)
+        row_steps = inference.count * inference.steps
+        if row_steps > MAX_ROW_STEPS:
             raise OverLimit(f"The rows' count × steps is {row_steps:,}, and the limit is {MAX_ROW_STEPS:,}.")
-        with Claim(server.work, self._user) as claim:
-            claim.grow_to(work := work_of(order, self._width))
-            result = server.scheduler.fill(self._user, self.model, order, work)
-            return await (result if work <= LIGHT_WORK else self._unless_gone(result))
 
-    async def _unless_gone(self, result: asyncio.Future[NDArray[Any]]) -> NDArray[Any]:
-        gone: asyncio.Future[Any] = asyncio.ensure_future(self._receive())  # after the body, only a disconnection comes
-        try:
-            await asyncio.wait([gone, result], return_when=asyncio.FIRST_COMPLETED)
-            if not result.done():
-                raise ClientDisconnect
-            return result.result()
-        finally:
-            gone.cancel()
-            result.cancel()
+        work = estimate_work(inference, width)
+        with server.work_budget.reserve(self._user_id) as reservation:
+            reservation.grow_to(work)
+            result = server.scheduler.submit(self._user_id, self.model, inference, work)
+            if work <= MAX_BATCH_WORK:  # too brief to be worth a task that watches the connection
+                return await result
+            return await _cancel_on_disconnect(result, self._request)
 
+    async def reply(self, answer: Answer) -> Response:
+        """Return the answer in the format that the caller asked for. A long one is streamed."""
+        headers = {"Hypnic-Model": self._source.name}
+        if "seed" in answer.other_fields:
+            headers["Hypnic-Seed"] = str(answer.other_fields["seed"])
 
-class Endpoint(NamedTuple, Generic[Asked]):
-    answer: Callable[[Call[Asked]], Awaitable[Answer]]
-    schema: type[Asked]
-    forms: tuple[str, ...]
-
-    async def serve(self, server: Context, scope: Scope, receive: Receive, send: Send) -> None:
-        headers = {name: value.decode("latin-1") for name, value in scope["headers"]}
-        user = (await auth.recent_key(server, headers.get(b"authorization"))).owner_id
-        with Claim(server.memory, user) as memory:
-            memory.grow_to(CALL_BYTES)
-            source, model = await _load(server, user, scope["path_params"]["id"], memory)
-            transform, width = model.transform, model.parts.width
-            form = forms.choose(headers.get(b"accept", ""), forms.possible(self.forms, transform))
-            query = dict(parse_qsl(scope["query_string"].decode("latin-1"))) if scope["query_string"] else {}
-            reading = Reading(self.schema, query, _is_json(headers.get(b"content-type", "")), transform, width)
-
-            limit = MAX_BYTES if reading.takes_rows else MAX_OPTIONS_BYTES
-            body = await read_body(receive, int(headers.get(b"content-length", 0)), limit, memory)
-            request, cells, records = await server.parsers.parse(user, reading, body)
-            answer = await self.answer(
-                Call(model, request, Cells(cells), records, width, server, user, memory, receive)
-            )
-            del cells
-            await _reply(server, send, form, answer, source, model)
+        blocks = self._format.write(answer, self.model.transform)
+        inline = answer.values.size <= self._format.inline_cells
+        write_chunk = partial(self._server.executor.run, partial(_next_chunk, blocks), inline=inline)
+        first = await write_chunk()
+        if len(first) <= SEND_BUFFER_BYTES:
+            return Response(first, headers=headers, media_type=self._format.media_type)
+        if len(first) < REPLY_CHUNK_BYTES:
+            headers["Content-Length"] = str(len(first))
+        # Even one chunk is streamed: a stream ends only once it has drained, so a slow reader's bytes stay reserved.
+        return _ChunkedResponse(_stream(first, write_chunk), headers=headers, media_type=self._format.media_type)
 
 
-def _is_json(content_type: str) -> bool:
-    media_type = content_type.partition(";")[0].strip().lower()
+async def admit(request: Request, signature: Signature[Options]) -> Call[Options]:
+    """Check a call's key, load its model and parse its body. Memory is reserved for each before it is used."""
+    server = await get_context(request)
+    key = await authenticate(request, server.lookups.get)  # a key of any scope will do
+    user_id = key.owner_id
+    memory = hold_until_sent(request, server.memory_budget.reserve(user_id))
+    memory.grow_to(MIN_CALL_BYTES)
+
+    source, model = await _load_model(server, user_id, request.path_params["id"], memory)
+    format = formats.choose(request.headers.get("accept", ""), signature.formats, model.transform)
+
+    query = dict(parse_qsl(request.scope["query_string"].decode("latin-1")))  # unlike `query_params`, without blanks
+    parser = BodyParser(signature.request, query, _is_json(request), model.transform, model.parts.width)
+    limit = MAX_ROWS_BODY_BYTES if parser.takes_rows else MAX_OPTIONS_BODY_BYTES
+    chunks = await read_body(request, limit, admit=lambda size: memory.grow_to(BYTES_PER_BODY_BYTE * size))
+    options, cells, sent_records = await server.parsers.parse(user_id, parser, chunks)
+    return Call(model, options, Cells(cells), sent_records, server, request, user_id, source, format, memory)
+
+
+def _is_json(request: Request) -> bool:
+    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if media_type == "multipart/form-data":
         raise InvalidRequest("Send a file as the body itself, as `curl --data-binary @PATH` does, and not in a form.")
-    return media_type == forms.JSON or media_type.endswith("+json")
+    return media_type == formats.JSON.media_type or media_type.endswith("+json")
 
 
-async def _load(server: Context, user: str, name: str, memory: Claim, reads: int = READS) -> tuple[Source, Model]:
-    source = await server.lookups.get(find_source, user, name)
-    if not server.models.has(source):
-        memory.grow_to(source.size)  # the cache may drop it while this call still holds it
+async def _load_model(server: Context, user_id: str, name: str, memory: Reservation) -> tuple[Source, Model]:
+    tries_left = LOAD_TRIES
+    while True:
+        source = await server.lookups.get(find_source, user_id, name)
+        if not server.models.has(source):
+            memory.grow_to(source.size)  # the cache may drop the model while this call still holds it
+        try:
+            return source, await server.models.load(source)
+        except NotFound:
+            tries_left -= 1
+            if not tries_left:
+                raise
+        server.lookups.clear()
+
+
+async def _cancel_on_disconnect(result: asyncio.Future[NDArray[Any]], request: Request) -> NDArray[Any]:
+    """Wait for a result, but drop it if the caller leaves first."""
+    disconnect: asyncio.Future[Any] = asyncio.ensure_future(request.receive())  # nothing else comes after the body
     try:
-        return source, await server.models.load(source)
-    except NotFound:
-        if reads == 1:
-            raise
-    server.lookups.forget()
-    return await _load(server, user, name, memory, reads - 1)
+        await asyncio.wait([disconnect, result], return_when=asyncio.FIRST_COMPLETED)
+        if not result.done():
+            raise ClientDisconnect
+        return result.result()
+    finally:
+        disconnect.cancel()
+        result.cancel()
 
 
-async def _reply(server: Context, send: Send, form: str, answer: Answer, source: Source, model: Model) -> None:
-    blocks = forms.WRITERS[form](answer, model.transform)
-    write = partial(server.chores.run, partial(_gather, blocks), small=answer.values.size <= forms.SMALL_CELLS[form])
-    piece, more = await write()
-    media_type = f"{form}; charset=utf-8" if form.startswith("text/") else form
-    headers = [(b"content-type", media_type.encode()), (b"hypnic-model", source.name.encode())]
-    if "seed" in answer.more:
-        headers.append((b"hypnic-seed", b"%d" % answer.more["seed"]))
-    if not more:
-        headers.append((b"content-length", b"%d" % len(piece)))
-    await send({"type": "http.response.start", "status": 200, "headers": headers})
-    # A send first waits for the last to drain. So an empty one at the end keeps a slow reader's bytes in their budget.
-    while more or len(piece) > BUFFER_BYTES:
-        await send({"type": "http.response.body", "body": piece, "more_body": True})
-        piece, more = await write() if more else (b"", False)
-    await send({"type": "http.response.body", "body": piece})
-
-
-def _gather(blocks: Iterator[bytes]) -> tuple[bytes, bool]:
-    """The next piece of a reply, and whether there may be more."""
-    taken, size = [], 0
+def _next_chunk(blocks: Iterator[bytes]) -> bytes:
+    """Join the next blocks of a reply. Only the last chunk is shorter than `REPLY_CHUNK_BYTES`."""
+    taken = []
+    size = 0
     for block in blocks:
         taken.append(block)
-        if (size := size + len(block)) >= PIECE_BYTES:
+        size += len(block)
+        if size >= REPLY_CHUNK_BYTES:
             break
-    return b"".join(taken), size >= PIECE_BYTES
+    return b"".join(taken)
+
+
+async def _stream(chunk: bytes, write_chunk: Callable[[], Awaitable[bytes]]) -> AsyncIterator[bytes]:
+    yield chunk
+    while len(chunk) >= REPLY_CHUNK_BYTES:
+        chunk = await write_chunk()
+        yield chunk

@@ -1,4 +1,4 @@
-"""What the database said a moment ago, so that a run of calls on a model seldom reads it."""
+"""A short-lived cache of database lookups, so that a run of calls on a model seldom reads the database."""
 
 import asyncio
 from collections.abc import Callable, Hashable
@@ -11,38 +11,40 @@ from hypnic.store.database.connections import Database
 
 Found = TypeVar("Found")
 
-STALE_SECONDS = 2  # how long this server may miss what another has revoked, deleted, withdrawn or moved
+TTL_SECONDS = 2  # how long this server may miss what another has revoked, deleted, withdrawn or moved
+MAX_ENTRIES = 10_000
 
 
-class Lookups:
-    """Only the event loop may use it."""
+class LookupCache:
+    """Use it only from the event loop."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        # A read is kept from its start: so those who ask together share it, and `forget` drops one under way too.
-        self._reads: TTLCache[Hashable, asyncio.Task[Any]] = TTLCache(10_000, STALE_SECONDS)
+        # Tasks and not results: so concurrent callers share one read, and `clear` also drops a read under way.
+        self._tasks: TTLCache[Hashable, asyncio.Task[Any]] = TTLCache(MAX_ENTRIES, TTL_SECONDS)
 
-    async def get(self, find: Callable[..., Found], *names: str) -> Found:
-        """`find(session, *names)`. What it raises is not kept."""
-        key = (find, *names)
+    async def get(self, find: Callable[..., Found], *arguments: str) -> Found:
+        """Return a recent result of `find(session, *arguments)`. Errors are not cached."""
+        key = (find, *arguments)
         try:
-            read: asyncio.Task[Found] = self._reads[key]
+            task: asyncio.Task[Found] = self._tasks[key]
         except KeyError:
-            read = self._reads[key] = asyncio.create_task(self.read(find, *names))
+            task = asyncio.create_task(self.get_fresh(find, *arguments))
+            self._tasks[key] = task
         try:
-            return read.result() if read.done() else await asyncio.shield(read)
+            return task.result() if task.done() else await asyncio.shield(task)
         except Exception:
-            self._reads.pop(key, None)
+            self._tasks.pop(key, None)
             raise
 
-    async def read(self, find: Callable[..., Found], *names: str) -> Found:
-        """The same, as it is now."""
+    async def get_fresh(self, find: Callable[..., Found], *arguments: str) -> Found:
+        """Run `find(session, *arguments)` now, past the cache."""
 
-        def in_session() -> Found:
+        def find_in_session() -> Found:
             with self._database.read() as session:
-                return find(session, *names)
+                return find(session, *arguments)
 
-        return await run_in_threadpool(in_session)
+        return await run_in_threadpool(find_in_session)
 
-    def forget(self) -> None:
-        self._reads.clear()
+    def clear(self) -> None:
+        self._tasks.clear()

@@ -11,23 +11,40 @@ from PIL import Image
 from hypnic.schemas.models import image_shape
 from hypnic.spec.transform import Transform
 
-GAP = 128  # the grey of the lines between images
+LINE_GREY = 128  # of the lines between images
 
 
-def grid(rows: NDArray[Any], transform: Transform, across: int | None) -> bytes:
-    """In reading order, at one pixel a cell, with one between images. By default it is about square."""
+def png_grid(rows: NDArray[Any], transform: Transform, across: int | None) -> bytes:
+    """Return a PNG of the rows in reading order, with `across` images on a line. By default it is about square."""
+    sheet = _tile(_to_images(rows, transform), across or math.ceil(math.sqrt(len(rows))))
+    if sheet.shape[-1] == 1:
+        sheet = sheet[..., 0]
+    file = BytesIO()
+    Image.fromarray(sheet).save(file, "PNG", compress_level=1)
+    return file.getvalue()
+
+
+def _to_images(rows: NDArray[Any], transform: Transform) -> NDArray[np.uint8]:
+    """Return the rows as [images, height, width, channels], from 0 to 255."""
     shape = image_shape(transform)
     assert shape
     height, width, channels = shape
     low, high = transform.scale or (rows.min(), rows.max())
-    pixels = np.rint((rows - low) * (255 / ((high - low) or 1))).clip(0, 255).astype(np.uint8)
-    if channels > 1 and transform.row_shape[-1] != channels:
-        pixels = pixels.reshape(-1, channels, height, width).transpose(0, 2, 3, 1)
-    across = min(across or math.ceil(math.sqrt(len(rows))), len(rows))
-    down = math.ceil(len(rows) / across)
-    tiles = np.full((down * across, height + 1, width + 1, channels), GAP, np.uint8)
-    tiles[: len(rows), :height, :width] = pixels.reshape(-1, *shape)
-    sheet = tiles.reshape(down, across, height + 1, -1).swapaxes(1, 2).reshape(down * (height + 1), -1, channels)
-    sheet = sheet[:-1, :-1]
-    Image.fromarray(sheet[..., 0] if channels == 1 else sheet).save(file := BytesIO(), "PNG", compress_level=1)
-    return file.getvalue()
+    span = (high - low) or 1
+    pixels: NDArray[np.uint8] = np.rint((rows - low) * (255 / span)).clip(0, 255).astype(np.uint8)
+    channels_first = channels > 1 and transform.row_shape[-1] != channels
+    if channels_first:
+        return pixels.reshape(-1, channels, height, width).transpose(0, 2, 3, 1)
+    return pixels.reshape(-1, height, width, channels)
+
+
+def _tile(images: NDArray[np.uint8], across: int) -> NDArray[np.uint8]:
+    """Lay images out on one sheet, with a line of one pixel between them."""
+    count, height, width, channels = images.shape
+    across = min(across, count)
+    down = math.ceil(count / across)
+    tiles = np.full((down * across, height + 1, width + 1, channels), LINE_GREY, np.uint8)
+    tiles[:count, :height, :width] = images
+    grid = tiles.reshape(down, across, height + 1, width + 1, channels).swapaxes(1, 2)
+    sheet = grid.reshape(down * (height + 1), across * (width + 1), channels)
+    return sheet[:-1, :-1]  # no line after the last row and column

@@ -1,55 +1,70 @@
-"""Taking turns at the device.
+"""Batching calls, and sharing the device between users.
 
-Light orders of one kind that wait together are filled in one pass. Each user has a lane for each size of pass, and the
-lanes take turns of a few milliseconds. So a pass holds up only its owner's others of about its own size.
+Small requests of one kind that wait together run as one batch. Each user has a queue for each size class of batch, and
+the queues take turns of a few milliseconds. So a batch delays only its own user's batches of about the same size.
 """
 
 import asyncio
+import contextvars
 import time
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Generator, Hashable
-from contextvars import Context
-from typing import Any
+from typing import Any, NamedTuple
 
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from hypnic.model import Model, Order
-from hypnic.service.serving.chores import Chores
+from hypnic.service.serving.executor import Executor
 from hypnic.service.serving.threads import device_thread
 
 # Work is counted in multiplications, of which a core does some 100 million a millisecond.
-LOOP_WORK, LOOP_SECONDS = 10**8, 0.004  # a pass of less runs on the event loop
-LIGHT_WORK = 4 * 10**9  # the most in a shared pass
-SIZES = (LIGHT_WORK, 16 * LIGHT_WORK, 256 * LIGHT_WORK)
-WAITING_WORK = 4 * 10**12  # the most that is accepted and not yet done
-STEP_WORK, UNIT_WORK = 10**5, 500  # what a row's step, and a unit of its widest layer, cost even in a tiny model
+MAX_BATCH_WORK = 4 * 10**9  # a request of more runs alone
+MAX_QUEUED_WORK = 4 * 10**12  # accepted and not yet done
+SIZE_CLASSES = (MAX_BATCH_WORK, 16 * MAX_BATCH_WORK, 256 * MAX_BATCH_WORK)  # their upper bounds
+STEP_OVERHEAD = 10**5  # of one step of one row, even in a tiny model
+UNIT_OVERHEAD = 500  # of one unit of the widest layer, in one row
+
 TURN_SECONDS = 0.01
+# A batch runs on the event loop if it is this small, and the last of its kind was this quick.
+INLINE_WORK = 10**8
+INLINE_SECONDS = 0.004
 
 Result = NDArray[Any]
-Lane = tuple[str, int]  # the user, and the size of its passes
 
 
-def work_of(order: Order, width: int) -> int:
-    return order.work + order.count * (order.steps * STEP_WORK + width * UNIT_WORK)
+def estimate_work(request: Order, width: int) -> int:
+    """Return a request's cost in multiplications, on a model whose widest layer has `width` units."""
+    return request.work + request.count * (request.steps * STEP_OVERHEAD + width * UNIT_OVERHEAD)
 
 
-class _Pass:
-    def __init__(self, model: Model, kind: Hashable, lane: Lane) -> None:
-        self.model, self.kind, self.lane = model, kind, lane
-        self.work, self.seconds = 0, 0.0
-        self.orders: list[Order] = []
-        self.waiters: list[asyncio.Future[Result]] = []
-        self._filling: Generator[None, None, list[Result]] | None = None
+class _QueueKey(NamedTuple):
+    user_id: str
+    size_class: int
 
-    def advance(self) -> list[Result] | None:
-        """One turn. Gives the results, if it was the last."""
-        self._filling = self._filling or self.model.filling(self.orders)
+
+class _Batch:
+    """Requests of one kind, which go through the model together."""
+
+    def __init__(self, model: Model, kind: Hashable, queue: _QueueKey) -> None:
+        self.model = model
+        self.kind = kind
+        self.queue = queue
+        self.work = 0
+        self.seconds = 0.0  # that it has run for
+        self.requests: list[Order] = []
+        self.futures: list[asyncio.Future[Result]] = []  # one for each request
+        self._steps: Generator[None, None, list[Result]] | None = None
+
+    def run_turn(self) -> list[Result] | None:
+        """Run for one turn. Return the results if that finished the batch."""
+        if self._steps is None:
+            self._steps = self.model.filling(self.requests)
         started = time.perf_counter()
         try:
             while time.perf_counter() < started + TURN_SECONDS:
-                next(self._filling)
+                next(self._steps)
         except StopIteration as stop:
             results: list[Result] = stop.value
             return results
@@ -59,65 +74,79 @@ class _Pass:
 
 
 class Scheduler:
-    """Its state belongs to the event loop."""
+    """Use it only from the event loop."""
 
-    def __init__(self, chores: Chores) -> None:
-        self._chores, self._thread = chores, device_thread()
-        self._lanes: dict[Lane, deque[_Pass]] = {}  # in the order of their next turns
-        self._open: dict[Hashable, _Pass] = {}  # of each kind, the latest light pass, until it begins
-        self._quick: LRUCache[Hashable, bool] = LRUCache(1024)  # whether a kind's last pass was: a first one is not
+    def __init__(self, executor: Executor) -> None:
+        self._executor = executor
+        self._device_thread = device_thread()
+        self._queues: dict[_QueueKey, deque[_Batch]] = {}  # in the order of their next turns
+        self._open_batches: dict[Hashable, _Batch] = {}  # for each kind, the latest small batch, until it starts
+        self._was_quick: LRUCache[Hashable, bool] = LRUCache(1024)  # for each kind, of its last batch
         self._runner: asyncio.Task[None] | None = None
 
-    def fill(self, user: str, model: Model, order: Order, work: int) -> asyncio.Future[Result]:
-        """Cancel the future to drop the order."""
-        loop, kind, size = asyncio.get_running_loop(), order.kind, bisect_left(SIZES, work)
-        shared = self._open.get(kind)
-        if not (shared and shared.work + work <= LIGHT_WORK and self._is_near(shared, user)):
-            shared = _Pass(model, kind, (user, size))
-            self._lanes.setdefault(shared.lane, deque()).append(shared)
-            if not size:
-                self._open[kind] = shared
-        shared.work += work
-        shared.orders.append(order)
-        shared.waiters.append(waiter := loop.create_future())
-        self._runner = self._runner or loop.create_task(self._run(), context=Context())
-        return waiter
+    def submit(self, user_id: str, model: Model, request: Order, work: int) -> asyncio.Future[Result]:
+        """Queue a request, and return the future of its result. Cancel the future to drop the request."""
+        batch = self._open_batches.get(request.kind)
+        if batch is None or not self._can_join(batch, user_id, work):
+            batch = self._add_batch(user_id, model, request.kind, work)
+        loop = asyncio.get_running_loop()
+        future = loop.create_future()
+        batch.work += work
+        batch.requests.append(request)
+        batch.futures.append(future)
+        if self._runner is None:
+            # In an empty context, or it would carry this caller's log fields while it served others.
+            self._runner = loop.create_task(self._run_queues(), context=contextvars.Context())
+        return future
 
-    def _is_near(self, waiting: _Pass, user: str) -> bool:
-        """Joining a pass at the back of another's lane would make this user wait for all of theirs."""
-        return waiting.lane[0] == user or self._lanes[waiting.lane][0] is waiting
+    def _can_join(self, batch: _Batch, user_id: str, work: int) -> bool:
+        if batch.work + work > MAX_BATCH_WORK:
+            return False
+        # Joining a batch at the back of another user's queue would mean waiting for all of theirs.
+        return batch.queue.user_id == user_id or self._queues[batch.queue][0] is batch
 
-    async def _run(self) -> None:
-        while self._lanes:
-            # Behind the calls that are still being read, so that they can join the pass.
-            lane, passes = await self._chores.run(lambda: next(iter(self._lanes.items())), small=True)
-            if await self._take_turn(passes[0]):
-                passes.popleft()
-            del self._lanes[lane]
-            if passes:
-                self._lanes[lane] = passes
+    def _add_batch(self, user_id: str, model: Model, kind: Hashable, work: int) -> _Batch:
+        queue = _QueueKey(user_id, bisect_left(SIZE_CLASSES, work))
+        batch = _Batch(model, kind, queue)
+        self._queues.setdefault(queue, deque()).append(batch)
+        if work <= MAX_BATCH_WORK:
+            self._open_batches[kind] = batch
+        return batch
+
+    async def _run_queues(self) -> None:
+        """Give each queue a turn, round robin, until all are empty."""
+        while self._queues:
+            # Wait behind the calls that are still being parsed, so that they can join the batch.
+            key = await self._executor.run(lambda: next(iter(self._queues)), inline=True)
+            queue = self._queues[key]
+            finished = await self._give_turn(queue[0])
+            if finished:
+                queue.popleft()
+            del self._queues[key]
+            if queue:
+                self._queues[key] = queue  # now the last
         self._runner = None
 
-    async def _take_turn(self, current: _Pass) -> bool:
-        """Whether the pass is over."""
-        if self._open.get(current.kind) is current:
-            del self._open[current.kind]
-        if all(waiter.done() for waiter in current.waiters):
+    async def _give_turn(self, batch: _Batch) -> bool:
+        """Run a batch for one turn, and return whether it is over."""
+        if self._open_batches.get(batch.kind) is batch:
+            del self._open_batches[batch.kind]
+        if all(future.cancelled() for future in batch.futures):
             return True
         try:
-            if current.work <= LOOP_WORK and self._quick.get(current.kind):
-                results = await self._chores.run(current.advance, small=True)
+            if batch.work <= INLINE_WORK and self._was_quick.get(batch.kind):
+                results = await self._executor.run(batch.run_turn, inline=True)
             else:
-                results = await asyncio.get_running_loop().run_in_executor(self._thread, current.advance)
+                results = await asyncio.get_running_loop().run_in_executor(self._device_thread, batch.run_turn)
         except Exception as error:
-            for waiter in current.waiters:
-                if not waiter.done():
-                    waiter.set_exception(error)
+            for future in batch.futures:
+                if not future.cancelled():
+                    future.set_exception(error)
             return True
         if results is None:
             return False
-        self._quick[current.kind] = current.seconds < LOOP_SECONDS
-        for waiter, result in zip(current.waiters, results, strict=True):
-            if not waiter.done():
-                waiter.set_result(result)
+        self._was_quick[batch.kind] = batch.seconds < INLINE_SECONDS
+        for future, result in zip(batch.futures, results, strict=True):
+            if not future.cancelled():
+                future.set_result(result)
         return True

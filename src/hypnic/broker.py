@@ -14,21 +14,24 @@ from hypnic.settings import Settings
 QUEUE = "hypnic"
 TASK = "hypnic.work"
 
-# Its default is a second, and it hands transport options to SQLAlchemy, which rejects this one.
+# The default is a second. It cannot be a transport option: kombu passes those to SQLAlchemy, which rejects it.
 SqlTransport.polling_interval = 0.1
 
 log = structlog.get_logger()
 
 
 class Broker:
+    """Redis if the settings name one, and otherwise an embedded broker in an SQLite file."""
+
     def __init__(self, settings: Settings) -> None:
         self._file = None if settings.broker_url else settings.home / "broker.db"
         self._sending = threading.Lock()
+        url = settings.broker_url or f"sqla+sqlite:///{self._file}"
         timeouts = {"socket_timeout": 2, "socket_connect_timeout": 2} if settings.broker_url else {}
         self.celery = Celery("hypnic", set_as_current=False)
         self.celery.conf.update(
-            # Unlike broker_url, these two do not give way to a CELERY_BROKER_URL meant for another program.
-            broker_read_url=(url := settings.broker_url or f"sqla+sqlite:///{self._file}"),
+            # Unlike broker_url, these two are not overridden by a CELERY_BROKER_URL meant for another program.
+            broker_read_url=url,
             broker_write_url=url,
             broker_transport_options=timeouts | {"max_retries": 0},
             broker_connection_max_retries=None,
@@ -42,7 +45,7 @@ class Broker:
         )
 
     def wake_a_worker(self) -> None:
-        """Never fails: idle workers also look for waiting jobs by themselves, a little later."""
+        """Tell a worker that there is work. This never raises, since idle workers also look for jobs by themselves."""
         if not self._sending.acquire(blocking=False):  # or a frozen broker would soon hold all of an API's threads
             return
         try:
@@ -52,7 +55,7 @@ class Broker:
         finally:
             self._sending.release()
 
-    def answers(self) -> bool:
+    def is_reachable(self) -> bool:
         try:
             with self.celery.connection_for_write() as connection:
                 connection.ensure_connection(max_retries=0).default_channel  # noqa: B018
@@ -67,7 +70,7 @@ class Broker:
                 Queue(QUEUE)(connection.default_channel).declare()
 
     def prune(self) -> None:
-        """The embedded broker only hides the messages that it has delivered."""
+        """Delete the embedded broker's delivered messages, which it only hides."""
         if self._file:
             with closing(sqlite3.connect(self._file)) as connection, connection:
                 connection.execute("DELETE FROM kombu_message WHERE NOT visible")

@@ -5,31 +5,36 @@ import re
 import sys
 
 import structlog
+from structlog.stdlib import ProcessorFormatter
 from structlog.typing import Processor
 
-KEY = re.compile(r"hypnic_[\w-]{43}")
+API_KEY = re.compile(r"hypnic_[\w-]{43}")
 
 
 def start(level: str) -> None:
-    steps: list[Processor] = [
+    """Configure logging for this process: Hypnic's own from `level` up, and libraries' warnings and errors."""
+    processors: list[Processor] = [
         structlog.contextvars.merge_contextvars,
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper("iso"),
         structlog.processors.format_exc_info,  # structlog's own tracebacks print local variables, and so users' data
         structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer(),
-        lambda _, __, line: KEY.sub("hypnic_[hidden]", str(line)),  # in case one was pasted into a URL or a field
+        _hide_keys,
     ]
     structlog.configure(
-        processors=steps,
+        processors=processors,
         wrapper_class=structlog.make_filtering_bound_logger(level),
         cache_logger_on_first_use=True,
         logger_factory=structlog.WriteLoggerFactory(sys.stderr),  # one write a line: several processes share the stream
     )
-    libraries = logging.StreamHandler()
-    libraries.setFormatter(
-        structlog.stdlib.ProcessorFormatter(
-            processors=[structlog.stdlib.ProcessorFormatter.remove_processors_meta, *steps]
-        )
+    library_handler = logging.StreamHandler()
+    library_handler.setFormatter(
+        ProcessorFormatter(processors=[ProcessorFormatter.remove_processors_meta, *processors])
     )
-    logging.basicConfig(handlers=[libraries], level=logging.WARNING, force=True)
+    logging.basicConfig(handlers=[library_handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
+
+
+def _hide_keys(_logger: object, _method: str, line: object) -> str:
+    """Mask API keys in a rendered line, in case one was pasted into a URL or a field."""
+    return API_KEY.sub("hypnic_[hidden]", str(line))

@@ -8,7 +8,7 @@ import safetensors.numpy
 from hypnic.errors import NotFound, Unavailable
 from hypnic.model import Model
 from hypnic.schemas.users import UserRequest
-from hypnic.service.serving.lookup_cache import Lookups
+from hypnic.service.serving.lookup_cache import LookupCache
 from hypnic.service.serving.model_cache import ModelCache
 from hypnic.store import blobs
 from hypnic.store.catalog import users
@@ -20,7 +20,7 @@ FILE = safetensors.numpy.save({f"layers.0.{name}": tensor for name, tensor in TE
 pytestmark = pytest.mark.parametrize("settings", ["sqlite"], indirect=True)
 
 
-def test_a_lookup_is_read_once_unless_it_fails_or_is_forgotten_even_while_under_way(database):
+def test_a_lookup_is_read_once_unless_it_fails_or_is_cleared_even_while_under_way(database):
     reads, may_end = [], threading.Event()
 
     def find(_, name):
@@ -31,10 +31,10 @@ def test_a_lookup_is_read_once_unless_it_fails_or_is_forgotten_even_while_under_
         return name
 
     async def run():
-        lookups = Lookups(database)
+        lookups = LookupCache(database)
         overtaken = asyncio.create_task(lookups.get(find, "a"))
         await asyncio.sleep(0)
-        lookups.forget()
+        lookups.clear()
         may_end.set()
         await overtaken
         assert await asyncio.gather(*(lookups.get(find, "a") for _ in range(50))) == ["a"] * 50

@@ -10,7 +10,7 @@ from hypnic.data.columns.transform import bare
 from hypnic.errors import OverLimit
 from hypnic.model import Model
 from hypnic.schemas.calls import RowsRequest
-from hypnic.service.serving.bodies import MAX_STATES, Reading
+from hypnic.service.serving.parsing import MAX_ACTIVATIONS, BodyParser
 from tests.deployments import bars, npy
 from tests.servers import wait_for
 from tests.service.problems import refusal
@@ -139,12 +139,12 @@ def test_too_many_rows_are_refused(api, model):
 
 def test_a_long_json_body_is_counted_before_it_is_parsed_and_its_text_is_not():
     transform = bare(2, 0).model_copy(update={"column_names": ["a", "b"], "other_columns": ["note"]})
-    reading = Reading(RowsRequest, {}, True, transform, MAX_STATES // 1000)
+    parser = BodyParser(RowsRequest, {}, True, transform, MAX_ACTIVATIONS // 1000)
     record = {"a": 0, "b": 1, "note": '\\"[{,\\' * 1000}
-    assert len(reading.parse(json.dumps({"rows": [record] * 1000}).encode()).cells) == 1000
+    assert len(parser.parse(json.dumps({"rows": [record] * 1000}).encode()).cells) == 1000
     for unfinished in b"{} ," * 2**21, b"0.5," * 2**21, b"[" * 2**23:
         with pytest.raises(OverLimit, match="1,000 rows"):
-            reading.parse(b'{"rows": [' + unfinished)
+            parser.parse(b'{"rows": [' + unfinished)
 
 
 ANY_TEXT = st.text(st.characters(), max_size=5)  # with NUL and half surrogate pairs

@@ -1,4 +1,4 @@
-"""The budget and the scheduler, with a stand-in for the model that records its passes."""
+"""The budget and the scheduler, with a stand-in for the model that records its batches."""
 
 import asyncio
 import time
@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hypnic.errors import Overloaded, TooManyRequests
-from hypnic.service.serving import chores, scheduler
-from hypnic.service.serving.budget import Budget, Claim
+from hypnic.service.serving import executor, scheduler
+from hypnic.service.serving.budget import Budget
 
 
 @settings(derandomize=True, deadline=None)
@@ -22,10 +22,10 @@ def test_a_budget_is_never_used_up_and_all_of_it_comes_back(calls):
     budget = Budget(1000, "memory")
     with ExitStack() as stack:
         for user, sizes in calls:
-            claim = stack.enter_context(Claim(budget, user))
+            reservation = stack.enter_context(budget.reserve(user))
             with suppress(TooManyRequests, Overloaded):
                 for size in sizes:
-                    claim.grow_to(size)
+                    reservation.grow_to(size)
             assert budget.users[user].size <= 500
             assert 0 < budget.free == 1000 - sum(held.size for held in budget.users.values())
     assert (budget.free, budget.users) == (1000, {})
@@ -34,25 +34,25 @@ def test_a_budget_is_never_used_up_and_all_of_it_comes_back(calls):
 def test_the_oldest_call_of_a_flood_can_still_grow():
     budget = Budget(1000, "memory")
     with ExitStack() as stack:
-        claims = [stack.enter_context(Claim(budget, "ada")) for _ in range(50)]
-        for claim in claims:
-            claim.grow_to(10)
+        reservations = [stack.enter_context(budget.reserve("ada")) for _ in range(50)]
+        for reservation in reservations:
+            reservation.grow_to(10)
         with pytest.raises(TooManyRequests):
-            claims[1].grow_to(11)
-        claims[0].grow_to(10**9)
+            reservations[1].grow_to(11)
+        reservations[0].grow_to(10**9)
         assert budget.free == 110
 
 
-def test_chores_give_way_to_a_late_call_and_go_on():
+def test_the_executor_pauses_for_a_late_request_and_goes_on():
     async def run():
-        shared = chores.Chores()
-        with shared.giving_way():
-            times = [await shared.run(time.perf_counter, small=True)]
-            while times[-1] < times[0] + 2 * chores.LATE_SECONDS[1]:
-                times.append(await shared.run(time.perf_counter, small=True))
+        shared = executor.Executor()
+        with shared.priority():
+            times = [await shared.run(time.perf_counter, inline=True)]
+            while times[-1] < times[0] + 2 * executor.LATE_UNTIL_SECONDS:
+                times.append(await shared.run(time.perf_counter, inline=True))
         return max(later - earlier for earlier, later in pairwise(times))
 
-    assert asyncio.run(run()) > chores.PAUSE_SECONDS / 2
+    assert asyncio.run(run()) > executor.PAUSE_SECONDS / 2
 
 
 @pytest.fixture(autouse=True)
@@ -65,11 +65,11 @@ def _threads_as_they_were():
 
 class Recorder:
     def __init__(self):
-        self.turns, self.scheduler = [], scheduler.Scheduler(chores.Chores())
+        self.turns, self.scheduler = [], scheduler.Scheduler(executor.Executor())
 
-    def place(self, user, name, kind="sample", work=1, turns=1):
+    def submit(self, user, name, kind="sample", work=1, turns=1):
         order = SimpleNamespace(name=name, kind=kind, turns=turns)
-        return self.scheduler.fill(user, self, order, work)
+        return self.scheduler.submit(user, self, order, work)
 
     def filling(self, orders):
         if orders[0].kind == "broken":
@@ -82,12 +82,12 @@ class Recorder:
         return [order.name for order in orders]
 
 
-def test_orders_of_one_kind_share_a_pass_and_a_fault_stays_in_its_own():
+def test_requests_of_one_kind_share_a_batch_and_a_fault_stays_in_its_own():
     async def run():
         model = Recorder()
-        broken = model.place("bob", "x", "broken")
-        placed = [model.place("ada", "a"), model.place("ada", "b", "encode"), model.place("cy", "c")]
-        assert await asyncio.gather(*placed) == ["a", "b", "c"]
+        broken = model.submit("bob", "x", "broken")
+        futures = [model.submit("ada", "a"), model.submit("ada", "b", "encode"), model.submit("cy", "c")]
+        assert await asyncio.gather(*futures) == ["a", "b", "c"]
         assert model.turns == ["ac", "b"]
         with pytest.raises(ArithmeticError):
             await broken
@@ -95,15 +95,15 @@ def test_orders_of_one_kind_share_a_pass_and_a_fault_stays_in_its_own():
     asyncio.run(run())
 
 
-def test_a_newcomer_waits_one_turn_of_each_lane_and_a_cancelled_order_stops():
+def test_a_newcomer_waits_one_turn_of_each_queue_and_a_cancelled_request_stops():
     async def run():
         model = Recorder()
-        long = model.place("ada", "L", work=10**12, turns=1000)
-        backlog = [model.place("ada", name, work=scheduler.LIGHT_WORK * 2 // 3) for name in "abc"]
-        await model.place("bob", "n")
+        long = model.submit("ada", "L", work=10**12, turns=1000)
+        backlog = [model.submit("ada", name, work=scheduler.MAX_BATCH_WORK * 2 // 3) for name in "abc"]
+        await model.submit("bob", "n")
         long.cancel()
         await asyncio.gather(*backlog)
-        await model.place("ada", "M", work=10**12)
+        await model.submit("ada", "M", work=10**12)
         assert model.turns[:3] == ["L", "a", "n"]
         assert model.turns.count("L") <= 2
 

@@ -1,4 +1,4 @@
-"""The calls that a model answers."""
+"""The requests and replies of calls on a model."""
 
 from typing import Annotated, Literal
 
@@ -20,7 +20,7 @@ class RowsRequest(Request):
     """In the training data's units: lists in its column order, records keyed by name, or sequences. Null is missing."""
 
 
-class Shaped(Request):
+class RowsReplyOptions(Request):
     """The options of a call that answers with rows."""
 
     records: StrictBool | None = None
@@ -29,11 +29,11 @@ class Shaped(Request):
     """The images on each line of a PNG. By default the grid is about square."""
 
 
-class ReconstructRequest(Shaped, RowsRequest):
+class ReconstructRequest(RowsReplyOptions, RowsRequest):
     pass
 
 
-class ImputeRequest(Shaped, RowsRequest):
+class ImputeRequest(RowsReplyOptions, RowsRequest):
     model_config = example(rows=[[0, 1, None, 0]])
 
     steps: Steps | None = None
@@ -41,7 +41,7 @@ class ImputeRequest(Shaped, RowsRequest):
     seed: Seed | None = None
 
 
-class SampleRequest(Shaped):
+class SampleRequest(RowsReplyOptions):
     model_config = example(count=4)
 
     count: Annotated[StrictInt, Field(ge=1, le=10_000)]

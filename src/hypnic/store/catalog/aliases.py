@@ -14,12 +14,12 @@ MAX_ALIASES = 10_000
 
 
 def resolve(session: Session, user_id: str, name: str) -> str:
-    """The id of the model that an alias names. An id comes back as it is."""
+    """Return the id of the model that an alias names. An id is returned as it is."""
     return named(session, user_id, name).model if is_alias(name) else name
 
 
-def model_of(session: Session, user_id: str, name: str, *, lock: bool = False) -> ModelRow:
-    """By its id or an alias."""
+def resolve_model(session: Session, user_id: str, name: str, *, lock: bool = False) -> ModelRow:
+    """Return the model with this id or alias."""
     if name.startswith("job_"):
         raise NotFound("This takes a model's id or an alias. A job's `model` is the id of the model that it makes.")
     id = resolve(session, user_id, name)
@@ -32,9 +32,10 @@ def model_of(session: Session, user_id: str, name: str, *, lock: bool = False) -
 
 
 def named(session: Session, user_id: str, name: str) -> AliasRow:
-    if is_alias(name) and (alias := _look_up(session, user_id, name)):
-        return alias
-    raise NotFound(f"You have no alias {name!r:.150}. A model's id starts with model_.")
+    alias = _look_up(session, user_id, name) if is_alias(name) else None
+    if alias is None:
+        raise NotFound(f"You have no alias {name!r:.150}. A model's id starts with model_.")
+    return alias
 
 
 def point(session: Session, user_id: str, name: str, request: AliasRequest) -> AliasRow:
@@ -42,16 +43,20 @@ def point(session: Session, user_id: str, name: str, request: AliasRequest) -> A
     if not is_alias(name):
         raise InvalidRequest(RULE)
     users.lock(session, user_id)
-    model = model_of(session, user_id, request.model, lock=True)
+    model = resolve_model(session, user_id, request.model, lock=True)
     alias = _look_up(session, user_id, name)
-    if request.expected not in (None, alias and alias.model):
-        raise Conflict(f"The alias names {alias.model if alias else 'no model'}, not the one expected.")
+    current = alias.model if alias else None
+    if request.expected is not None and request.expected != current:
+        raise Conflict(f"The alias names {current or 'no model'}, not the one expected.")
     now = clock.now(session)
     if alias is None:
-        if session.scalars(select(func.count()).where(AliasRow.owner_id == user_id)).one() >= MAX_ALIASES:
+        count = session.scalars(select(func.count()).where(AliasRow.owner_id == user_id)).one()
+        if count >= MAX_ALIASES:
             raise OverQuota(f"You have {MAX_ALIASES:,} aliases, which is the limit.")
-        session.add(alias := AliasRow(id=new_id("alias"), owner_id=user_id, name=name, created_at=now))
-    alias.model, alias.moved_at = model.id, now
+        alias = AliasRow(id=new_id("alias"), owner_id=user_id, name=name, created_at=now)
+        session.add(alias)
+    alias.model = model.id
+    alias.moved_at = now
     return alias
 
 
@@ -60,9 +65,13 @@ def remove(session: Session, user_id: str, name: str) -> None:
     session.delete(named(session, user_id, name))
 
 
-def require_unnamed(session: Session, model: ModelRow) -> None:
-    """By its owner. Other users' aliases go with the model. The caller holds its lock."""
-    if alias := session.scalar(owned(AliasRow, model.owner_id).filter_by(model=model.id).limit(1)):
+def require_no_alias(session: Session, model: ModelRow) -> None:
+    """Raise `Conflict` if the model's owner has an alias for it. The caller holds the model's lock.
+
+    Other users' aliases do not count: they are deleted with the model.
+    """
+    alias = session.scalar(owned(AliasRow, model.owner_id).filter_by(model=model.id).limit(1))
+    if alias:
         raise Conflict(f"Your alias {alias.name} names this model. Move it or delete it first.")
 
 

@@ -16,14 +16,14 @@ from hypnic.store.database.tables import KeyRow, UserRow, new_id
 
 
 def issue(session: Session, request: KeyRequest) -> NewKey:
+    """Make a key, and its user if they are new. The reply is the only place where the key itself appears."""
     try:
         owner = users.create(session, UserRequest(name=request.user))
     except Conflict:
         owner = users.named(session, request.user)
     key = f"hypnic_{secrets.token_urlsafe(32)}"
-    session.add(
-        row := KeyRow(id=new_id("key"), owner=owner, digest=_digest(key), scope=request.scope, label=request.label)
-    )
+    row = KeyRow(id=new_id("key"), owner=owner, digest=_digest(key), scope=request.scope, label=request.label)
+    session.add(row)
     session.flush()
     return NewKey(**dict(Key.model_validate(row)), key=key)
 
@@ -33,11 +33,14 @@ def look_up(session: Session, key: str) -> KeyRow | None:
 
 
 def visible_to(user: UserRow) -> Select[KeyRow]:
+    """Return a query for the user's own keys, or for the admin everyone's."""
     return select(KeyRow).where(true() if user.is_admin else KeyRow.owner_id == user.id)
 
 
 def revoke(session: Session, user: UserRow, id: str) -> None:
-    if not (id.isidentifier() and (key := session.scalar(visible_to(user).where(KeyRow.id == id)))):
+    # Other text is no id, and PostgreSQL would refuse some of it.
+    key = session.scalar(visible_to(user).where(KeyRow.id == id)) if id.isidentifier() else None
+    if key is None:
         raise NotFound(f"You have no key with the id {id!r:.100}.")
     session.execute(delete(KeyRow).where(KeyRow.id == key.id))
 
@@ -47,12 +50,13 @@ def revoke_all(session: Session, owner: UserRow) -> None:
 
 
 def ensure_admin_key(database: Database, settings: Settings) -> None:
-    """Leave a working admin key in the home folder."""
+    """Write a new admin key to the home folder, unless the one there works."""
     path = settings.admin_key_file
     path.touch(0o600)
     with database.write() as session:
         if look_up(session, path.read_text().strip()) is None:
-            path.write_text(issue(session, KeyRequest(user=users.ADMIN, label=path.name)).key + "\n")
+            issued = issue(session, KeyRequest(user=users.ADMIN, label=path.name))
+            path.write_text(issued.key + "\n")
 
 
 def _digest(key: str) -> str:

@@ -6,14 +6,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from hypnic.errors import NotAcceptable
-from hypnic.service.serving import forms
+from hypnic.service.http.negotiation import acceptable
+from hypnic.service.serving.formats import ROW_FORMATS
 from tests.deployments import bars, npy
 from tests.service.problems import refusal
 
 IMAGES, LABELS = bars(50, seed=9)
 ROWS = IMAGES.reshape(-1, 16)
-JSON, NPY, CSV, PNG, FASTA = forms.OF_ROWS
+MEDIA_TYPES = tuple(format.media_type for format in ROW_FORMATS)
+JSON, NPY, CSV, PNG, FASTA = MEDIA_TYPES
 
 
 def ask(api, model, call, accept=JSON, **request):
@@ -54,9 +55,8 @@ def pets(api):
     ],
 )
 def test_the_form_is_the_one_that_accept_prefers(accept, form):
-    assert forms.choose(accept, forms.OF_ROWS) == form
-    with pytest.raises(NotAcceptable):
-        forms.choose("text/html, image/png;q=0", forms.OF_ROWS)
+    assert acceptable(accept, MEDIA_TYPES)[0] == form
+    assert acceptable("text/html, image/png;q=0", MEDIA_TYPES) == ()
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_the_form_is_the_one_that_accept_prefers(accept, form):
 def test_json_npy_and_csv_hold_the_same_numbers(api, model, call, field):
     body = {"count": 50} if call == "sample" else {"rows": ROWS.tolist()}
     body |= {"seed": 7} if call in ("sample", "impute") else {}
-    as_json, as_npy, as_csv = (ask(api, model, call, form, json=body) for form in forms.OF_NUMBERS)
+    as_json, as_npy, as_csv = (ask(api, model, call, form, json=body) for form in (JSON, NPY, CSV))
     expected = np.array(as_json.json()[field], np.float32)
     np.testing.assert_array_equal(np.load(io.BytesIO(as_npy.content)), expected)
     np.testing.assert_array_equal(np.array(table(as_csv)[-50:], np.float32), expected.reshape(50, -1))
