@@ -133,7 +133,7 @@ def test_every_command_prints_what_is_new(hypnic, newer, trained):
     assert "novelty.depth" in hypnic(f"evaluate newer {job.dataset} -s steps=10 -s draws=0")
 
 
-def test_a_new_kind_of_job_is_submitted_listed_and_watched(relay, hypnic, trained):
+def test_a_new_kind_of_job_is_submitted_listed_and_watched(relay, hypnic, trained, capsys):
     _, job, _ = trained
     sweep = {"kind": "sweep", "model": None, "hidden": None, "options": {"trials": 3}, "result": {"best": "job_1"}}
 
@@ -147,6 +147,7 @@ def test_a_new_kind_of_job_is_submitted_listed_and_watched(relay, hypnic, traine
     assert f"{job.id}\tsweep" in hypnic("jobs")
     assert hypnic(f"jobs watch {job.id}").split() == ["best", "job_1"]
     assert main.run(["jobs", "submit", "sweep", "trials=3"]) == 1
+    assert "no kind of job 'sweep'" in capsys.readouterr().err
     method, path, _, body = relay.calls[-1]
     assert (method, path, json.loads(body)) == ("POST", "/v1/jobs/sweep", {"trials": 3})
 
@@ -165,6 +166,12 @@ def test_waiting_outlasts_a_new_status_unless_the_job_has_ended(relay, admin_key
         waiting.refresh().wait(timeout=60)
     assert list(waiting.events()) == list(job.events())
     assert "pruned" not in list(Status)
+
+
+def test_a_computed_field_has_the_servers_value(relay, relayed, newer, model):
+    stored = relayed.models.get(model)
+    assert (stored.image_shape, stored.transform.low, stored.transform.high) == ((4, 4, 1), 0, 255)
+    assert repr(stored).count("image_shape") == 1
 
 
 def test_a_reply_with_new_values_can_be_pickled(relay, admin_key, newer, trained):

@@ -4,6 +4,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
+from http import HTTPStatus
 from typing import Any, Concatenate, NamedTuple, ParamSpec, Self
 
 import httpx2
@@ -16,7 +17,7 @@ from hypnic.client.ids import Ref, path_segment
 from hypnic.client.models import resolve_model
 from hypnic.client.replies import parse
 from hypnic.client.terminal import show_progress
-from hypnic.errors import HypnicError, Unavailable
+from hypnic.errors import HypnicError, InvalidRequest, Unavailable
 from hypnic.schemas import jobs
 from hypnic.schemas.jobs import (
     Checkpoint,
@@ -168,7 +169,12 @@ class Jobs(Collection[Job]):
         if body.get("model"):
             body["model"] = resolve_model(self._connection, body["model"])
         headers = {"Idempotency-Key": idempotency_key or str(uuid.uuid4())}
-        return self._call("POST", f"/{path_segment(kind)}", json=body, headers=headers, idempotent=True)
+        try:
+            return self._call("POST", f"/{path_segment(kind)}", json=body, headers=headers, idempotent=True)
+        except HypnicError as error:
+            if error.status == HTTPStatus.METHOD_NOT_ALLOWED:  # the server took the kind for a job's id
+                raise InvalidRequest(f"This server has no kind of job {kind!r}.") from None
+            raise
 
     def pipeline(self, dataset: Ref, *, wake_sleep: bool | Mapping[str, Any] = True, **options: Any) -> Sequence[Job]:
         """Queue pretraining and, if there is more than one layer, wake-sleep after it. This does not wait.
