@@ -26,8 +26,10 @@ def metric(epoch):
 
 class Lab:
     def __init__(self, settings, database):
-        self.settings, self.database = settings, database
-        self.user, self.dataset = cache(self._new_user), cache(self.upload)
+        self.settings = settings
+        self.database = database
+        self.user = cache(self._new_user)
+        self.dataset = cache(self.upload)
 
     def _new_user(self, name):
         with self.database.write() as session:
@@ -47,8 +49,9 @@ class Lab:
         return row.id
 
     def submit(self, user="one", *, after=None, **options):
-        """A pretraining job, or one that fine-tunes the model of the job `after`."""
-        options["dataset"], owner_id = self.dataset(user), self.user(user)
+        """Submit a pretraining job, or one that fine-tunes the model of the job `after`."""
+        owner_id = self.user(user)
+        options["dataset"] = self.dataset(user)
         if after:
             request = WakeSleepRequest(model=self.job(after).model, **options)
         else:
@@ -73,12 +76,14 @@ class Lab:
 
     def as_owner(self, id, change, *arguments):
         with self.database.write() as session:
-            change(session, job := jobs.locked(session, session.get(JobRow, id).owner_id, id), *arguments)
+            job = jobs.locked(session, session.get(JobRow, id).owner_id, id)
+            change(session, job, *arguments)
         return job.status
 
     def as_worker(self, claim, change, *arguments):
         with self.database.write() as session:
-            change(session, job := jobs.claimed(session, claim), *arguments)
+            job = jobs.claimed(session, claim)
+            change(session, job, *arguments)
         return job.status
 
     def worker(self, **fields):
@@ -93,7 +98,7 @@ class Lab:
             return scheduling.claim_next(session, self.settings, worker.id, worker.free_bytes)
 
     def make_way(self, worker):
-        """The id of the job that is asked to, once idle workers have had their chance at the queued ones."""
+        """Return the id of the job that gives way, once idle workers have had their chance at the queued ones."""
         with self.database.write() as session:
             session.execute(update(JobRow).values(preempts_after=JobRow.preempts_after - jobs.IDLE_WORKERS_SECONDS))
             job = scheduling.make_way(session, self.settings, session.get(WorkerRow, worker))
@@ -110,7 +115,8 @@ class Lab:
 
     def checkpoint(self, claim, ends_stage=False):
         with blobs.publishing(self.database, claim.owner_id, b"state") as (session, blob_id):
-            history.add_metrics(session, job := jobs.claimed(session, claim), [metric(1)])
+            job = jobs.claimed(session, claim)
+            history.add_metrics(session, job, [metric(1)])
             history.add_checkpoint(session, job, blob_id, "layer-1", 1, ends_stage)
 
     def succeed(self, claim):

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 
 class Ready(BaseModel):
-    """It has loaded torch and waits for a claim."""
+    """The process has loaded torch and waits for a claim."""
 
     says: Literal["ready"] = "ready"
     platform: str
@@ -14,11 +14,11 @@ class Ready(BaseModel):
 
 
 class Pulse(BaseModel):
-    """Its job has made progress."""
+    """The job has made progress."""
 
     says: Literal["pulse"] = "pulse"
     stopping: bool = False
-    """It has taken its last step, as it was asked to, and is saving its work."""
+    """Whether it has taken its last step, as it was asked to, and is saving its work."""
 
 
 class Ending(BaseModel):

@@ -1,3 +1,5 @@
+"""What a job has recorded: its metrics, its checkpoints and its events."""
+
 import asyncio
 from collections.abc import AsyncIterable
 from typing import Annotated
@@ -18,7 +20,7 @@ from hypnic.store.database.tables import CheckpointRow, EventRow, JobRow, KeyRow
 
 router = keyed_router("jobs")
 
-EVENTS_A_READ = 1000
+EVENTS_PER_READ = 1000
 
 
 def _own_job_id(id: str, caller: Caller, server: Server) -> str:
@@ -57,7 +59,9 @@ async def stream_events(
         with server.database.read() as session:
             if session.get(KeyRow, key.id) is None:  # revoked since the stream began
                 return None, []
-            return session.get(JobRow, job_id), oldest_first(session, EventRow, job_id, last_event_id, EVENTS_A_READ)
+            job = session.get(JobRow, job_id)
+            events = oldest_first(session, EventRow, job_id, last_event_id, EVENTS_PER_READ)
+            return job, events
 
     progress = Progress()
     while not server.closing.is_set():
@@ -70,10 +74,12 @@ async def stream_events(
             yield ServerSentEvent(id=str(event.id), event=event.name, data=event.data)
         if job is None or (job.status.finished and last_event_id >= job.last_event):
             return
-        if len(events) < EVENTS_A_READ:
+        if len(events) < EVENTS_PER_READ:
             await asyncio.sleep(_poll_seconds(progress))
 
 
 def _poll_seconds(progress: Progress) -> float:
-    """Seldom while the job has far to go, since polling takes CPU from it; often near its end, which is waited for."""
-    return 0.25 if progress.seconds_left is None else min(max(progress.seconds_left / 4, 0.05), 0.5)
+    """Return the pause between reads. Polling takes CPU from the job, so it is frequent only near the job's end."""
+    if progress.seconds_left is None:
+        return 0.25
+    return min(max(progress.seconds_left / 4, 0.05), 0.5)

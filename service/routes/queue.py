@@ -1,3 +1,5 @@
+"""A user's view of the queue."""
+
 from sqlalchemy import case, select
 from sqlalchemy.orm import Session
 
@@ -6,6 +8,7 @@ from hypnic.schemas.overviews import Queue, UserShare
 from hypnic.service.context import Server
 from hypnic.service.http.auth import Caller, keyed_router
 from hypnic.store.catalog.access import owned
+from hypnic.store.database.documents import reply_from
 from hypnic.store.database.tables import UNFINISHED, JobRow, UserRow
 from hypnic.store.queue import shares, waiting
 
@@ -18,22 +21,33 @@ LISTED_FIRST = case((JobRow.status == Status.RUNNING, 0), (JobRow.status == Stat
 @router.get("")
 def get_queue(caller: Caller, server: Server) -> Queue:
     """Your unfinished jobs, and how the devices' time has been shared."""
-    query = owned(JobRow, caller.id).where(UNFINISHED).order_by(LISTED_FIRST, JobRow.priority.desc(), JobRow.id)
+    unfinished = owned(JobRow, caller.id).where(UNFINISHED)
+    query = unfinished.order_by(LISTED_FIRST, JobRow.priority.desc(), JobRow.id).limit(JOBS_SHOWN)
     with server.database.read() as session:
-        jobs = waiting.describe(session, server.settings, session.scalars(query.limit(JOBS_SHOWN)).all())
+        jobs = waiting.describe(session, server.settings, session.scalars(query).all())
         return Queue(jobs=jobs, shares=_shares(session, caller))
 
 
 def _shares(session: Session, caller: UserRow) -> list[UserShare]:
-    everyone = {
-        id: UserShare.model_validate(
-            vars(share.user) | {"user": share.user.name, "device_seconds": share.device_seconds}
-        )
-        for id, share in shares.of(session, session.scalars(select(UserRow).order_by(UserRow.name))).items()
-    }
-    own = everyone.pop(caller.id)
-    others = [share for share in everyone.values() if share.running or share.queued or share.device_seconds >= 1]
+    """Return the caller's share and then the other active users'. For all but the admin, those are summed."""
+    everyone = shares.of(session, session.scalars(select(UserRow).order_by(UserRow.name)))
+    own = _describe(everyone.pop(caller.id))
+    others = [_describe(share) for share in everyone.values()]
+    others = [share for share in others if share.running or share.queued or share.device_seconds >= 1]
     if others and not caller.is_admin:
-        sums = {name: sum(getattr(share, name) for share in others) for name in vars(own) if name != "user"}
-        others = [UserShare(user=None, **sums)]
+        return [own, _total(others)]
     return [own, *others]
+
+
+def _describe(share: shares.Share) -> UserShare:
+    return reply_from(UserShare, share.user, {"user": share.user.name, "device_seconds": share.device_seconds})
+
+
+def _total(users: list[UserShare]) -> UserShare:
+    return UserShare(
+        user=None,
+        weight=sum(share.weight for share in users),
+        running=sum(share.running for share in users),
+        queued=sum(share.queued for share in users),
+        device_seconds=sum(share.device_seconds for share in users),
+    )

@@ -28,14 +28,17 @@ log = structlog.get_logger()
 
 class Worker:
     def __init__(self, settings: Settings, device: str) -> None:
-        self.id, self.settings, self.device = new_id("worker"), settings, device
-        self.database, self.broker = Database(settings), Broker(settings)
+        self.id = new_id("worker")
+        self.settings = settings
+        self.device = device
+        self.database = Database(settings)
+        self.broker = Broker(settings)
         self._closing = threading.Event()
         self._slots = [Slot(settings, self.database, device, self._closing) for _ in range(settings.slots)]
         self._upkeep = Upkeep(settings, self.database, self.broker, self._describe, self._closing)
 
     def run(self) -> None:
-        """Until SIGTERM or SIGINT."""
+        """Run jobs until SIGTERM or SIGINT."""
         with self.serving():
             self._consume()
 
@@ -44,20 +47,24 @@ class Worker:
         """Run jobs in the background. Leaving the block saves them and hands them back."""
         threads: list[threading.Thread] = []
         try:
-            ready, *_ = [slot.trainer.wait_until_ready(START_SECONDS) for slot in self._slots]
-            self._platform, self._memory = ready.platform, memory.gauge(ready.gpu_uuid)
+            for slot in self._slots:
+                ready = slot.trainer.wait_until_ready(START_SECONDS)  # each says the same of the device
+            self._platform = ready.platform
+            self._memory = memory.gauge(ready.gpu_uuid)
             with_retries(self._upkeep.report)
             log.info("worker ready", worker=self.id, device=self.device, slots=len(self._slots))
             self._upkeep.start()
             Reconciler(self.database, self.settings.lease_seconds, self._closing).start()
             for slot in self._slots:
-                (thread := threading.Thread(target=slot.serve, args=[self.id, self._memory], daemon=True)).start()
+                thread = threading.Thread(target=slot.serve, args=[self.id, self._memory], daemon=True)
+                thread.start()
                 threads.append(thread)
             yield
         finally:
             self._close(threads)
 
     def _consume(self) -> None:
+        """Run Celery's consumer until it shuts down. Each message only wakes the slots."""
         celery = self.broker.celery
         warnings.simplefilter("ignore", SecurityWarning)  # it is about pickled tasks run as root, and we accept none
 
@@ -85,6 +92,7 @@ class Worker:
             slot.woken.set()
 
     def _close(self, threads: list[threading.Thread]) -> None:
+        """Wait for the slots to hand back their jobs, end their processes, and leave the list of workers."""
         self._closing.set()
         self._wake_slots()
         for thread in threads:

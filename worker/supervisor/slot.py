@@ -24,40 +24,45 @@ log = structlog.get_logger()
 
 
 class Slot:
-    """The process is kept from job to job, so that none waits for torch to load, and is replaced after any trouble."""
+    """A slot keeps its process from job to job, so that none waits for torch to load. Any trouble replaces it."""
 
     def __init__(self, settings: Settings, database: Database, device: str, closing: threading.Event) -> None:
-        self.settings, self.database, self.device, self.closing = settings, database, device, closing
+        self.settings = settings
+        self.database = database
+        self.device = device
+        self.closing = closing
         self.woken = threading.Event()
         self.trainer = TrainerProcess(settings, device)
         self._last_used: float | None = None
 
     def serve(self, worker_id: str, memory: Callable[[], Memory]) -> None:
-        """Until the worker closes."""
-
-        def claim_next() -> Claim | None:
-            free = memory().free
-            with self.database.write() as session:
-                if self.closing.is_set():  # starting a process takes seconds
-                    return None
-                return scheduling.claim_next(session, self.settings, worker_id, free)
-
+        """Claim and run one job after another, until the worker closes."""
         while not self.closing.is_set():
             self.woken.clear()
             try:
                 self._renew_trainer()  # before the claim, so that its lease is not spent on starting torch
-                if claim := claim_next():
+                claim = self._claim_next(worker_id, memory().free)
+                if claim:
                     self._run(claim, memory)
                     continue
             except Exception as error:  # nothing may end this thread; a job that it leaves behind loses its lease
                 log.warning("could not take a job", cause=repr(error))
             self.woken.wait(POLL_SECONDS)
 
+    def _claim_next(self, worker_id: str, free_bytes: int) -> Claim | None:
+        with self.database.write() as session:
+            if self.closing.is_set():  # it may have been set in the seconds that a process takes to start
+                return None
+            return scheduling.claim_next(session, self.settings, worker_id, free_bytes)
+
     def _renew_trainer(self) -> None:
-        if self.device != "cpu" and self._last_used and time.monotonic() - self._last_used > LINGER_SECONDS:
+        """Replace the process if it has died, or if it holds a GPU's memory and has had nothing to do."""
+        idle_seconds = time.monotonic() - self._last_used if self._last_used else 0
+        if self.device != "cpu" and idle_seconds > LINGER_SECONDS:
             self.trainer.kill()
         if not self.trainer.alive:
-            self.trainer, self._last_used = TrainerProcess(self.settings, self.device), None
+            self.trainer = TrainerProcess(self.settings, self.device)
+            self._last_used = None
             self.trainer.wait_until_ready(START_SECONDS)
 
     def _run(self, claim: Claim, memory: Callable[[], Memory]) -> None:
@@ -70,14 +75,16 @@ class Slot:
         finally:
             self._last_used = time.monotonic()
             attempt_log.info("attempt ended", cause=ending.cause)
-            if cause := ending.cause:
+            cause = ending.cause
+            if cause:
                 self.trainer.kill()
-                with_retries(lambda: self._record(claim, cause, memory() if ending.out_of_memory else None))
+                with_retries(lambda: self._record_crash(claim, cause, memory() if ending.out_of_memory else None))
 
-    def _record(self, claim: Claim, cause: str, short_of: Memory | None) -> None:
+    def _record_crash(self, claim: Claim, cause: str, exhausted: Memory | None) -> None:
+        """Record an attempt that its process could not. `exhausted` is the device's memory, if that ran out."""
         with suppress(ClaimLost), self.database.write() as session:
             job = jobs.claimed(session, claim)
-            if short_of:
-                scheduling.out_of_memory(session, job, short_of)
+            if exhausted:
+                scheduling.out_of_memory(session, job, exhausted)
             else:
                 jobs.crash(session, job, cause)

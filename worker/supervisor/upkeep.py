@@ -33,8 +33,12 @@ class Upkeep(threading.Thread):
     ) -> None:
         super().__init__(daemon=True)
         self.over = threading.Event()
-        self.settings, self.database, self.broker, self.closing = settings, database, broker, closing
-        self._describe_worker, self._cache = describe_worker, DatasetCache(settings, database)
+        self.settings = settings
+        self.database = database
+        self.broker = broker
+        self.closing = closing
+        self._describe_worker = describe_worker
+        self._cache = DatasetCache(settings, database)
         self._tidy_at = -math.inf
 
     def run(self) -> None:
@@ -48,16 +52,20 @@ class Upkeep(threading.Thread):
                 log.warning("could not keep up", cause=repr(error))
 
     def report(self) -> None:
+        """Renew the worker's lease, and ask any of its jobs that should give up their slots to do so."""
         with self.database.write() as session:
             worker = workers.report(session, self._describe_worker(), self.settings.lease_seconds)
             worker.drained |= self.closing.is_set()
             if worker.drained:
                 workers.hand_back(session, worker)
-            elif job := scheduling.make_way(session, self.settings, worker):
-                log.info("job gives way", job=job.id)
+            else:
+                job = scheduling.make_way(session, self.settings, worker)
+                if job:
+                    log.info("job gives way", job=job.id)
         (self.settings.home / "worker.alive").touch()  # for a container's health check
 
     def _tidy(self) -> None:
+        """Remove what has expired from the database, the broker and the cache of data sets."""
         self._tidy_at = time.monotonic() + TIDY_SECONDS
         with self.database.write() as session:
             blobs.remove_expired(session)

@@ -15,14 +15,17 @@ GRACE_SECONDS = 60  # a file just fetched or asked for is about to be mapped, af
 
 class DatasetCache:
     def __init__(self, settings: Settings, database: Database) -> None:
-        self._folder, self._limit, self._database = settings.home / "cache", settings.dataset_cache_bytes, database
+        self._database = database
+        self._limit = settings.dataset_cache_bytes
+        self._folder = settings.home / "cache"
         self._folder.mkdir(mode=0o700, exist_ok=True)
 
     def fetch(self, blob_id: str) -> Path:
+        """Return the path of a data set's file, copying it from the database if it is not here."""
         blob = blobs.describe(self._database, blob_id)
         path = self._folder / blob.digest
         try:
-            os.utime(path)
+            os.utime(path)  # marks it as recently used
         except FileNotFoundError:
             with NamedTemporaryFile(dir=self._folder, suffix=".part", delete=False) as file:
                 file.writelines(blobs.chunks(self._database, blob))
@@ -38,9 +41,10 @@ class DatasetCache:
             with self._database.read() as session:
                 stored = blobs.stored_digests(session, [path.name for path in files])
             total = 0
-            for path, stat in sorted(files.items(), key=lambda file: -file[1].st_mtime):
-                total += stat.st_size
-                idle = time.time() - stat.st_mtime > GRACE_SECONDS
-                deleted = path.name not in stored
-                if (deleted and not path.suffix) or (idle and (deleted or total > self._limit)):
+            for path in sorted(files, key=lambda path: files[path].st_mtime, reverse=True):
+                total += files[path].st_size
+                is_idle = time.time() - files[path].st_mtime > GRACE_SECONDS
+                is_partial = path.suffix == ".part"
+                was_deleted = not is_partial and path.name not in stored
+                if was_deleted or (is_idle and (is_partial or total > self._limit)):
                     path.unlink()

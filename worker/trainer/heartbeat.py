@@ -17,9 +17,11 @@ log = structlog.get_logger()
 class Heartbeat(threading.Thread):
     def __init__(self, database: Database, claim: Claim, lease_seconds: float) -> None:
         super().__init__(daemon=True)
-        self._database, self._claim, self._lease_seconds = database, claim, lease_seconds
-        self.progress: Progress | None = None
-        self.stop: Stop | None = None
+        self._database = database
+        self._claim = claim
+        self._lease_seconds = lease_seconds
+        self.progress: Progress | None = None  # set by the attempt, and stored with the next beat
+        self.stop: Stop | None = None  # set by a beat, and read by the attempt
         self.over = threading.Event()
 
     def run(self) -> None:

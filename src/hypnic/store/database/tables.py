@@ -76,6 +76,9 @@ class Tally:
     cancelled: Mapped[int] = mapped_column(default=0)
     crashes: Mapped[int] = mapped_column(default=0)
 
+    def count(self, status: Status, change: int) -> None:
+        setattr(self, status, getattr(self, status) + change)
+
 
 class UserRow(Base, Tally):
     __tablename__ = "users"
@@ -113,8 +116,10 @@ class WorkerRow(Base):
 
 
 class Owned(Base):
+    """A row that belongs to a user."""
+
     __abstract__ = True
-    noun: ClassVar[str]
+    noun: ClassVar[str]  # what a message calls it
 
     id: Mapped[str] = mapped_column(primary_key=True, sort_order=-1)
     owner_id: Mapped[str] = mapped_column(ForeignKey("users.id"), sort_order=-1)
@@ -254,8 +259,8 @@ class JobRow(Owned, HasSpec):
     storage_bytes: Mapped[int]  # an estimate of its checkpoints and model
     waits_for: Mapped[str | None] = mapped_column(index=True)  # the unfinished job that makes its parent
     platform: Mapped[str | None]  # that of its first worker
-    starts_after: Mapped[float] = mapped_column(default=0)
-    preempts_after: Mapped[float] = mapped_column(default=0)
+    starts_after: Mapped[float] = mapped_column(default=0)  # no worker claims it before this time,
+    preempts_after: Mapped[float] = mapped_column(default=0)  # and no running job gives way to it before this
 
     status: Mapped[Status]
     stop: Mapped[Stop | None]
@@ -305,7 +310,7 @@ UNFINISHED = JobRow.status.in_([status for status in Status if not status.finish
 
 
 class OfJob(Base):
-    """Numbered within the job and written under its lock, so a reader that follows the ids misses none."""
+    """A row that is numbered within its job. It is written under the job's lock, so the ids commit in order."""
 
     __abstract__ = True
 

@@ -16,17 +16,17 @@ def add_event(session: Session, job: JobRow, name: str, data: dict[str, Any]) ->
 
 
 def record_environment(session: Session, job: JobRow, environment: Environment) -> None:
-    """A change is an event: from then on the job is sound, but no longer the same as an unbroken run to the bit."""
+    """Store where the job runs. A change is an event, since the job then differs in rounding from an unbroken run."""
     if job.environment not in (None, environment):
         add_event(session, job, "environment", environment.model_dump())
     job.environment = environment
 
 
 def add_metrics(session: Session, job: JobRow, metrics: Iterable[Metric]) -> None:
-    """Some may be there already: a commit can succeed and lose its reply, and is then tried again."""
-    stored = session.scalar(select(func.max(MetricRow.id)).where(MetricRow.job_id == job.id)) or 0
+    """Add the metrics that are not yet stored. Some may be: a commit that loses its reply is tried again."""
+    last_stored = session.scalar(select(func.max(MetricRow.id)).where(MetricRow.job_id == job.id)) or 0
     for metric in metrics:
-        if metric.id > stored:
+        if metric.id > last_stored:
             session.add(MetricRow(job_id=job.id, **dict(metric)))
             add_event(session, job, "metric", metric.model_dump())
 
@@ -38,18 +38,17 @@ def metric(session: Session, job_id: str, id: int) -> Metric:
 def add_checkpoint(
     session: Session, job: JobRow, blob_id: str, stage: str, epoch: int | None, ends_stage: bool
 ) -> None:
-    """It replaces the earlier ones, except those that end a stage."""
+    """Add a checkpoint, and remove the earlier ones that do not end a stage."""
     remove_checkpoints(session, job.id, keep_stage_ends=True)
-    place = {"id": job.last_event + 1, "stage": stage, "epoch": epoch, "ends_stage": ends_stage}
-    session.add(CheckpointRow(job_id=job.id, blob_id=blob_id, **place))
-    add_event(session, job, "checkpoint", place)
+    fields = {"id": job.last_event + 1, "stage": stage, "epoch": epoch, "ends_stage": ends_stage}
+    session.add(CheckpointRow(job_id=job.id, blob_id=blob_id, **fields))
+    add_event(session, job, "checkpoint", fields)
     job.crashes = 0
 
 
 def last_checkpoint(session: Session, job_id: str) -> CheckpointRow | None:
-    return session.scalar(
-        select(CheckpointRow).where(CheckpointRow.job_id == job_id).order_by(CheckpointRow.id.desc()).limit(1)
-    )
+    checkpoints = select(CheckpointRow).where(CheckpointRow.job_id == job_id)
+    return session.scalar(checkpoints.order_by(CheckpointRow.id.desc()).limit(1))
 
 
 def remove_checkpoints(session: Session, job_id: str, *, keep_stage_ends: bool = False) -> None:

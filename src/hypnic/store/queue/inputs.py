@@ -9,17 +9,19 @@ from hypnic.store.database.tables import UNFINISHED, DatasetRow, JobRow, ModelRo
 
 
 def hold(session: Session, job: JobRow) -> None:
-    """Lock them until the job is there to protect them. If the model is still to be made, the job waits for it."""
+    """Lock a job's inputs against deletion until it is committed. If its parent is still to be made, it waits."""
     for dataset in job.plan.datasets:
         find(session, DatasetRow, job.owner_id, dataset, lock=True)
-    parent = job.parent and find_model_or_job(session, job.owner_id, job.parent, lock=True)
+    parent = find_model_or_job(session, job.owner_id, job.parent, lock=True) if job.parent else None
     job.waits_for = parent.id if isinstance(parent, JobRow) else None
 
 
 def require_unused(session: Session, row: DatasetRow | ModelRow) -> None:
-    """The caller holds the row's lock."""
+    """Raise `Conflict` if an unfinished job needs the data set or model. The caller holds the row's lock."""
     uses = or_(JobRow.dataset == row.id, JobRow.other_dataset == row.id, JobRow.parent == row.id)
-    if job := session.scalar(select(JobRow).where(UNFINISHED, uses).limit(1)):
-        if job.owner_id != row.owner_id:
-            raise Conflict(f"Another user's unfinished job needs this {row.noun}.")
-        raise Conflict(f"The {job.status} job {job.id} needs this {row.noun}. Wait for it, or cancel it.")
+    job = session.scalar(select(JobRow).where(UNFINISHED, uses).limit(1))
+    if job is None:
+        return
+    if job.owner_id != row.owner_id:
+        raise Conflict(f"Another user's unfinished job needs this {row.noun}.")
+    raise Conflict(f"The {job.status} job {job.id} needs this {row.noun}. Wait for it, or cancel it.")

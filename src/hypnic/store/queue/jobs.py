@@ -37,18 +37,20 @@ class Claim(NamedTuple):
 
 
 class ClaimLost(Exception):
-    pass
+    """The job has stopped running, or another worker has claimed it."""
 
 
 # What a job's owner does.
 
 
 def locked(session: Session, owner_id: str, id: str) -> JobRow:
+    """Lock a user and then one of their jobs, and return the job."""
     users.lock(session, owner_id)
     return find(session, JobRow, owner_id, id, lock=True)
 
 
 def submit(session: Session, job: JobRow) -> None:
+    """Add a new job to the queue."""
     _admit(session, job)
     job.status = Status.QUEUED
     session.add(job)
@@ -57,10 +59,11 @@ def submit(session: Session, job: JobRow) -> None:
 
 
 def stop(session: Session, job: JobRow, request: Stop) -> None:
-    """Cancel or pause. A running job is only asked to."""
+    """Cancel or pause a job. A running one is only asked to stop, and its worker makes the change."""
     if job.status == STOPS_AS[request]:
         return
-    if job.status.finished or (job.stop == Stop.CANCEL != request):
+    pauses_a_cancelled_job = job.stop == Stop.CANCEL and request == Stop.PAUSE
+    if job.status.finished or pauses_a_cancelled_job:
         raise _too_late(job)
     if job.status == Status.RUNNING:
         job.stop = request
@@ -69,6 +72,7 @@ def stop(session: Session, job: JobRow, request: Stop) -> None:
 
 
 def resume(session: Session, job: JobRow) -> None:
+    """Queue a paused or failed job again, or withdraw a request to pause."""
     if job.status in (Status.SUCCEEDED, Status.CANCELLED) or job.stop == Stop.CANCEL:
         raise _too_late(job)
     if job.error and job.error.code == Diverged.code:
@@ -78,7 +82,8 @@ def resume(session: Session, job: JobRow) -> None:
             _admit(session, job)
         except NotFound as missing:
             raise Conflict(f"The job lacks an input. {missing}") from None
-        job.error, job.crashes = None, 0
+        job.error = None
+        job.crashes = 0
     if job.status in (Status.PAUSED, Status.FAILED):
         _move(session, job, Status.QUEUED)
     elif job.stop == Stop.PAUSE:
@@ -89,31 +94,39 @@ def resume(session: Session, job: JobRow) -> None:
 
 
 def start(session: Session, job: JobRow, worker: WorkerRow, lease_seconds: float) -> Claim:
+    """Begin a new attempt at a queued job, in one of the worker's slots."""
     job.attempt += 1
-    job.worker_id, job.device_share, job.claimed_at = worker.id, 1 / worker.slots, clock.now(session)
-    job.started_at, job.platform = job.started_at or job.claimed_at, job.platform or worker.platform
+    job.worker_id = worker.id
+    job.device_share = 1 / worker.slots
+    job.claimed_at = clock.now(session)
+    job.started_at = job.started_at or job.claimed_at
+    job.platform = job.platform or worker.platform
     _move(session, job, Status.RUNNING)
     job.lease_ends_at = Now() + lease_seconds
     return Claim(job.id, job.owner_id, job.attempt)
 
 
 def claimed(session: Session, claim: Claim) -> JobRow:
-    """The fence: every write by a worker starts here, or in `renew_lease`."""
+    """Lock and return a claim's job, or raise `ClaimLost`. A worker's every write starts here or in `renew_lease`."""
     users.lock(session, claim.owner_id)
-    return _fenced(session, claim)
+    return _lock_claimed(session, claim)
 
 
 def renew_lease(session: Session, claim: Claim, seconds: float) -> JobRow:
-    """Takes only the job's lock, so that none of its owner's other jobs can hold up a heartbeat."""
-    job = _fenced(session, claim)
+    """Extend a job's lease. This locks only the job, so that its owner's other jobs cannot hold up a heartbeat."""
+    job = _lock_claimed(session, claim)
     job.lease_ends_at = Now() + seconds
     return job
 
 
 def lease_of(session: Session, claim: Claim) -> tuple[bool, Stop | None]:
-    """Whether the claim holds, and what has been asked of the job."""
-    row = session.execute(_held_by(claim).with_only_columns(JobRow.lease_ends_at >= Now(), JobRow.stop)).first()
-    return (row[0], row[1]) if row else (False, None)
+    """Return whether the claim's lease still runs, and any request that the job stop."""
+    query = _held_by(claim).with_only_columns(JobRow.lease_ends_at >= Now(), JobRow.stop)
+    row = session.execute(query).first()
+    if row is None:
+        return False, None
+    is_leased, request = row
+    return is_leased, request
 
 
 def ask_to_requeue(job: JobRow) -> None:
@@ -121,11 +134,15 @@ def ask_to_requeue(job: JobRow) -> None:
 
 
 def release(session: Session, job: JobRow, reason: str | None = None) -> None:
-    """The worker has stopped early. The job waits for another, unless its owner has asked otherwise."""
-    _move(session, job, STOPS_AS.get(job.stop or Stop.REQUEUE, Status.QUEUED), reason)
+    """End an attempt early. The job goes back to the queue, unless its owner has paused or cancelled it."""
+    if job.stop in STOPS_AS:
+        _move(session, job, STOPS_AS[job.stop], reason)
+    else:
+        _move(session, job, Status.QUEUED, reason)
 
 
 def crash(session: Session, job: JobRow, cause: str) -> None:
+    """End an attempt that went wrong. The job is tried again, unless that has happened too often."""
     if job.stop not in STOPS_AS:
         job.crashes += 1
         _owner(session, job).crashes += 1
@@ -137,29 +154,35 @@ def crash(session: Session, job: JobRow, cause: str) -> None:
 
 
 def crash_expired(session: Session) -> list[str]:
-    """Returns the jobs' ids. Those whose locks are held are left for the next time."""
+    """Crash the jobs whose leases have run out, and return their ids. Locked ones are left for the next time."""
     expired = select(JobRow).where(JobRow.status == Status.RUNNING, JobRow.lease_ends_at < Now())
+    owner_ids = set(session.scalars(expired.with_only_columns(JobRow.owner_id)))
     crashed = []
-    for owner_id in set(session.scalars(expired.with_only_columns(JobRow.owner_id))):
-        if users.try_lock(session, owner_id):
-            for job in session.scalars(expired.filter_by(owner_id=owner_id).with_for_update(skip_locked=True)).all():
-                crash(session, job, "Its worker stopped answering.")
-                crashed.append(job.id)
+    for owner_id in owner_ids:
+        if not users.try_lock(session, owner_id):
+            continue
+        unlocked = expired.filter_by(owner_id=owner_id).with_for_update(skip_locked=True)
+        for job in session.scalars(unlocked).all():
+            crash(session, job, "Its worker stopped answering.")
+            crashed.append(job.id)
     return crashed
 
 
 def fail(session: Session, job: JobRow, error: Failure) -> None:
     if job.stop == Stop.CANCEL:  # its owner has been told that it will stop, so it must not be resumable
-        return release(session, job, error.detail)
+        release(session, job, error.detail)
+        return
     job.error = error
-    return _move(session, job, Status.FAILED, error.detail)
+    _move(session, job, Status.FAILED, error.detail)
 
 
 def succeed(session: Session, job: JobRow, result: Result, model_blob_id: str | None = None) -> None:
+    """Finish a job with its result and any model. If its owner has cancelled it meanwhile, discard both."""
     if job.stop == Stop.CANCEL:
         if model_blob_id:
             blobs.remove(session, model_blob_id)
-        return release(session, job)
+        release(session, job)
+        return
     if model_blob_id:
         model = ModelRow(
             id=job.model,
@@ -175,10 +198,11 @@ def succeed(session: Session, job: JobRow, result: Result, model_blob_id: str | 
     else:
         history.remove_checkpoints(session, job.id)  # they hold no model
     job.result = result
-    return _move(session, job, Status.SUCCEEDED)
+    _move(session, job, Status.SUCCEEDED)
 
 
 def _admit(session: Session, job: JobRow) -> None:
+    """Raise unless the job's inputs exist and its owner has room for it."""
     owner = _owner(session, job)
     inputs.hold(session, job)
     quotas.require_queue_space(owner)
@@ -186,19 +210,20 @@ def _admit(session: Session, job: JobRow) -> None:
 
 
 def _too_late(job: JobRow) -> Conflict:
-    return Conflict(
-        f"The job has already {'been cancelled' if job.stop or job.status == Status.CANCELLED else job.status}."
-    )
+    if job.stop or job.status == Status.CANCELLED:
+        return Conflict("The job has already been cancelled.")
+    return Conflict(f"The job has already {job.status}.")
 
 
 def _held_by(claim: Claim) -> Select[JobRow]:
     return select(JobRow).filter_by(id=claim.job_id, attempt=claim.attempt, status=Status.RUNNING)
 
 
-def _fenced(session: Session, claim: Claim) -> JobRow:
-    if job := session.scalar(_held_by(claim).with_for_update()):
-        return job
-    raise ClaimLost(claim)
+def _lock_claimed(session: Session, claim: Claim) -> JobRow:
+    job = session.scalar(_held_by(claim).with_for_update())
+    if job is None:
+        raise ClaimLost(claim)
+    return job
 
 
 def _owner(session: Session, job: JobRow) -> UserRow:
@@ -213,13 +238,15 @@ def _move(session: Session, job: JobRow, status: Status, reason: str | None = No
 
 
 def _settle_dependants(session: Session, ended: JobRow) -> None:
-    """They may start if it succeeded. Otherwise they fail, and so do theirs."""
+    """Let the jobs that wait for this one start if it has succeeded. Otherwise fail them, and their dependants."""
     outcome = "was cancelled" if ended.status == Status.CANCELLED else "failed"
     error = Failure(code="dependency_failed", detail=f"It depends on the job {ended.id}, which {outcome}.")
     awaited = [ended.id]
     while awaited:
-        for job in session.scalars(select(JobRow).filter_by(waits_for=awaited.pop()).with_for_update()).all():
-            job.waits_for, job.preempts_after = None, Now() + IDLE_WORKERS_SECONDS
+        dependants = select(JobRow).filter_by(waits_for=awaited.pop()).with_for_update()
+        for job in session.scalars(dependants).all():
+            job.waits_for = None
+            job.preempts_after = Now() + IDLE_WORKERS_SECONDS
             if ended.status != Status.SUCCEEDED:
                 job.error = error
                 _leave(session, job)
@@ -228,17 +255,25 @@ def _settle_dependants(session: Session, ended: JobRow) -> None:
 
 
 def _leave(session: Session, job: JobRow) -> None:
+    """Account for the end of the job's present status."""
     owner = _owner(session, job)
     if job.status == Status.RUNNING:
         shares.charge(owner, job, clock.now(session))
     if not job.status.finished:
-        setattr(owner, job.status, getattr(owner, job.status) - 1)
+        owner.count(job.status, -1)
 
 
 def _enter(session: Session, job: JobRow, status: Status, reason: str | None = None) -> None:
-    owner, now = _owner(session, job), clock.now(session)
-    setattr(owner, status, getattr(owner, status) + 1)
-    job.status, job.stop, job.lease_ends_at, job.preempts_after = status, None, None, now + IDLE_WORKERS_SECONDS
-    job.finished_at, job.waits_for = (now, None) if status.finished else (None, job.waits_for)
-    job.progress = job.progress.model_copy(update={"seconds_left": 0.0 if status == Status.SUCCEEDED else None})
+    """Give the job a status, clear what belonged to the last one, and record the event."""
+    _owner(session, job).count(status, 1)
+    now = clock.now(session)
+    job.status = status
+    job.stop = None
+    job.lease_ends_at = None
+    job.preempts_after = now + IDLE_WORKERS_SECONDS
+    job.finished_at = now if status.finished else None
+    if status.finished:
+        job.waits_for = None
+    seconds_left = 0.0 if status == Status.SUCCEEDED else None
+    job.progress = job.progress.model_copy(update={"seconds_left": seconds_left})
     history.add_event(session, job, "status", {"status": status, "attempt": job.attempt, "reason": reason})

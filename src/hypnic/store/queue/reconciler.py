@@ -18,8 +18,11 @@ log = structlog.get_logger()
 class Reconciler(threading.Thread):
     def __init__(self, database: Database, lease_seconds: float, closing: threading.Event) -> None:
         super().__init__(daemon=True)
-        self._database, self._lease_seconds, self._closing = database, lease_seconds, closing
-        self._steady_since = self._last_round = -math.inf
+        self._database = database
+        self._lease_seconds = lease_seconds
+        self._closing = closing
+        self._last_round = -math.inf
+        self._steady_since = -math.inf  # since when the rounds have had no gap
 
     def run(self) -> None:
         while not self._closing.wait(ROUND_SECONDS):
@@ -33,8 +36,9 @@ class Reconciler(threading.Thread):
         with self._database.write() as session:
             disconnect_frozen(session, self._lease_seconds)
             session.connection()  # on SQLite, this is what waits for a frozen writer
+            now = time.monotonic()
             # A gap in our rounds may have been an outage, in which no job could renew its lease.
-            if (now := time.monotonic()) - self._last_round > 2 * ROUND_SECONDS:
+            if now - self._last_round > 2 * ROUND_SECONDS:
                 self._steady_since = now
             self._last_round = now
             if now - self._steady_since >= GRACE_SECONDS:

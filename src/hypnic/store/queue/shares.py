@@ -22,7 +22,7 @@ class Share:
     devices: float = 0  # held now: a slot of two is half a device
 
     def served(self, horizon: float, more_devices: float = 0) -> float:
-        """How well served the user will be in `horizon` seconds. The lowest goes first.
+        """Return how well served the user will be in `horizon` seconds. The lowest goes first.
 
         Looking ahead spreads several free workers over several users, and stops near equals from trading places.
         """
@@ -30,32 +30,36 @@ class Share:
 
 
 def of(session: Session, users: Iterable[UserRow]) -> dict[str, Share]:
+    """Return each user's share by their id, counting the time that their running jobs have had so far."""
     now = clock.now(session)
     shares = {user.id: Share(user, _charged(user, now)) for user in users}
     running = select(JobRow.owner_id, JobRow.device_share, JobRow.claimed_at).where(JobRow.status == Status.RUNNING)
     for owner_id, devices, since in session.execute(running):
-        if share := shares.get(owner_id):
+        share = shares.get(owner_id)
+        if share:
             share.device_seconds += devices * _decayed_span(now - since)
             share.devices += devices
     return shares
 
 
 def of_busy_users(session: Session) -> dict[str, Share]:
-    return of(
-        session, session.scalars(select(UserRow).where(UserRow.queued + UserRow.running > 0).order_by(UserRow.id))
-    )
+    """Return the shares of the users who have queued or running jobs."""
+    busy = select(UserRow).where(UserRow.queued + UserRow.running > 0).order_by(UserRow.id)
+    return of(session, session.scalars(busy))
 
 
 def charge(owner: UserRow, job: JobRow, now: float) -> None:
-    """For the attempt that ends now."""
+    """Add the attempt that ends now to its owner's device time."""
     owner.device_seconds = _charged(owner, now) + job.device_share * _decayed_span(now - job.claimed_at)
     owner.charged_at = now
 
 
 def _charged(user: UserRow, now: float) -> float:
-    return user.device_seconds * math.exp(min(user.charged_at - now, 0) / MEAN_LIFE)
+    """Return the device time of the user's ended attempts, as it has decayed by now."""
+    age = max(now - user.charged_at, 0)
+    return user.device_seconds * math.exp(-age / MEAN_LIFE)
 
 
 def _decayed_span(seconds: float) -> float:
-    """What the last `seconds` count for: the integral of exp(−age / MEAN_LIFE)."""
+    """Return what the last `seconds` count for: the integral of exp(−age / MEAN_LIFE)."""
     return -MEAN_LIFE * math.expm1(-max(seconds, 0) / MEAN_LIFE)

@@ -14,36 +14,46 @@ COUNTED = 1000  # positions past this are not worth the time that it takes to co
 
 
 def describe(session: Session, settings: Settings, rows: Sequence[JobRow]) -> list[Job]:
-    """The rows are one user's."""
+    """Return some jobs of one user as the API shows them, each queued one with its position and why it waits."""
     described = {row.id: row.describe() for row in rows}
-    if queued := [row for row in rows if row.status == Status.QUEUED]:
+    queued = [row for row in rows if row.status == Status.QUEUED]
+    if queued:
         owner = session.get_one(UserRow, queued[0].owner_id)
-        positions = _positions(session, settings, owner, {row.id for row in queued})
-        free = workers.most_free(session, [row.id for row in queued])
+        ids = [row.id for row in queued]
+        positions = _positions(session, settings, owner, set(ids))
+        free_bytes = workers.most_free(session, ids)
         for row in queued:
-            code, detail = _cause(row, owner, free.get(row.id))
-            described[row.id].waiting = Waiting.model_validate(
-                {"position": positions.get(row.id), "code": code, "detail": detail}
-            )
+            code, detail = _cause(row, owner, free_bytes.get(row.id))
+            waiting = {"position": positions.get(row.id), "code": code, "detail": detail}
+            described[row.id].waiting = Waiting.model_validate(waiting)
     return list(described.values())
 
 
 def _positions(session: Session, settings: Settings, owner: UserRow, job_ids: set[str]) -> dict[str, int]:
-    """Before a user's nth job, less served users have n turns and the others have n − 1."""
-    busy = shares.of_busy_users(session)
-    if not (own := busy.pop(owner.id, None)):  # their last job has just been cancelled
+    """Return each job's position if users take turns.
+
+    Before a user's nth job, each less served user has n turns, and each other user has n − 1.
+    """
+    others = shares.of_busy_users(session)
+    own = others.pop(owner.id, None)
+    if own is None:  # their last job has just been cancelled
         return {}
-    served = own.served(settings.min_run_seconds)
-    rivals = [(share.user.queued, share.served(settings.min_run_seconds) >= served) for share in busy.values()]
-    in_order = session.scalars(scheduling.queue_of(owner.id).with_only_columns(JobRow.id).limit(COUNTED)).all()
-    return {
-        id: nth + sum(min(queued, nth - comes_later) for queued, comes_later in rivals)
-        for nth, id in enumerate(in_order, 1)
-        if id in job_ids
-    }
+    horizon = settings.min_run_seconds
+    queues_ahead = [share.user.queued for share in others.values() if share.served(horizon) < own.served(horizon)]
+    queues_behind = [share.user.queued for share in others.values() if share.served(horizon) >= own.served(horizon)]
+
+    own_queue = scheduling.queue_of(owner.id).with_only_columns(JobRow.id).limit(COUNTED)
+    positions = {}
+    for nth, id in enumerate(session.scalars(own_queue).all(), 1):
+        if id in job_ids:
+            turns_ahead = sum(min(queued, nth) for queued in queues_ahead)
+            turns_behind = sum(min(queued, nth - 1) for queued in queues_behind)
+            positions[id] = nth + turns_ahead + turns_behind
+    return positions
 
 
 def _cause(job: JobRow, owner: UserRow, free_bytes: int | None) -> tuple[str, str]:
+    """Return why a job waits, as a code and a sentence. `free_bytes` is None if no worker suits it."""
     memory = f"{job.memory_bytes / 2**30:.1f} GiB"
     if job.waits_for:
         return "dependency", f"It waits for the model of the job {job.waits_for}."
