@@ -1,4 +1,4 @@
-"""Data sets."""
+"""Data sets, and the options and the report of reading their files."""
 
 from datetime import datetime
 from typing import Annotated, Literal
@@ -40,11 +40,11 @@ class ReadingOptions(Request):
     decimal: Literal[".", ","] | None = None
     encoding: Literal["utf-8", "utf-16", "windows-1252", "latin-1"] = "utf-8"
     sheet: Annotated[str, Field(max_length=255)] | None = None
-    """Of a workbook. By default, the first that is not empty."""
+    """The sheet of a workbook. By default, the first that is not empty."""
     variable: str | None = None
     """The array of an npz or MATLAB file that holds the rows."""
     label_variable: str | None = None
-    """And the one that holds the labels."""
+    """The array of an npz or MATLAB file that holds the labels."""
     transpose: bool = False
     """Whether an array's last axis counts its rows, as is usual in MATLAB."""
 

@@ -1,6 +1,6 @@
-"""What the reader of each format gives: a description of the file, and its rows a batch at a time."""
+"""What the reader of each format is told, and what it gives: a description of the file, and its rows in batches."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,41 +10,59 @@ from numpy.typing import NDArray
 from hypnic.data.spelling import shown
 from hypnic.schemas.datasets import Reading, ReadingOptions
 
+BatchCells = NDArray[Any] | list[pa.Array]  # numbers [rows, columns], or an Arrow array for each column
+
+
+class ReadOptions(ReadingOptions):
+    """The user's options, with what the server knows of the file."""
+
+    max_bytes: int
+    for_model: bool = False
+    """Whether the file is sent to a model, and is not an upload."""
+    model_names: Sequence[str] = ()
+    """That model's column names."""
+    one_column: bool = False
+    """Whether it is a file of labels or weights, and so is likely to have a single column."""
+
 
 class Batch(NamedTuple):
-    cells: NDArray[Any] | list[pa.Array]  # numbers [rows, columns], or one Arrow array for each column
+    cells: BatchCells
     lines: Sequence[int]  # each row's number in the file, from 1
 
 
 @dataclass
 class Source:
-    reading: Reading
+    """An open file of any format."""
+
+    reading: Reading  # what the user will be told of how it was read
     row_shape: tuple[int, ...]
     width: int
-    # Of these columns. A format with no types gives as text at least those that the collection holds at the time.
+    # Called with the columns to read, and those that must come as text. The second may grow between batches.
     batches: Callable[[list[int], Collection[int]], Iterator[Batch]]
     names: tuple[str, ...] | None = None
     typed: bool = True  # if not, text may stand for numbers
     alphabet: tuple[str, ...] = ()  # if there is one, every cell is a position in it
     padded: Collection[int] = ()  # columns of codes such as 007
-    index: Collection[int] = ()  # columns that the format marks as one
+    index: Collection[int] = ()  # columns that the format marks as an index
     unusable: Mapping[int, str] = field(default_factory=dict)  # columns, with the reason
-    labels: "Source | None" = None
+    labels: "Source | None" = None  # other arrays of the same file
     weights: "Source | None" = None
 
     def key(self, column: int) -> str | int:
-        """What the user calls a column."""
+        """Return what the user calls a column: its name, or else its position."""
         return self.names[column] if self.names and self.names[column] else column
 
     def place(self, line: int, column: int) -> str:
+        """Return where a cell is, for the start of a message."""
+        unit = "Line" if self.reading.format == "csv" else "Row"
         name = f" ({shown(self.names[column])})" if self.names and self.names[column] else ""
-        return f"{'Line' if self.reading.format == 'csv' else 'Row'} {line}, column {column + 1}{name}"
+        return f"{unit} {line}, column {column + 1}{name}"
 
 
-class Wishes(NamedTuple):
-    """What a reader is told."""
-
-    options: ReadingOptions
-    max_bytes: int
-    model_names: Sequence[str] | None = None  # for a serving call: those of the model's columns, if it has any
-    one_column: bool = False  # for a file of labels or weights, which is likely to have no more
+def numbered(blocks: Iterable[BatchCells]) -> Iterator[Batch]:
+    """Yield blocks as batches, for a format whose rows are simply numbered 1, 2, 3, ..."""
+    start = 1
+    for cells in blocks:
+        rows = len(cells[0]) if isinstance(cells, list) else len(cells)
+        yield Batch(cells, range(start, start + rows))
+        start += rows

@@ -12,15 +12,17 @@ from numpy.typing import NDArray
 
 from hypnic.data.table import blocks
 
-IN_MEMORY = 2**22
+MAX_IN_MEMORY = 2**22  # bytes of a file before it goes to disk
 
 
-def temporary() -> IO[bytes]:
-    return SpooledTemporaryFile(IN_MEMORY)
+def temporary_file() -> IO[bytes]:
+    return SpooledTemporaryFile(MAX_IN_MEMORY)
 
 
-def copied(stream: IO[bytes]) -> IO[bytes]:
-    shutil.copyfileobj(stream, file := temporary(), 2**20)
+def copy(stream: IO[bytes]) -> IO[bytes]:
+    """Return a temporary file with the rest of the stream in it."""
+    file = temporary_file()
+    shutil.copyfileobj(stream, file, 2**20)
     file.seek(0)
     return file
 
@@ -31,7 +33,7 @@ class Spool:
     def __init__(self) -> None:
         self.shape: tuple[int, ...] = (0,)
         self.dtype: np.dtype[Any] = np.dtype(np.uint8)
-        self._file = temporary()
+        self._file = temporary_file()
         self._close = weakref.finalize(self, self._file.close)
 
     @classmethod
@@ -42,11 +44,9 @@ class Spool:
         return spool
 
     def append(self, block: NDArray[Any]) -> None:
-        if (dtype := np.promote_types(self.dtype, block.dtype)) != self.dtype:
-            wider = temporary()
-            wider.writelines(part.astype(dtype).data for part in blocks(self))
-            self._close()
-            self._file, self.dtype, self._close = wider, dtype, weakref.finalize(self, wider.close)
+        dtype = np.promote_types(self.dtype, block.dtype)
+        if dtype != self.dtype:
+            self._widen(dtype)
         self._file.seek(0, 2)
         self._file.write(np.ascontiguousarray(block, dtype).data)
         self.shape = (self.shape[0] + len(block), *block.shape[1:])
@@ -58,11 +58,21 @@ class Spool:
         self._file.readinto(block.data)  # type: ignore[attr-defined]
         return block
 
+    def _widen(self, dtype: np.dtype[Any]) -> None:
+        wider = temporary_file()
+        wider.writelines(block.astype(dtype).data for block in blocks(self))
+        self._close()
+        self._file = wider
+        self._close = weakref.finalize(self, wider.close)
+        self.dtype = dtype
+
 
 def compact(block: NDArray[Any]) -> NDArray[Any]:
-    """As bytes where that loses nothing, else as float32."""
+    """Return the block as bytes if that loses nothing, and otherwise as float32."""
     if block.dtype == np.uint8:
         return block
-    if block.min() >= 0 and block.max() <= 255 and np.array_equal(small := block.astype(np.uint8), block):
-        return small
+    if block.min() >= 0 and block.max() <= 255:
+        as_bytes = block.astype(np.uint8)
+        if np.array_equal(as_bytes, block):
+            return as_bytes
     return block.astype(np.float32, copy=False)

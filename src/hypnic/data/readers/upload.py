@@ -1,26 +1,32 @@
-"""An uploaded file as a Table, in memory that does not grow with its rows."""
+"""Reading an uploaded file as a Table, in memory that does not grow with its rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hypnic.data.columns.kinds import KINDS
-from hypnic.data.limits import check_cells
+from hypnic.data.limits import MAX_COLUMNS, check_cells, check_columns
 from hypnic.data.readers.formats.detect import open_source
-from hypnic.data.readers.parsing import labels as beside
-from hypnic.data.readers.parsing.labels import Labels
-from hypnic.data.readers.parsing.parser import Gatherer
-from hypnic.data.readers.selection import roles
-from hypnic.data.readers.selection.contents import FEW, nothing_to_learn, settle
-from hypnic.data.readers.source import Source, Wishes
+from hypnic.data.readers.parsing import categories
+from hypnic.data.readers.parsing.labels import Labels, check_label_codes, read_labels, sort_labels
+from hypnic.data.readers.parsing.parser import CellParser
+from hypnic.data.readers.parsing.vocabulary import Vocabulary
+from hypnic.data.readers.parsing.weights import check_weights, read_weights
+from hypnic.data.readers.selection import contents
+from hypnic.data.readers.selection.roles import Roles, assign_roles
+from hypnic.data.readers.source import ReadOptions, Source
 from hypnic.data.readers.spool import Spool, compact
-from hypnic.data.spelling import shown
+from hypnic.data.spelling import name_in_model, shown
 from hypnic.data.table import Table, blocks
 from hypnic.errors import InvalidData, OverLimit
-from hypnic.schemas.datasets import ReadingOptions
+from hypnic.schemas.datasets import LeftOut, ReadingOptions
+
+MAX_REASONS = 100
+MAX_NOTES = 10
 
 
 def read_table(
@@ -32,85 +38,170 @@ def read_table(
     max_bytes: int,
 ) -> Table:
     """Read any format, gzipped or not, or raise InvalidData or OverLimit. The files stay open."""
-    options = options or ReadingOptions()
-    missing = [word.strip() for entry in options.missing for word in entry.split(",")]
-    options = options.model_copy(update={"missing": missing})
-    source = open_source(file, Wishes(options, max_bytes))
-    _check_one_origin("labels", labels, options.label_column, source.labels)
-    _check_one_origin("weights", weights, options.weight_column, source.weights)
-    table, unbroken = _gathered(source, options, bool(labels or source.labels), max_bytes)
-    rows, wishes = table.values.shape[0], Wishes(ReadingOptions(encoding=options.encoding), max_bytes, one_column=True)
-    with _blaming("labels"):
-        if found := open_source(labels, wishes) if labels else source.labels:
-            codes, classes = beside.read_labels(found, options.missing, rows if unbroken else None)
+    given = dict(options or ReadingOptions())
+    given["missing"] = [word.strip() for entry in given["missing"] for word in entry.split(",")]
+    options = ReadOptions.model_construct(**given, max_bytes=max_bytes)
+
+    source = open_source(file, options)
+    _check_one_origin("label", labels, options.label_column, source.labels)
+    _check_one_origin("weight", weights, options.weight_column, source.weights)
+    roles = assign_roles(source, options, has_labels=bool(labels or source.labels))
+    if not roles.data:
+        raise _nothing_to_learn(source, roles.left_out)
+
+    parsed = _parse(source, roles, options)
+    table = _build_table(source, roles, parsed)
+    if roles.weight is not None:
+        source.reading.weight_column = source.key(roles.weight)
+        table = replace(table, weights=parsed.weights)
+    if roles.label is not None:
+        source.reading.label_column = source.key(roles.label)
+        codes, classes = _column_labels(source, roles.label, parsed, options)
+        table = replace(table, labels=codes, classes=classes)
+
+    rows = table.values.shape[0]
+    one_column = ReadOptions(encoding=options.encoding, max_bytes=max_bytes, one_column=True)
+    with _errors_about("labels"):
+        label_source = open_source(labels, one_column) if labels else source.labels
+        if label_source:
+            codes, classes = read_labels(label_source, options.missing, None if parsed.skipped_lines else rows)
             table = replace(table, labels=codes, classes=classes)
-    with _blaming("weights"):
-        if found := open_source(weights, wishes) if weights else source.weights:
-            table = replace(table, weights=beside.read_weights(found))
-    for name, array in ("label", table.labels), ("weight", table.weights):
+    with _errors_about("weights"):
+        weight_source = open_source(weights, one_column) if weights else source.weights
+        if weight_source:
+            table = replace(table, weights=read_weights(weight_source))
+    for noun, array in ("label", table.labels), ("weight", table.weights):
         if array is not None and array.shape[0] != rows:
-            raise InvalidData(f"There are {rows:,} rows but {array.shape[0]:,} {name}s. Give one {name} for each row.")
-    return replace(table, reading=source.reading, missing_as=tuple(missing))
+            raise InvalidData(f"There are {rows:,} rows but {array.shape[0]:,} {noun}s. Give one {noun} for each row.")
+    return replace(table, reading=source.reading, missing_as=tuple(options.missing))
 
 
-def _check_one_origin(name: str, *origins: object) -> None:
-    places = (f"a `{name}` file", f"`{name[:-1]}_column`", "an array in the file")
-    if len(given := [place for place, origin in zip(places, origins, strict=True) if origin]) > 1:
-        raise InvalidData(f"Both {given[0]} and {given[1]} give {name}. Give only one of them.")
+class _Parsed(NamedTuple):
+    """The outcome of the one pass over a file. A word is still coded by the order in which it first came."""
+
+    values: Spool  # [rows, data columns]
+    has_values: NDArray[np.bool_]  # [data columns]
+    vocabularies: Mapping[int, Vocabulary]  # by the file's column
+    label_codes: Spool
+    weights: Spool
+    skipped_lines: bool  # whether blank lines lay between the rows
+
+
+def _parse(source: Source, roles: Roles, options: ReadOptions) -> _Parsed:
+    parser = CellParser(source, options.missing, _text_columns(source, roles))
+    values = Spool()
+    label_codes = Spool()
+    weights = Spool()
+    has_values = np.zeros(len(roles.data), np.bool_)
+    first_line = None
+    separate = [column for column in (roles.label, roles.weight) if column is not None]
+    for block in parser.blocks(roles.data, separate):
+        check_cells((values.shape[0] + len(block.values)) * len(roles.data), options.max_bytes)
+        first_line = first_line or block.lines[0]
+        cells = compact(block.values)
+        values.append(cells)
+        has_values |= cells.dtype == np.uint8 or ~np.isnan(cells).all(0)  # bytes have no NaN
+        if roles.label is not None:
+            if parser.vocabularies[roles.label].too_many and not options.label_column:
+                raise _not_labels(source, roles.label)
+            label_codes.append(check_label_codes(parser, block, roles.label))
+        if roles.weight is not None:
+            weights.append(check_weights(parser, block, roles.weight))
+    if first_line is None:
+        raise InvalidData("The file has no rows. Send at least one.")
+    skipped_lines = block.lines[-1] - first_line + 1 != values.shape[0]
+    return _Parsed(values, has_values, parser.vocabularies, label_codes, weights, skipped_lines)
+
+
+def _text_columns(source: Source, roles: Roles) -> list[int]:
+    """Return the columns to read as text, so that 007 keeps its spelling and a word among numbers is a category."""
+    columns = []
+    if not source.typed:
+        for column in roles.data:
+            kind = roles.kinds.get(column)
+            keeps_spelling = KINDS[kind].keeps_spelling if kind else column in source.padded
+            if keeps_spelling:
+                columns.append(column)
+    if roles.label is not None:
+        columns.append(roles.label)
+    return columns
+
+
+def _build_table(source: Source, roles: Roles, parsed: _Parsed) -> Table:
+    """Drop the columns that are not worth learning, and put the categories of the others in order."""
+    unlearnable = contents.unlearnable(source, roles, parsed.values, parsed.has_values, parsed.vocabularies)
+    left_out = roles.left_out | unlearnable
+    source.reading.left_out = [
+        LeftOut(column=source.key(column), reason=left_out[column]) for column in sorted(left_out)[:MAX_REASONS]
+    ]
+    kept = [index for index, column in enumerate(roles.data) if column not in left_out]
+    if not kept:
+        raise _nothing_to_learn(source, left_out)
+    check_columns(len(kept), MAX_COLUMNS)
+    columns = [roles.data[index] for index in kept]
+
+    # These three are keyed by a column's position in the table, not in the file.
+    kinds = {}
+    words = {}
+    recodings = {}
+    for position, column in enumerate(columns):
+        kind = roles.kinds.get(column)
+        if source.alphabet:
+            words[position] = source.alphabet
+            kind = kind or "categorical"
+        elif column in parsed.vocabularies:
+            recodings[position], column_words = categories.sort_words(source, column, parsed.vocabularies[column])
+            if column_words:
+                words[position] = column_words
+        if kind:
+            if position in words and not KINDS[kind].takes_text:
+                raise InvalidData(f"The column {shown(source.key(column))} holds text, so it cannot be {kind}.")
+            kinds[position] = kind
+    del source.reading.notes[MAX_NOTES:]
+
+    values = parsed.values
+    if recodings or len(kept) < len(roles.data):
+        values = Spool.of(categories.recode(values, kept, recodings))
+    others = sorted(set(range(source.width)) - set(columns))
+    return Table(
+        values,
+        row_shape=(len(columns),) if others else source.row_shape,
+        column_names=source.names and tuple(name_in_model(source.names[column], column) for column in columns),
+        words=words,
+        kinds=kinds,
+        other_columns=tuple(map(source.key, others)),
+    )
+
+
+def _column_labels(source: Source, column: int, parsed: _Parsed, options: ReadOptions) -> Labels:
+    values = parsed.vocabularies[column].values
+    labels = sort_labels(blocks(parsed.label_codes), values, from_text=not source.typed)
+    are_numbers = not isinstance(labels.classes[0], str)
+    are_many = len(labels.classes) > max(contents.FEW_VALUES, parsed.values.shape[0] / 5)
+    if are_numbers and are_many and not options.label_column:  # a `target` of measurements
+        raise _not_labels(source, column)
+    return labels
+
+
+def _check_one_origin(noun: str, file: IO[bytes] | None, column: str | None, array: Source | None) -> None:
+    origins = {f"a `{noun}s` file": file, f"`{noun}_column`": column, "an array in the file": array}
+    given = [description for description, origin in origins.items() if origin]
+    if len(given) > 1:
+        raise InvalidData(f"Both {given[0]} and {given[1]} give {noun}s. Give only one of them.")
 
 
 @contextmanager
-def _blaming(name: str) -> Iterator[None]:
+def _errors_about(name: str) -> Iterator[None]:
+    """Say which of the files an error is about."""
     try:
         yield
     except (InvalidData, OverLimit) as error:
         raise type(error)(f"The {name} cannot be used. {error}") from None
 
 
-def _gathered(source: Source, options: ReadingOptions, has_labels: bool, max_cells: int) -> tuple[Table, bool]:
-    """With the labels and weights that are among its columns; and whether no blank line lay between its rows."""
-    assigned = roles.assign(source, options, has_labels=has_labels)
-    data, label, weight = assigned.data, assigned.label, assigned.weight
-    if not data:
-        raise nothing_to_learn(source, assigned.left_out)
-    # Read as text, 007 keeps its spelling, and a word among numbers is one more category.
-    usual = dict.fromkeys(source.padded, "categorical") | assigned.kinds
-    as_text = [
-        column for column in data if column in usual and KINDS[usual[column]].keeps_spelling and not source.typed
-    ]
-    gatherer = Gatherer(source, options.missing, as_text if label is None else [*as_text, label])
-    values, codes, weights, filled = Spool(), Spool(), Spool(), np.zeros(len(data), np.bool_)
-    first_line = 0
-    for cells, apart, lines in gatherer.blocks(data, [each for each in (label, weight) if each is not None]):
-        check_cells((values.shape[0] + len(cells)) * len(data), max_cells)
-        first_line = first_line or lines[0]
-        values.append(cells := compact(cells))
-        filled |= cells.dtype == np.uint8 or ~np.isnan(cells).all(0)
-        if label is not None:
-            if gatherer.words[label].too_many and not options.label_column:
-                raise _not_labels(source, label)
-            codes.append(beside.checked_codes(apart[0], gatherer.words[label], source, label, lines))
-        if weight is not None:
-            weights.append(beside.checked_weights(apart[-1], weight in gatherer.words, source, weight, lines))
-    if not values.shape[0]:
-        raise InvalidData("The file has no rows. Send at least one.")
-    table = settle(values, filled, gatherer.words, source, assigned)
-    if weight is not None:
-        table, source.reading.weight_column = replace(table, weights=weights), source.key(weight)
-    if label is not None:
-        found = beside.sorted_labels(blocks(codes), gatherer.words[label].values, from_text=not source.typed)
-        if not options.label_column and _are_measurements(found):
-            raise _not_labels(source, label)
-        table, source.reading.label_column = (
-            replace(table, labels=found.codes, classes=found.classes),
-            source.key(label),
-        )
-    return table, lines[-1] - first_line + 1 == values.shape[0]
-
-
-def _are_measurements(found: Labels) -> bool:
-    numbers = not isinstance(found.classes[0], str)
-    return numbers and len(found.classes) > max(FEW, found.codes.shape[0] / 5)
+def _nothing_to_learn(source: Source, left_out: Mapping[int, str]) -> InvalidData:
+    reasons = "".join(f" {shown(source.key(column))}: {reason}" for column, reason in list(left_out.items())[:5])
+    return InvalidData(f"The file has no columns to learn, only labels, weights or columns that are left out.{reasons}")
 
 
 def _not_labels(source: Source, column: int) -> InvalidData:

@@ -12,32 +12,40 @@ from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
 from hypnic.data.limits import MAX_WORD_LENGTH, check_bytes
-from hypnic.data.readers.source import Batch, Source
+from hypnic.data.readers.source import Batch, BatchCells, ReadOptions, Source, numbered
 from hypnic.data.table import Array, blocks
 from hypnic.errors import InvalidData
 from hypnic.schemas.datasets import Reading
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
-IDX = tuple(bytes([0, 0, code]) for code in _IDX_TYPES)
-NPY = b"\x93NUMPY"
+IDX_MAGIC = tuple(bytes([0, 0, code]) for code in _IDX_TYPES)
+NPY_MAGIC = b"\x93NUMPY"
 _MAX_AXES = 32
-_MAX_HEADER = 2**14
+_MAX_HEADER_BYTES = 2**14
 
 
 class Header(NamedTuple):
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     order: Literal["C", "F"]
-    offset: int
+    offset: int  # of the values in the file
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+
+def read(file: IO[bytes], header: Header, options: ReadOptions, reading: Reading) -> Source:
+    return as_source(MappedArray(file, header, options.max_bytes, transpose=options.transpose), reading)
 
 
 def npy_header(stream: IO[bytes]) -> Header:
-    """Not np.load, which allocates whatever a header claims and ignores trailing bytes."""
-    head = io.BytesIO(stream.read(_MAX_HEADER))
+    """Read only the header. np.load would allocate whatever it claims, and ignore trailing bytes."""
+    head = io.BytesIO(stream.read(_MAX_HEADER_BYTES))
     try:
         major, _ = npy_format.read_magic(head)
-        read = npy_format.read_array_header_1_0 if major == 1 else npy_format.read_array_header_2_0
-        shape, fortran, dtype = read(head)
+        read_header = npy_format.read_array_header_1_0 if major == 1 else npy_format.read_array_header_2_0
+        shape, fortran, dtype = read_header(head)
     except Exception:  # the header is Python source, and its parser fails in many ways
         raise InvalidData("The npy header is truncated or damaged. Save the array again with np.save.") from None
     return Header(tuple(map(int, shape)), dtype, "F" if fortran else "C", head.tell())
@@ -52,7 +60,8 @@ def idx_header(stream: IO[bytes]) -> Header:
     return Header(shape, np.dtype(_IDX_TYPES[code]), "C", 4 + 4 * axes)
 
 
-def check(header: Header, file_size: int, max_bytes: int) -> None:
+def check_header(header: Header, file_size: int, max_bytes: int) -> None:
+    """Refuse an array that cannot be data, is too large, or does not fill its file exactly."""
     shape, dtype, _, offset = header
     if dtype.hasobject:
         raise InvalidData(
@@ -64,8 +73,10 @@ def check(header: Header, file_size: int, max_bytes: int) -> None:
     if not 1 <= len(shape) <= _MAX_AXES:
         raise InvalidData(f"The array has {len(shape)} axes. Save it as [rows, ...], with 1 to {_MAX_AXES} axes.")
     if min(shape) < 1 or not dtype.itemsize:
-        raise InvalidData(f"The array has no {'rows' if shape[0] < 1 else 'columns'}. Send at least one value.")
-    check_bytes(size := math.prod(shape) * dtype.itemsize, max_bytes)
+        lacking = "rows" if shape[0] < 1 else "columns"
+        raise InvalidData(f"The array has no {lacking}. Send at least one value.")
+    size = header.nbytes
+    check_bytes(size, max_bytes)
     if file_size - offset < size:
         raise InvalidData(
             f"The file is truncated: its header promises {size:,} bytes of values, and {file_size - offset:,} follow. "
@@ -75,50 +86,57 @@ def check(header: Header, file_size: int, max_bytes: int) -> None:
         raise InvalidData(f"The file has trailing bytes after its array of shape {shape}. Save one array in it.")
 
 
-class Mapped:
+class MappedArray:
     """The array in a file. Each block is mapped anew, so that the pages of the last one leave memory."""
 
     def __init__(self, file: IO[bytes], header: Header, max_bytes: int, *, transpose: bool = False) -> None:
-        check(header, file.seek(0, 2), max_bytes)
-        self._file, self._header, self._axis = file, header, -1 if transpose else 0
-        self.dtype, self.shape = header.dtype, self._whole().shape
+        check_header(header, file.seek(0, 2), max_bytes)
+        self._file = file
+        self._header = header
+        self._row_axis = -1 if transpose else 0
+        self.dtype = header.dtype
+        self.shape = self._map().shape
 
-    def _whole(self) -> NDArray[Any]:
+    def _map(self) -> NDArray[Any]:
         shape, dtype, order, offset = self._header
         if isinstance(self._file, io.BytesIO):
             whole = np.ndarray(shape, dtype, self._file.getvalue(), offset, order=order)
         else:
             whole = np.memmap(self._file, dtype, "r", offset, shape, order)
-        return np.moveaxis(whole, self._axis, 0)
+        return np.moveaxis(whole, self._row_axis, 0)
 
     def __getitem__(self, rows: slice) -> NDArray[Any]:
-        return np.asarray(self._whole()[rows])
+        return np.asarray(self._map()[rows])
 
 
-def source_of(array: Array, reading: Reading) -> Source:
-    width = math.prod(row_shape := array.shape[1:] or (1,))
+def as_source(array: Array, reading: Reading) -> Source:
+    """Return a source with the array's rows, flattened."""
+    row_shape = array.shape[1:] or (1,)
+    width = math.prod(row_shape)
+
+    def cells_of(block: NDArray[Any], wanted: list[int]) -> BatchCells:
+        block = block.reshape(len(block), width)
+        if wanted != list(range(width)):
+            block = block.take(wanted, axis=1)
+        return list(map(to_arrow, block.T)) if block.dtype.kind in "SU" else block
 
     def batches(wanted: list[int], as_text: Collection[int]) -> Iterator[Batch]:
-        end = 1
-        for block in blocks(array):
-            lines = range(end, end := end + len(block))
-            block = block.reshape(len(block), width)
-            block = block if wanted == list(range(width)) else block.take(wanted, axis=1)
-            yield Batch(list(map(to_arrow, block.T)) if block.dtype.kind in "SU" else block, lines)
+        return numbered(cells_of(block, wanted) for block in blocks(array))
 
     return Source(reading, row_shape, width, batches)
 
 
 def to_arrow(column: NDArray[Any]) -> pa.Array:
+    """Convert a column of any type and byte order that `check_header` allows."""
     if column.dtype.kind == "f":
         return pa.array(column.astype(np.float32 if column.itemsize <= 4 else np.float64))
     if column.dtype.kind not in "SU":
         return pa.array(column.astype(column.dtype.newbyteorder("=")))
     # Decoded here because NumPy lets through code points that are not text, and Arrow would stop at a NUL.
-    distinct, places = np.unique(column.astype(column.dtype.newbyteorder("<")), return_inverse=True)
+    distinct, indices = np.unique(column.astype(column.dtype.newbyteorder("<")), return_inverse=True)
     encoding = "utf-32-le" if column.dtype.kind == "U" else "utf-8"
     try:
         texts = [raw.tobytes().decode(encoding).rstrip("\0") for raw in distinct[:, None]]
     except UnicodeDecodeError:
         raise InvalidData("The array's text is not valid Unicode. Save it with .astype(str).") from None
-    return pa.DictionaryArray.from_arrays(places, pa.array(texts, pa.string()))
+    return pa.DictionaryArray.from_arrays(indices, pa.array(texts, pa.string()))

@@ -1,4 +1,4 @@
-"""Parquet."""
+"""Parquet files."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -8,49 +8,61 @@ import pyarrow as pa
 from pyarrow import parquet, types
 
 from hypnic.data.limits import check_bytes, check_cells, check_columns
-from hypnic.data.readers.source import Batch, Source, Wishes
+from hypnic.data.readers.source import Batch, ReadOptions, Source, numbered
 from hypnic.data.table import BLOCK_CELLS
 from hypnic.errors import InvalidData
 from hypnic.schemas.datasets import Reading
 
-MAGIC = b"PAR1"
-_NUMBERS = (types.is_integer, types.is_floating, types.is_boolean, types.is_decimal, types.is_null)
-_TEXT = (types.is_string, types.is_large_string, types.is_string_view)
+_NUMBER_TESTS = (types.is_integer, types.is_floating, types.is_boolean, types.is_decimal, types.is_null)
+_TEXT_TESTS = (types.is_string, types.is_large_string, types.is_string_view)
 
 
-def read(file: IO[bytes], wishes: Wishes) -> Source:
-    with _explained():
-        about = parquet.read_metadata(file)
-        check_columns(about.num_columns)
-        check_cells(about.num_rows * about.num_columns, wishes.max_bytes)
-        check_bytes(sum(about.row_group(at).total_byte_size for at in range(about.num_row_groups)), wishes.max_bytes)
-        schema = about.schema.to_arrow_schema()
-        names, index = tuple(schema.names), (schema.pandas_metadata or {}).get("index_columns", [])
-    held = [each.value_type if types.is_dictionary(each) else each for each in schema.types]
-    texts = [name for name, each in zip(names, held, strict=True) if any(test(each) for test in _TEXT)]
-    unusable = {
-        column: f"It holds {each!s:.60}, not numbers or text."
-        for column, each in enumerate(held)
-        if not any(test(each) for test in _NUMBERS + _TEXT)
-    }
-    index = [column for column, name in enumerate(names) if name in index]
+def is_parquet(head: bytes) -> bool:
+    """Return whether a file starts as Parquet does. PAR1 is a gene too, and so may start a header of text."""
+    return head.startswith(b"PAR1") and not head[4:5].decode("latin-1").strip().isprintable()
 
-    def batches(wanted: list[int], as_text: Collection[int]) -> Iterator[Batch]:
-        end, columns = 1, [names[column] for column in wanted]
-        with _explained():
+
+def read(file: IO[bytes], options: ReadOptions) -> Source:
+    with _refusing_damage():
+        metadata = parquet.read_metadata(file)
+        check_columns(metadata.num_columns)
+        check_cells(metadata.num_rows * metadata.num_columns, options.max_bytes)
+        groups = map(metadata.row_group, range(metadata.num_row_groups))
+        check_bytes(sum(group.total_byte_size for group in groups), options.max_bytes)
+        schema = metadata.schema.to_arrow_schema()
+        names = tuple(schema.names)
+        index_names = (schema.pandas_metadata or {}).get("index_columns", [])
+
+    text_names = []
+    unusable = {}
+    for column, data_type in enumerate(schema.types):
+        if types.is_dictionary(data_type):
+            data_type = data_type.value_type
+        if any(test(data_type) for test in _TEXT_TESTS):
+            text_names.append(names[column])
+        elif not any(test(data_type) for test in _NUMBER_TESTS):
+            unusable[column] = f"It holds {data_type!s:.60}, not numbers or text."
+
+    def blocks(wanted_names: list[str]) -> Iterator[list[pa.Array]]:
+        rows = max(64, BLOCK_CELLS // len(wanted_names))
+        with _refusing_damage():
             # Text stays in dictionaries, in which a long word that every row has is held once.
             reader = parquet.ParquetFile(
-                file, metadata=about, read_dictionary=texts, buffer_size=2**16, pre_buffer=False
+                file, metadata=metadata, read_dictionary=text_names, buffer_size=2**16, pre_buffer=False
             )
-            for batch in reader.iter_batches(max(64, BLOCK_CELLS // len(wanted)), columns=columns, use_threads=False):
+            for batch in reader.iter_batches(rows, columns=wanted_names, use_threads=False):
                 batch.validate(full=True)
-                yield Batch([batch[name] for name in columns], range(end, end := end + len(batch)))
+                yield [batch[name] for name in wanted_names]
 
+    def batches(wanted: list[int], as_text: Collection[int]) -> Iterator[Batch]:
+        return numbered(blocks([names[column] for column in wanted]))
+
+    index = [column for column, name in enumerate(names) if name in index_names]
     return Source(Reading(format="parquet"), (len(names),), len(names), batches, names, index=index, unusable=unusable)
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _refusing_damage() -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError, ValueError, KeyError, AttributeError) as error:

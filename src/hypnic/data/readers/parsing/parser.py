@@ -1,4 +1,4 @@
-"""A source's batches as numbers. Whether a column holds numbers or text is decided once, and every cell must agree."""
+"""Parsing a source's batches into numbers. Whether a column holds numbers or words is decided only once."""
 
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -10,105 +10,138 @@ from numpy.typing import NDArray
 
 from hypnic.data.limits import MAX_WORDS
 from hypnic.data.readers.formats.arrays import to_arrow
-from hypnic.data.readers.parsing.vocabulary import Words
-from hypnic.data.readers.source import Batch, Source
+from hypnic.data.readers.parsing.vocabulary import Vocabulary
+from hypnic.data.readers.source import Source
 from hypnic.data.spelling import MISSING, MISSING_NUMBERS, MISSING_WORDS, NUMBER, is_number, shown
 from hypnic.errors import InvalidData, OverLimit
 
 # Meant as a number, and so never a category: $1,200.50, 1.200,5, 12 % or (12).
-_DRESSED = r"^\(?[$€£]?[+-]?(\d{1,3}([,. ']\d{3})+|\d+)([.,]\d+)? ?[%€]?\)?$"
-_OVERFLOW = 2.0**128 - 2.0**103  # the least number that float32 rounds to infinity
+_FORMATTED_NUMBER = r"^\(?[$€£]?[+-]?(\d{1,3}([,. ']\d{3})+|\d+)([.,]\d+)? ?[%€]?\)?$"
+_FLOAT32_OVERFLOW = 2.0**128 - 2.0**103  # the least number that float32 rounds to infinity
 
 
 class Block(NamedTuple):
     values: NDArray[Any]  # [rows, columns]: numbers, codes of words, and NaN for missing cells
-    apart: list[NDArray[Any]]  # the same of the columns that are kept apart
+    separate: dict[int, NDArray[Any]]  # the same for each column that is kept out of `values`
     lines: Sequence[int]
 
 
-class Gatherer:
+class CellParser:
     def __init__(
-        self, source: Source, missing: Sequence[str], as_text: Collection[int], *, for_a_model: bool = False
+        self, source: Source, missing: Sequence[str], text_columns: Collection[int], *, for_model: bool = False
     ) -> None:
-        """Rows `for_a_model` need not fit a float32, and it may know a word such as NA as a category."""
-        self._source, self._too_large = source, np.inf if for_a_model else _OVERFLOW
-        self._missing = frozenset({"", *missing}) if missing or for_a_model else MISSING
-        self._no_number = pa.array({word.lower() for word in self._missing} if missing else MISSING_NUMBERS)
+        """`missing` replaces the usual spellings of a missing cell.
+
+        Rows `for_model` need not fit a float32, and keep a word such as NA, which the model may know as a category.
+        """
+        self.source = source
+        self._overflow = np.inf if for_model else _FLOAT32_OVERFLOW
         self._sentinels = [float(word) for word in missing if is_number(word)]
-        self.words = {column: Words(self._missing) for column in as_text}
+
+        own_spellings = frozenset({"", *missing})
+        use_own = bool(missing) or for_model
+        self._missing_words = own_spellings if use_own else MISSING_WORDS
+        self._missing_numbers = pa.array({word.lower() for word in own_spellings} if missing else MISSING_NUMBERS)
+
+        # A column that is asked for as text may hold labels, in which a word such as `na` is not missing.
+        self.vocabularies = {column: Vocabulary(own_spellings if use_own else MISSING) for column in text_columns}
         self._numeric: set[int] = set()
 
-    def blocks(self, columns: list[int], apart: Sequence[int] = ()) -> Iterator[Block]:
-        """The columns `apart` stay out of the matrix, so that they do not widen its type."""
-        wanted, count = [*columns, *apart], len(columns)
-        for batch in self._source.batches(wanted, self.words):
-            if isinstance(cells := batch.cells, np.ndarray):
-                values = self._checked(cells[:, :count], columns, batch)
-                rest = [self._column(to_arrow(cells[:, count + at]), each, batch) for at, each in enumerate(apart)]
+    def blocks(self, columns: list[int], separate: Sequence[int] = ()) -> Iterator[Block]:
+        """Yield the file's rows. The `separate` columns stay out of the matrix, so that they do not widen its type."""
+        wanted = [*columns, *separate]
+        count = len(columns)
+        for cells, lines in self.source.batches(wanted, self.vocabularies):
+            if isinstance(cells, np.ndarray):
+                values = self._check_numbers(cells[:, :count], columns, lines)
+                others = self._parse_columns(list(map(to_arrow, cells[:, count:].T)), separate, lines)
             else:
-                found = [self._column(array, column, batch) for array, column in zip(cells, wanted, strict=True)]
-                values = np.array(found[:count]).T.reshape(len(batch.lines), count)
-                values, rest = self._checked(values, columns, batch), found[count:]
-            if sum(map(len, self.words.values())) > MAX_WORDS:
+                parsed = self._parse_columns(cells, wanted, lines)
+                values = np.array(parsed[:count]).T.reshape(len(lines), count)
+                values = self._check_numbers(values, columns, lines)
+                others = parsed[count:]
+            if sum(map(len, self.vocabularies.values())) > MAX_WORDS:
                 raise OverLimit(f"The columns have more than the limit of {MAX_WORDS:,} categories between them.")
-            yield Block(values, rest, batch.lines)
+            yield Block(values, dict(zip(separate, others, strict=True)), lines)
 
-    def _checked(self, values: NDArray[Any], columns: list[int], batch: Batch) -> NDArray[Any]:
+    def _check_numbers(self, values: NDArray[Any], columns: list[int], lines: Sequence[int]) -> NDArray[Any]:
+        """Return the values with NaN for sentinels such as −999. Refuse one that is too large."""
         if self._sentinels:
             with np.errstate(over="ignore"):
-                gaps = np.isin(values, np.array(self._sentinels, np.promote_types(values.dtype, np.float32)))
-            values = np.where(gaps & ~np.isin(columns, list(self.words)), np.nan, values)
-        if values.dtype.kind == "f" and (beyond := np.abs(values) >= np.float64(self._too_large)).any():
-            row, at = np.argwhere(beyond)[0]
-            raise InvalidData(
-                f"{self._source.place(batch.lines[row], columns[at])} is {values[row, at]!s}. "
-                "Values must be finite and within float32's range of ±3.4e38: replace it, or leave the cell empty."
-            )
+                is_sentinel = np.isin(values, np.array(self._sentinels, np.promote_types(values.dtype, np.float32)))
+            holds_numbers = ~np.isin(columns, list(self.vocabularies))
+            values = np.where(is_sentinel & holds_numbers, np.nan, values)
+        if values.dtype.kind == "f":
+            too_large = np.abs(values) >= np.float64(self._overflow)
+            if too_large.any():
+                row, index = np.argwhere(too_large)[0]
+                raise InvalidData(
+                    f"{self.source.place(lines[row], columns[index])} is {values[row, index]!s}. "
+                    "Values must be finite and within float32's range of ±3.4e38: replace it, or leave the cell empty."
+                )
         return values
 
-    def _column(self, array: pa.Array, column: int, batch: Batch) -> NDArray[Any]:
-        plain = pa.types.is_primitive(array.type)
-        if not (plain or column in self.words or pa.types.is_decimal(array.type) or pa.types.is_null(array.type)):
-            if not self._source.typed and (numbers := self._numbers(array, column, batch)) is not None:
-                return numbers
-            self.words[column] = Words(MISSING_WORDS if self._missing is MISSING else self._missing)
-        if column in self.words:
-            return self.words[column].codes(array)
-        if array.null_count < len(array):
-            self._numeric.add(column)
-        return _as_numpy(array if plain and not array.null_count else array.cast(pa.float64(), safe=False))
+    def _parse_columns(
+        self, arrays: list[pa.Array], columns: Sequence[int], lines: Sequence[int]
+    ) -> list[NDArray[Any]]:
+        return [self._parse_column(array, column, lines) for array, column in zip(arrays, columns, strict=True)]
 
-    def _numbers(self, array: pa.Array, column: int, batch: Batch) -> NDArray[np.float64] | None:
-        """What a column's text stands for; None if it is a column of words."""
+    def _parse_column(self, array: pa.Array, column: int, lines: Sequence[int]) -> NDArray[Any]:
+        if column in self.vocabularies:
+            return self.vocabularies[column].encode(array)
+
+        is_primitive = pa.types.is_primitive(array.type)
+        if is_primitive or pa.types.is_decimal(array.type) or pa.types.is_null(array.type):
+            if array.null_count < len(array):
+                self._numeric.add(column)
+            if array.null_count or not is_primitive:
+                array = array.cast(pa.float64(), safe=False)
+            return _to_numpy(array)
+
+        if not self.source.typed:
+            numbers = self._parse_numbers(array, column, lines)
+            if numbers is not None:
+                return numbers
+        self.vocabularies[column] = Vocabulary(self._missing_words)
+        return self.vocabularies[column].encode(array)
+
+    def _parse_numbers(self, array: pa.Array, column: int, lines: Sequence[int]) -> NDArray[np.float64] | None:
+        """Return the numbers that a column's text spells, or None if it is a column of words."""
         cells = pc.replace_substring(pc.utf8_trim_whitespace(array), "−", "-")
-        given = ~_as_numpy(pc.is_in(pc.utf8_lower(cells), self._no_number))
-        comma = self._source.reading.decimal == ","
-        pattern = NUMBER.replace(r"\.", ",") if comma else NUMBER
-        numbers = _as_numpy(pc.match_substring_regex(cells, f"^({pattern})$", ignore_case=True)) & given
-        if (wrong := given & ~numbers).any():
-            words = wrong & ~_as_numpy(pc.match_substring_regex(cells, _DRESSED))
-            if column not in self._numeric and _are_categories(cells, words, given):
+        decimal_comma = self.source.reading.decimal == ","
+        pattern = NUMBER.replace(r"\.", ",") if decimal_comma else NUMBER
+        present = ~_to_numpy(pc.is_in(pc.utf8_lower(cells), self._missing_numbers))
+        numeric = present & _to_numpy(pc.match_substring_regex(cells, f"^({pattern})$", ignore_case=True))
+
+        unparsed = present & ~numeric
+        if unparsed.any():
+            words = unparsed & ~_to_numpy(pc.match_substring_regex(cells, _FORMATTED_NUMBER))
+            if column not in self._numeric and _are_categories(cells, words, present):
                 return None
-            row = int(wrong.argmax())
+            row = int(unparsed.argmax())
             fix = "give the spelling in `missing`" if words[row] else "give `decimal` if it has a decimal comma"
             raise InvalidData(
-                f"{self._source.place(batch.lines[row], column)} has {shown(cells[row].as_py())}, which is not a plain "
+                f"{self.source.place(lines[row], column)} has {shown(cells[row].as_py())}, which is not a plain "
                 f"number. Correct it, {fix}, give the column in `drop`, or make it categorical in `kinds`."
             )
-        if numbers.any():
+
+        if numeric.any():
             self._numeric.add(column)
-        cells = pc.if_else(numbers, pc.replace_substring(cells, ",", ".") if comma else cells, None)
-        return _as_numpy(cells.cast(pa.float64()))
+        if decimal_comma:
+            cells = pc.replace_substring(cells, ",", ".")
+        return _to_numpy(pc.if_else(numeric, cells, None).cast(pa.float64()))
 
 
-def _as_numpy(array: pa.Array) -> NDArray[Any]:
+def _to_numpy(array: pa.Array) -> NDArray[Any]:
     return np.asarray(array.to_numpy(zero_copy_only=False))
 
 
-def _are_categories(cells: pa.Array, words: NDArray[np.bool_], given: NDArray[np.bool_]) -> bool:
-    """As 1, 2, X and Y are. A rare word is a slip, and a few words among many numbers are notes on missing ones."""
-    count, total = int(words.sum()), int(given.sum())
-    different_words, different_numbers = (len(cells.filter(part).unique()) for part in (words, given & ~words))
-    if different_words <= 3 and different_numbers > 30:
-        return False
-    return count > total / 2 or count >= max(5, total / 50)
+def _are_categories(cells: pa.Array, words: NDArray[np.bool_], present: NDArray[np.bool_]) -> bool:
+    """Return whether a column's words and numbers are all categories, as 1, 2, X and Y are."""
+    distinct_words = len(cells.filter(words).unique())
+    distinct_numbers = len(cells.filter(present & ~words).unique())
+    if distinct_words <= 3 and distinct_numbers > 30:
+        return False  # a few words among many numbers are notes on missing ones
+    word_count = int(words.sum())
+    total = int(present.sum())
+    return word_count > total / 2 or word_count >= max(5, total / 50)  # a rarer word is a slip

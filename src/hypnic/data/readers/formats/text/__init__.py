@@ -1,1 +1,1 @@
-"""Tables as text. `dialect` and `header` judge the first lines; `read` has Arrow parse the rest, a chunk at a time."""
+"""Tables as text. `dialect`, `outline` and `header` judge the first lines, and `reader` has Arrow parse them all."""

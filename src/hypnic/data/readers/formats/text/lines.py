@@ -1,40 +1,49 @@
-"""A text file as chunks of whole lines, and lines as cells."""
+"""Splitting a text file into chunks of whole lines, and lines into cells."""
 
 import codecs
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import IO, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import IO, NamedTuple, Self
 
 from hypnic.data.limits import MAX_LINE_LENGTH
 from hypnic.errors import InvalidData, OverLimit
 
-CHUNK = 2**22
-_FORMATS = "Send CSV, xlsx, Parquet, npy, npz, IDX, MATLAB or FASTA"
+CHUNK = 2**22  # bytes
+MAX_QUOTED = 2**17  # characters. A quote that stays open for longer is a stray one, as in 5'11"
+_SEND_A_KNOWN_FORMAT = "Send CSV, xlsx, Parquet, npy, npz, IDX, MATLAB or FASTA"
+
+Row = list[str]
 
 
 def chunks(file: IO[bytes], encoding: str, size: int = CHUNK) -> Iterator[tuple[int, str]]:
-    """Each with the number of its first line. Where it can, a chunk ends outside quotes."""
-    decoder = codecs.getincrementaldecoder("utf-8-sig" if encoding == "utf-8" else encoding)()
-    reader = io.IncrementalNewlineDecoder(decoder, translate=True)
-    line, rest, offset = 1, "", 0
+    """Yield the number of a chunk's first line, and its text. Where it can, a chunk ends outside quotes."""
+    codec = codecs.getincrementaldecoder("utf-8-sig" if encoding == "utf-8" else encoding)()
+    decoder = io.IncrementalNewlineDecoder(codec, translate=True)
+    line = 1
+    offset = 0
+    rest = ""  # what followed the last chunk's end
     while True:
-        file.seek(offset)  # it may have been read for something else meanwhile
-        offset += len(raw := file.read(size))
+        file.seek(offset)  # the file may have been read for something else meanwhile
+        raw = file.read(size)
+        offset += len(raw)
         try:
-            text = rest + reader.decode(raw, final=not raw)
+            text = rest + decoder.decode(raw, final=not raw)
         except UnicodeError as error:
             line += rest.count("\n") + raw.count(b"\n", 0, getattr(error, "start", 0))
             raise InvalidData(
-                f"The file's format is unknown: line {line} is not {encoding} text. {_FORMATS}; "
+                f"The file's format is unknown: line {line} is not {encoding} text. {_SEND_A_KNOWN_FORMAT}; "
                 "or give `encoding`, which for Excel's text is windows-1252 or utf-16."
             ) from None
-        if (nul := text.find("\0")) >= 0:
-            line += text.count("\n", 0, nul)
-            raise InvalidData(f"The file's format is unknown: line {line} holds a NUL character. {_FORMATS}.")
-        end = _last_break(text) if raw else len(text)
-        if len(rest := text[end:]) > MAX_LINE_LENGTH:
+        if "\0" in text:
+            line += text.count("\n", 0, text.index("\0"))
+            raise InvalidData(
+                f"The file's format is unknown: line {line} holds a NUL character. {_SEND_A_KNOWN_FORMAT}."
+            )
+        end = _end_of_last_row(text) if raw else len(text)
+        rest = text[end:]
+        if len(rest) > MAX_LINE_LENGTH:
             raise OverLimit(f"A line is longer than the limit of {MAX_LINE_LENGTH:,} characters. Send fewer columns.")
         if end:
             yield line, text[:end]
@@ -47,45 +56,61 @@ def has_open_quote(text: str) -> bool:
     return '"' in text and text.count('"') % 2 == 1
 
 
-def _last_break(text: str) -> int:
-    last = end = text.rfind("\n") + 1
-    inside = '"' in text and has_open_quote(text[:end])
-    while inside and end > max(0, last - 2**17):  # further back, the quote is a stray one, as in 5'11"
-        end, later = text.rfind("\n", 0, end - 1) + 1, end
-        inside ^= has_open_quote(text[end:later])
-    return last if inside else end
+def _end_of_last_row(text: str) -> int:
+    """Return the position after the last line break outside quotes, or else after the last one of all."""
+    last_break = text.rfind("\n") + 1
+    end = last_break
+    in_quotes = '"' in text and has_open_quote(text[:end])
+    while in_quotes and end > max(0, last_break - MAX_QUOTED):
+        line_start = text.rfind("\n", 0, end - 1) + 1
+        in_quotes ^= has_open_quote(text[line_start:end])
+        end = line_start
+    return last_break if in_quotes else end
 
 
 class Lines(NamedTuple):
-    """Those that are not blank, in a form that Arrow and Python's csv module split alike."""
+    """The lines of a chunk that are not blank, in a form that Arrow and Python's csv module split alike."""
 
     numbers: Sequence[int]
     text: str  # each line ends with its break
 
     @classmethod
-    def of(cls, first: int, chunk: str, separator: str, start: int = 0, *, empty_rows: bool = False) -> "Lines":
-        """From the line `start` on. Spreadsheets save `empty_rows` as separators."""
-        mark, chunk = re.escape(separator), chunk if chunk.endswith("\n") else chunk + "\n"
-        if separator == " " and ("\t" in chunk or "  " in chunk or " \n" in chunk or "\n " in f"\n{chunk}"):
-            chunk = "\n".join(" ".join(line.split()) for line in chunk.split("\n"))
-        elif '"' in chunk:  # to Arrow, a quote after a space is text
-            chunk = re.sub(f'{mark} +(?="[^"\n{mark}])', lambda _: separator, chunk)
-        blank = " *\n" if empty_rows else f'(?:[ \t{mark}]|"")*+\n'
-        if start <= first and not (re.match(blank, chunk) or re.search(f"\n{blank}", chunk)):
+    def of(cls, first: int, chunk: str, separator: str, start: int = 0, *, keep_empty_rows: bool = False) -> Self:
+        """Take a chunk whose first line is number `first`, from line `start` on.
+
+        An empty row is a line of nothing but separators, as spreadsheets save one.
+        """
+        if not chunk.endswith("\n"):
+            chunk += "\n"
+        chunk = _normalise_spaces(chunk, separator)
+        blank = " *\n" if keep_empty_rows else f'(?:[ \t{re.escape(separator)}]|"")*+\n'
+        has_blank_lines = re.match(blank, chunk) or re.search(f"\n{blank}", chunk)
+        if start <= first and not has_blank_lines:
             return cls(range(first, first + chunk.count("\n")), chunk)
-        is_blank, lines = re.compile(blank).match, enumerate(io.StringIO(chunk, newline="\n"), first)
+        is_blank = re.compile(blank).match
+        lines = enumerate(io.StringIO(chunk, newline="\n"), first)
         kept = {number: line for number, line in lines if number >= start and not is_blank(line)}
         return cls(list(kept), "".join(kept.values()))
 
-    def rows(self, separator: str, *, strict: bool = False) -> Iterable[tuple[int, list[str]]]:
-        """Each with the number of the line on which it starts."""
-        reader, done = csv.reader(io.StringIO(self.text, newline="\n"), delimiter=separator, strict=strict), 0
+    def rows(self, separator: str, *, strict: bool = False) -> Iterator[tuple[int, Row]]:
+        """Yield the number of the line on which each row starts, and its cells."""
+        reader = csv.reader(io.StringIO(self.text, newline="\n"), delimiter=separator, strict=strict)
+        lines_read = 0
         try:
             for cells in reader:
-                yield self.numbers[done], [cell.strip() for cell in cells]
-                done = reader.line_num
+                yield self.numbers[lines_read], [cell.strip() for cell in cells]
+                lines_read = reader.line_num
         except csv.Error:
             raise InvalidData(
-                f"Line {self.numbers[done]} leaves a quote open, or has a cell too long to read. "
+                f"Line {self.numbers[lines_read]} leaves a quote open, or has a cell too long to read. "
                 "Close the quote, or give `separator`."
             ) from None
+
+
+def _normalise_spaces(chunk: str, separator: str) -> str:
+    if separator == " " and ("\t" in chunk or "  " in chunk or " \n" in chunk or "\n " in f"\n{chunk}"):
+        return "\n".join(" ".join(line.split()) for line in chunk.split("\n"))
+    if '"' in chunk:  # to Arrow, a quote after a space is text
+        escaped = re.escape(separator)
+        return re.sub(f'{escaped} +(?="[^"\n{escaped}])', lambda _: separator, chunk)
+    return chunk
