@@ -13,11 +13,12 @@ from torch import Tensor
 from benchmarks import plain_torch
 from benchmarks.rounds import race, report
 from hypnic.engine.backend import Precision, kernels_for
-from hypnic.engine.dbn import DBN
-from hypnic.engine.recipe import Recipe, Schedule
-from hypnic.engine.rows import Rows
-from hypnic.engine.stages.dbn import pretraining, up_down
-from hypnic.engine.training import Training
+from hypnic.engine.families.architecture import Architecture
+from hypnic.engine.families.dbn import DBN
+from hypnic.engine.rows import RowSet
+from hypnic.engine.training.recipe import Recipe, Schedule
+from hypnic.engine.training.run import Training
+from hypnic.engine.training.stages.dbn import pretraining, up_down
 
 ROWS, COLUMNS = 60_000, 784  # random ones: on a GPU the time does not depend on the values
 
@@ -37,8 +38,8 @@ def hypnic(
     schedules = (Schedule({1: value}) for value in (plain_torch.RATE, plain_torch.MOMENTUM, plain_torch.DECAY, steps))
     recipe = Recipe(1000, batch, *schedules, persistent=persistent, centering=False, seed=0)
     stages, classes = (up_down, 10) if len(hidden) > 1 else (pretraining, 0)
-    network = DBN.random(COLUMNS, hidden, classes, 0, data.device)
-    training = Training(stages(network, kernels_for(data.device, precision)), recipe, Rows.of(data, labels))
+    network = DBN.random(Architecture.binary(COLUMNS, hidden, classes), 0, data.device)
+    training = Training(stages(network, kernels_for(data.device, precision)), recipe, RowSet.of(data, labels))
 
     def epoch() -> None:
         while training.step(1) is None:

@@ -11,9 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
+from hypnic.engine.stepping import finish
 from hypnic.errors import InvalidData, Mismatch
 from hypnic.model import Model
-from hypnic.model_file import check_values, read, write
+from hypnic.model.file import check_values, read, write
 
 TRANSFORM = {
     "columns": 1,
@@ -80,7 +81,7 @@ def test_saving_loses_nothing(tensors):
 
 def test_a_later_format_is_refused():
     with pytest.raises(InvalidData, match="later Hypnic"):
-        Model.from_bytes(model_file(format=3))
+        Model.from_bytes(model_file(format=4))
 
 
 def test_a_classifier_answers_classify_and_nothing_else():
@@ -110,7 +111,7 @@ def test_three_bare_tensors_are_an_rbm_of_0_to_1(tmp_path, dtype):
         (model_file({"W": [[1]]}), r"no tensor layers.0.weight. It has \['W'\]"),
         (model_file(TENSORS | {"labels.bias": None}), "no tensor labels.bias"),
         (model_file(TENSORS | {"layers.3.weight": [[1]]}), "belong to no model.*layers.3.weight"),
-        (model_file(RBM | {"layers.0.weight": [[1, 1]]}), r"visible_bias has the shape \[2\], where \[1\]"),
+        (model_file(RBM | {"layers.0.weight": [[1, 1]]}, classes=[]), r"visible_bias has the shape \[2\], where \[1\]"),
         (model_file(RBM | {"layers.0.weight": [[], []]}), "matrix that is not empty"),
         (model_file(classes=[2**70, 1]), "past 64 bits"),
         (model_file(classes=[float("nan"), 1.5]), "not finite"),
@@ -165,15 +166,15 @@ def test_a_reconstruction_is_that_of_the_exported_weights(precision, tolerance):
 
 
 @pytest.mark.parametrize("precision", ["auto", "float32"])
-def test_orders_filled_together_get_what_they_would_alone(precision):
+def test_requests_run_together_get_what_they_would_alone(precision):
     (model, _), random = wide_model(precision=precision), np.random.default_rng(1)
-    orders = [model.order(count, seed=count, steps=5, output="probabilities") for count in (1, 30, 3, 300)]
-    orders += [model.ask("reconstruct", random.random((count, 300))) for count in (1, 30, 3)]
-    for _, group in groupby(orders, lambda order: order.kind):
+    requests = [model.prepare_sample(count, seed=count, steps=5, output="probabilities") for count in (1, 30, 3, 300)]
+    requests += [model.prepare_pass("reconstruct", random.random((count, 300))) for count in (1, 30, 3)]
+    for _, group in groupby(requests, lambda request: request.batch_key):
         group = list(group)
-        for order, rows in zip(group, model.fill(group), strict=True):
-            assert np.array_equal(rows, model.fill([order])[0])
-    assert len({order.kind for order in orders[:4]}) == 1
+        for request, rows in zip(group, finish(model.run(group)), strict=True):
+            assert np.array_equal(rows, finish(model.run([request]))[0])
+    assert len({request.batch_key for request in requests[:4]}) == 1
 
 
 def test_output_chooses_between_states_and_their_probabilities():

@@ -4,6 +4,7 @@ Each function takes only the `Request`, and no dependencies, since `ShortcutMidd
 """
 
 import random
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from numpy.typing import NDArray
 
 from hypnic.errors import Mismatch
+from hypnic.model.model import Pass
 from hypnic.schemas.calls import (
     Classification,
     Codes,
@@ -45,7 +47,7 @@ async def sample(request: Request) -> Response:
     seed = _choose_seed(options.seed)
     as_records = _wants_records(call, default=isinstance(options.clamp, dict))
     sampling = {name: getattr(options, name) for name in ("label", "steps", "temperature", "output", "clamp")}
-    rows = await call.run(options.count, lambda: call.model.order(options.count, seed=seed, **sampling))
+    rows = await call.run(options.count, lambda: call.model.prepare_sample(options.count, seed=seed, **sampling))
     return await _reply_with_rows(call, rows, as_records, seed=seed)
 
 
@@ -54,7 +56,7 @@ async def reconstruct(request: Request) -> Response:
     """Up to the top hidden layer and down again, with no sampling."""
     call = await admit(request, RECONSTRUCT)
     as_records = _wants_records(call, default=call.sent_records)
-    rows = await _run_on_rows(call, "reconstruct")
+    rows = await _run_pass(call, "reconstruct")
     return await _reply_with_rows(call, rows, as_records)
 
 
@@ -64,7 +66,8 @@ async def impute(request: Request) -> Response:
     call = await admit(request, IMPUTE)
     seed = _choose_seed(call.options.seed)
     as_records = _wants_records(call, default=call.sent_records)
-    rows = await _run_on_rows(call, "impute", steps=call.options.steps, seed=seed)
+    prepare = partial(call.model.prepare_impute, call.rows, steps=call.options.steps, seed=seed)
+    rows = await call.run(len(call.rows.values), prepare)
     return await _reply_with_rows(call, rows, as_records, seed=seed)
 
 
@@ -72,7 +75,7 @@ async def impute(request: Request) -> Response:
 async def encode(request: Request) -> Response:
     """The probabilities of the top hidden layer."""
     call = await admit(request, ENCODE)
-    codes = await _run_on_rows(call, "encode")
+    codes = await _run_pass(call, "encode")
     return await call.reply(Answer("rows", codes))
 
 
@@ -80,7 +83,7 @@ async def encode(request: Request) -> Response:
 async def classify(request: Request) -> Response:
     """Each row's likeliest label, and its probability for every label."""
     call = await admit(request, CLASSIFY)
-    probabilities = await _run_on_rows(call, "classify")
+    probabilities = await _run_pass(call, "classify")
     classes = call.model.transform.classes
     labels = np.array(call.model.likeliest(probabilities), object)
     return await call.reply(Answer("probabilities", probabilities, classes, {"classes": classes}, labels=labels))
@@ -90,12 +93,12 @@ async def classify(request: Request) -> Response:
 async def score(request: Request) -> Response:
     """Each row's free energy. The lower it is, the more familiar the row."""
     call = await admit(request, SCORE)
-    free_energies = await _run_on_rows(call, "free_energy")
+    free_energies = await _run_pass(call, "free_energy")
     return await call.reply(Answer("free_energy", free_energies, column_names=["free_energy"]))
 
 
-async def _run_on_rows(call: Call[Any], operation: Any, **options: Any) -> NDArray[Any]:
-    return await call.run(len(call.rows.values), lambda: call.model.ask(operation, call.rows, **options))
+async def _run_pass(call: Call[Any], operation: Pass) -> NDArray[Any]:
+    return await call.run(len(call.rows.values), lambda: call.model.prepare_pass(operation, call.rows))
 
 
 async def _reply_with_rows(call: Call[Any], rows: NDArray[Any], as_records: bool, **other_fields: Any) -> Response:

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from fastapi import Form, Query, UploadFile
 
-from hypnic import model_file
-from hypnic.engine.dbn import DBN
 from hypnic.errors import BodyTooLarge, Conflict, InvalidData, NotFound, OverLimit, OverQuota
+from hypnic.model import file as model_file
+from hypnic.model.parts import Parts
 from hypnic.planning.plan import TrainingPlan
 from hypnic.schemas.base import Request
 from hypnic.schemas.models import StoredModel
@@ -15,7 +15,6 @@ from hypnic.schemas.options import MAX_LAYERS
 from hypnic.service.context import Context, Server
 from hypnic.service.http.auth import Caller, keyed_router
 from hypnic.service.http.problems import documented
-from hypnic.spec.model import Family, ModelSpec
 from hypnic.store import blobs
 from hypnic.store.catalog import storage
 from hypnic.store.catalog.access import find
@@ -85,23 +84,9 @@ def _read_checkpoint(server: Context, job_id: str, checkpoint_id: int | None) ->
     raise NotFound("The job has no such checkpoint. It keeps its latest one, and one for each stage's end.")
 
 
-def _store(server: Context, owner_id: str, parts: model_file.Parts, **origin: Any) -> StoredModel:
+def _store(server: Context, owner_id: str, parts: Parts, **origin: Any) -> StoredModel:
     """Store a new model. `origin` has the columns that say where it comes from."""
     model_file.check_values(parts)
-    model = ModelRow(id=new_id("model"), owner_id=owner_id, spec=_spec_of(parts), **origin)
+    model = ModelRow(id=new_id("model"), owner_id=owner_id, spec=parts.spec, **origin)
     storage.add(server.database, model, model_file.write(parts))
     return model.describe(owner_id)
-
-
-def _spec_of(parts: model_file.Parts) -> ModelSpec:
-    network = parts.network
-    family = Family.HELMHOLTZ
-    if isinstance(network, DBN):
-        family = Family.DBN if network.directed else Family.RBM
-    return ModelSpec(
-        family=family,
-        hidden=[len(layer.hidden_bias) for layer in network.layers],
-        label_group=network.classes > 0,
-        finetuned=parts.classifier is not None,
-        transform=parts.transform,
-    )

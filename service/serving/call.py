@@ -15,7 +15,7 @@ from starlette.types import Receive, Scope, Send
 
 from hypnic.data.columns.cells import Cells
 from hypnic.errors import InvalidRequest, NotFound, OverLimit
-from hypnic.model import Model, Order
+from hypnic.model import InferenceRequest, Model
 from hypnic.service.context import Context, get_context
 from hypnic.service.http.auth import authenticate
 from hypnic.service.http.bodies import read_body
@@ -66,7 +66,7 @@ class Call(Generic[Options]):
     _format: Format
     _memory: Reservation
 
-    async def run(self, row_count: int, prepare: Callable[[], Order]) -> NDArray[Any]:
+    async def run(self, row_count: int, prepare: Callable[[], InferenceRequest]) -> NDArray[Any]:
         """Queue the request that `prepare` makes, for so many rows, and return the model's result."""
         server = self._server
         width = self.model.parts.width

@@ -67,7 +67,7 @@ class ModelCache:
         device = self._settings.api_device
         _load_kernels(device)
         model = Model.from_bytes(blobs.read(self._database, blob_id), device, self._settings.api_precision)
-        model.order(1)  # a first request prepares the weights, which must not happen on the event loop
+        model.prepare_sample(1)  # a first request prepares the weights, which must not happen on the event loop
         return model
 
 

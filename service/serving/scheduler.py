@@ -1,7 +1,8 @@
 """Batching calls, and sharing the device between users.
 
-Small requests of one kind that wait together run as one batch. Each user has a queue for each size class of batch, and
-the queues take turns of a few milliseconds. So a batch delays only its own user's batches of about the same size.
+Small requests with one batch key that wait together run as one batch. Each user has a queue for each size class of
+batch, and the queues take turns of a few milliseconds. So a batch delays only its own user's batches of about the same
+size.
 """
 
 import asyncio
@@ -15,7 +16,7 @@ from typing import Any, NamedTuple
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
-from hypnic.model import Model, Order
+from hypnic.model import InferenceRequest, Model
 from hypnic.service.serving.executor import Executor
 from hypnic.service.serving.threads import device_thread
 
@@ -27,14 +28,14 @@ STEP_OVERHEAD = 10**5  # of one step of one row, even in a tiny model
 UNIT_OVERHEAD = 500  # of one unit of the widest layer, in one row
 
 TURN_SECONDS = 0.01
-# A batch runs on the event loop if it is this small, and the last of its kind was this quick.
+# A batch runs on the event loop if it is this small, and the last with its key was this quick.
 INLINE_WORK = 10**8
 INLINE_SECONDS = 0.004
 
 Result = NDArray[Any]
 
 
-def estimate_work(request: Order, width: int) -> int:
+def estimate_work(request: InferenceRequest, width: int) -> int:
     """Return a request's cost in multiplications, on a model whose widest layer has `width` units."""
     return request.work + request.count * (request.steps * STEP_OVERHEAD + width * UNIT_OVERHEAD)
 
@@ -45,22 +46,22 @@ class _QueueKey(NamedTuple):
 
 
 class _Batch:
-    """Requests of one kind, which go through the model together."""
+    """Requests with one batch key, which go through the model together."""
 
-    def __init__(self, model: Model, kind: Hashable, queue: _QueueKey) -> None:
+    def __init__(self, model: Model, batch_key: Hashable, queue: _QueueKey) -> None:
         self.model = model
-        self.kind = kind
+        self.batch_key = batch_key
         self.queue = queue
         self.work = 0
         self.seconds = 0.0  # that it has run for
-        self.requests: list[Order] = []
+        self.requests: list[InferenceRequest] = []
         self.futures: list[asyncio.Future[Result]] = []  # one for each request
         self._steps: Generator[None, None, list[Result]] | None = None
 
     def run_turn(self) -> list[Result] | None:
         """Run for one turn. Return the results if that finished the batch."""
         if self._steps is None:
-            self._steps = self.model.filling(self.requests)
+            self._steps = self.model.run(self.requests)
         started = time.perf_counter()
         try:
             while time.perf_counter() < started + TURN_SECONDS:
@@ -80,15 +81,15 @@ class Scheduler:
         self._executor = executor
         self._device_thread = device_thread()
         self._queues: dict[_QueueKey, deque[_Batch]] = {}  # in the order of their next turns
-        self._open_batches: dict[Hashable, _Batch] = {}  # for each kind, the latest small batch, until it starts
-        self._was_quick: LRUCache[Hashable, bool] = LRUCache(1024)  # for each kind, of its last batch
+        self._open_batches: dict[Hashable, _Batch] = {}  # by batch key: the latest small batch, until it starts
+        self._was_quick: LRUCache[Hashable, bool] = LRUCache(1024)  # by batch key, of its last batch
         self._runner: asyncio.Task[None] | None = None
 
-    def submit(self, user_id: str, model: Model, request: Order, work: int) -> asyncio.Future[Result]:
+    def submit(self, user_id: str, model: Model, request: InferenceRequest, work: int) -> asyncio.Future[Result]:
         """Queue a request, and return the future of its result. Cancel the future to drop the request."""
-        batch = self._open_batches.get(request.kind)
+        batch = self._open_batches.get(request.batch_key)
         if batch is None or not self._can_join(batch, user_id, work):
-            batch = self._add_batch(user_id, model, request.kind, work)
+            batch = self._add_batch(user_id, model, request.batch_key, work)
         loop = asyncio.get_running_loop()
         future = loop.create_future()
         batch.work += work
@@ -105,12 +106,12 @@ class Scheduler:
         # Joining a batch at the back of another user's queue would mean waiting for all of theirs.
         return batch.queue.user_id == user_id or self._queues[batch.queue][0] is batch
 
-    def _add_batch(self, user_id: str, model: Model, kind: Hashable, work: int) -> _Batch:
+    def _add_batch(self, user_id: str, model: Model, batch_key: Hashable, work: int) -> _Batch:
         queue = _QueueKey(user_id, bisect_left(SIZE_CLASSES, work))
-        batch = _Batch(model, kind, queue)
+        batch = _Batch(model, batch_key, queue)
         self._queues.setdefault(queue, deque()).append(batch)
         if work <= MAX_BATCH_WORK:
-            self._open_batches[kind] = batch
+            self._open_batches[batch_key] = batch
         return batch
 
     async def _run_queues(self) -> None:
@@ -129,12 +130,12 @@ class Scheduler:
 
     async def _give_turn(self, batch: _Batch) -> bool:
         """Run a batch for one turn, and return whether it is over."""
-        if self._open_batches.get(batch.kind) is batch:
-            del self._open_batches[batch.kind]
+        if self._open_batches.get(batch.batch_key) is batch:
+            del self._open_batches[batch.batch_key]
         if all(future.cancelled() for future in batch.futures):
             return True
         try:
-            if batch.work <= INLINE_WORK and self._was_quick.get(batch.kind):
+            if batch.work <= INLINE_WORK and self._was_quick.get(batch.batch_key):
                 results = await self._executor.run(batch.run_turn, inline=True)
             else:
                 results = await asyncio.get_running_loop().run_in_executor(self._device_thread, batch.run_turn)
@@ -145,7 +146,7 @@ class Scheduler:
             return True
         if results is None:
             return False
-        self._was_quick[batch.kind] = batch.seconds < INLINE_SECONDS
+        self._was_quick[batch.batch_key] = batch.seconds < INLINE_SECONDS
         for future, result in zip(batch.futures, results, strict=True):
             if not future.cancelled():
                 future.set_result(result)

@@ -1,10 +1,16 @@
 """Tiny networks over every kind of unit, and their exact answers: sums over states, and a fine grid for real values."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
+import torch
 
-from hypnic.engine.helmholtz import Helmholtz
+from hypnic.engine.families.helmholtz import Helmholtz
+from hypnic.engine.units.bernoulli import Bernoulli
+from hypnic.engine.units.gaussian import Gaussian
+from hypnic.engine.units.softmax import Softmax
+from hypnic.engine.units.units import Units
 from tests.engine import reference
 from tests.engine.rig import array, arrays
 
@@ -14,13 +20,17 @@ STATES = np.array([[a, b, x, *c, *d] for a, b, x, c, d in product((0, 1), (0, 1)
 SHAPES = "rbm", "labelled-rbm", "dbn", "helmholtz"
 
 
+def visible_units(precision=1.0):
+    return Units((Bernoulli(2), Gaussian(1, torch.tensor([precision])), Softmax(5, GROUPS)))
+
+
 def network(backend, shape):
     if shape == "helmholtz":
         plain = backend.helmholtz([UNITS, 3, 2])
     else:
         plain = backend.network([UNITS, 3, 2][: 2 + (shape == "dbn")], 2 * (shape != "rbm"), untied=True)
-    mixed = plain.of_kinds(1, GROUPS)
-    mixed.layers[0].precision.fill_(2.5)
+    first, *upper = plain.layers
+    mixed = replace(plain, layers=(replace(first, features=visible_units(2.5)), *upper)).copy_to(backend.device)
     for tensor in mixed.tensors().values():
         tensor.mul_(0.7)  # so that the recognition weights, which are random too, propose every code now and then
     return mixed

@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from hypnic.engine.classifier import Classifier
-from hypnic.engine.dbn import DBN
-from hypnic.engine.helmholtz import Helmholtz
+from hypnic.engine.families.architecture import Architecture
+from hypnic.engine.families.classifier import Classifier
+from hypnic.engine.families.dbn import DBN
+from hypnic.engine.families.helmholtz import Helmholtz
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.noise import Noise
-from hypnic.engine.recipe import Recipe, Schedule
-from hypnic.engine.rows import Rows
-from hypnic.engine.stages.backpropagation import Backpropagation
-from hypnic.engine.stages.wake_sleep import WakeSleep
-from hypnic.engine.training import Training
-from hypnic.engine.units import Pace
+from hypnic.engine.rows import RowSet
+from hypnic.engine.training.recipe import Recipe, Schedule, StepSettings
+from hypnic.engine.training.run import Training
+from hypnic.engine.training.stages.backpropagation import Backpropagation
+from hypnic.engine.training.stages.wake_sleep import WakeSleep
 from tests.engine import reference
 
 STANDARD_ERRORS = 5  # how far an estimate may lie from its exact value: passed by chance once in 1.7 million
@@ -44,19 +44,19 @@ class Backend(NamedTuple):
     def noise(self, seed=0):
         return Noise(seed, self.device)
 
-    def pace(self, rate=1, momentum=0, decay=0, gibbs_steps=1):
-        return Pace(self.tensor([rate, momentum, decay]), gibbs_steps)
+    def settings(self, rate=1, momentum=0, decay=0, gibbs_steps=1):
+        return StepSettings(self.tensor([rate, momentum, decay]), gibbs_steps)
 
     def rows(self, values, labels=None):
-        return Rows.of(self.tensor(values), None if labels is None else torch.tensor(labels, device=self.device))
+        return RowSet.of(self.tensor(values), None if labels is None else torch.tensor(labels, device=self.device))
 
     def network(self, sizes, classes=0, *, untied=False, seed=0):
         """Weights and biases are all N(0, 1), so that a wrong rule is far wrong. Untied weights are unrelated."""
-        network = DBN.random(sizes[0], sizes[1:], classes, seed, self.device)
+        network = DBN.random(Architecture.binary(sizes[0], sizes[1:], classes), seed, self.device)
         return self._scattered(network.untied() if untied else network, seed)
 
     def helmholtz(self, sizes, seed=0):
-        return self._scattered(Helmholtz.random(sizes[0], sizes[1:], seed, self.device), seed)
+        return self._scattered(Helmholtz.random(Architecture.binary(sizes[0], sizes[1:]), seed, self.device), seed)
 
     def _scattered(self, network, seed):
         random = np.random.default_rng(seed)
@@ -70,8 +70,8 @@ class Backend(NamedTuple):
 
 def wake_sleep(network, kernels, samples=1):
     """Of a new Helmholtz machine that is shaped like the network."""
-    sizes = network.layers[0].features, [len(layer.hidden_bias) for layer in network.layers]
-    return [WakeSleep(Helmholtz.random(*sizes, 0, network.device), kernels, samples, fresh=True)]
+    architecture = Architecture(network.visible, [layer.hidden for layer in network.layers])
+    return [WakeSleep(Helmholtz.random(architecture, 0, network.device), kernels, samples, fresh=True)]
 
 
 def reweighted(network, kernels):
@@ -83,7 +83,7 @@ def finetuning(network, kernels):
 
 
 def examples(count, columns, classes=0, seed=0):
-    """Rows of black, white and grey cells, and labels if there are classes."""
+    """RowSet of black, white and grey cells, and labels if there are classes."""
     values = np.random.default_rng(seed).choice([0, 0, 0.25, 1, 1], (count, columns))
     return values, np.arange(count) % classes if classes else None
 

@@ -19,32 +19,33 @@ def _choose_afresh():
 
 
 class WrongProduct(Float32Kernels):
-    def fire_logistic(self, firing, inputs, connection, draw):
-        super().fire_logistic(firing, inputs.flip(1), connection, draw)
+    def activate_bernoulli(self, inputs, connection, into, draw):
+        super().activate_bernoulli(inputs.flip(1), connection, into, draw)
 
 
 class StaleRates(Float32Kernels):
-    def learn(self, weight, statistics, rates, noise):
-        super().learn(weight, statistics, vars(self).setdefault("first", rates.clone()), noise)
+    def update_weight(self, weight, statistics, rates, noise):
+        super().update_weight(weight, statistics, vars(self).setdefault("first", rates.clone()), noise)
 
 
 class StaleNoise(Float32Kernels):
-    def fire_logistic(self, firing, inputs, connection, draw):
+    def activate_bernoulli(self, inputs, connection, into, draw):
         first = draw and draw._replace(counter=vars(self).setdefault("first", draw.counter.clone()))
-        super().fire_logistic(firing, inputs, connection, first)
+        super().activate_bernoulli(inputs, connection, into, first)
 
 
 class WrongSoftmax(Float32Kernels):
-    def choose(self, firing, connection, draw):
-        firing.probabilities[:, connection.gaussian.stop :].mul_(0.9)
-        super().choose(firing, connection, draw)
+    def activate_block(self, block, span, into, draw):
+        if block.name == "softmax":
+            into.means[:, span].mul_(0.9)
+        super().activate_block(block, span, into, draw)
 
 
 class WrongUniform(Float32Kernels):
     """Only Gaussian units draw through it."""
 
-    def uniform(self, draw, like):
-        return super().uniform(draw, like).square()
+    def _fill_uniform(self, draw, numbers):
+        return super()._fill_uniform(draw, numbers).square()
 
 
 class WrongFiner(Float32Kernels):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from hypnic.engine.classifier import Classifier
-from hypnic.engine.stages.backpropagation import Backpropagation
+from hypnic.engine.families.classifier import Classifier
+from hypnic.engine.training.stages.backpropagation import Backpropagation
 from tests.engine.rig import RECIPE, arrays, assert_close, assert_identical, examples, finetuning, finish, update_by
 
 
@@ -11,10 +11,10 @@ from tests.engine.rig import RECIPE, arrays, assert_close, assert_identical, exa
 @pytest.mark.parametrize("sizes", [[5, 4], [5, 6, 6, 2]], ids=str)
 def test_a_step_follows_autograds_gradient_in_float64(backend, sizes, dropout):
     network, rows = backend.network(sizes, 3), backend.rows(*examples(9, 5, 3))
-    classifier, batch, noise = Classifier.on(network, 3), rows.batch(rows.members), backend.noise()
+    classifier, batch, noise = Classifier.on(network, 3), rows.batch_at(rows.indices), backend.noise()
     classifier.connections[-1].weight.copy_(backend.tensor(np.random.default_rng(0).normal(size=(sizes[-1], 3))))
     leaves = {name: tensor.double().requires_grad_() for name, tensor in classifier.tensors().items()}
-    units = batch.rows.double()
+    units = batch.units.double()
     for depth in range(len(sizes)):
         keep = 1 - dropout[depth > 0]
         kept = units * (noise.draw().uniform(*units.shape) < keep) / keep
@@ -24,7 +24,7 @@ def test_a_step_follows_autograds_gradient_in_float64(backend, sizes, dropout):
 
     stage = Backpropagation(network, classifier, backend.kernels, *dropout)
     stage.begin(rows, RECIPE)
-    update = update_by(lambda: stage.step(batch, backend.pace(), backend.noise()), classifier)
+    update = update_by(lambda: stage.step(batch, backend.settings(), backend.noise()), classifier)
 
     for name, leaf in leaves.items():
         assert_close(update[name], -leaf.grad)

@@ -1,9 +1,9 @@
 import pytest
 from safetensors.torch import load, save
 
-from hypnic.engine.dbn import DBN
-from hypnic.engine.metrics import Fit
-from hypnic.engine.stages.dbn import Greedy, pretraining
+from hypnic.engine.evaluation.metrics import Fit
+from hypnic.engine.families.dbn import DBN
+from hypnic.engine.training.stages.dbn import Greedy, pretraining
 from tests.engine.rig import arrays, assert_identical, exact, examples, finish
 
 LOSSES = [5, 3, 4, 3, 6, 7, 2, 8]
@@ -16,9 +16,9 @@ class Scripted(Greedy):
         super().__init__(network, kernels, fresh=True)
         self.seen = seen
 
-    def measure(self, parts, *, judged):
+    def measure(self, row_sets, *, with_loss):
         self.seen[len(self.network.layers), self.run.epoch] = arrays(self.tensors())
-        return [Fit(description_length=LOSSES[self.run.epoch - 1])] * len(parts)
+        return [Fit(description_length=LOSSES[self.run.epoch - 1])] * len(row_sets)
 
 
 def scripted(backend, **settings):

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 import torch
 
-from hypnic.engine.contrastive_divergence import ContrastiveDivergence
 from hypnic.engine.kernels.plain import Kernels
-from hypnic.engine.recipe import Schedule
-from hypnic.engine.stages.dbn import pretraining
-from hypnic.engine.units import CENTRE_RATE, Centres
+from hypnic.engine.kernels.statistics import CENTRE_RATE, Centres
+from hypnic.engine.training.contrastive_divergence import ContrastiveDivergence
+from hypnic.engine.training.recipe import Schedule
+from hypnic.engine.training.stages.dbn import pretraining
 from tests.engine.rig import (
     Backend,
     array,
@@ -32,12 +32,12 @@ def machine(backend, classes, centres=None, chains=0):
     centres = centres and Centres(*map(backend.tensor, centres))
     values, labels = examples(5, 7 - classes, classes)
     visible = np.hstack([values, np.eye(classes)[labels]]) if classes else values
-    return network, ContrastiveDivergence(backend.kernels, network.top, chains=chains, centres=centres), visible
+    return network, ContrastiveDivergence(backend.kernels, network.rbm, chains=chains, centres=centres), visible
 
 
-def step(rule, visible, pace, noise):
-    first = rule.rbm.features
-    return rule.step(visible[:, :first], visible[:, first:].argmax(1) if rule.rbm.classes else None, pace, noise)
+def step(rule, visible, settings, noise):
+    first = rule.rbm.features.size
+    return rule.step(visible[:, :first], visible[:, first:].argmax(1) if rule.rbm.classes else None, settings, noise)
 
 
 def moved(centres, rbm, visible):
@@ -55,7 +55,7 @@ def test_mean_update_matches_its_exact_expectation(any_backend, classes, centres
     network, rule, visible = machine(any_backend, classes, centres)
     rbm, batch = exact(network).top, any_backend.tensor(visible.repeat(COPIES, 0))
 
-    update = update_by(lambda: step(rule, batch, any_backend.pace(gibbs_steps=steps), any_backend.noise()), network)
+    update = update_by(lambda: step(rule, batch, any_backend.settings(gibbs_steps=steps), any_backend.noise()), network)
 
     assert_mean_update(update, rbm.contrastive_divergence(visible, steps, moved(centres, rbm, visible)), len(batch))
 
@@ -65,9 +65,9 @@ def test_settled_persistent_chains_give_the_likelihood_gradient_of_a_short_batch
     network, rule, visible = machine(backend, classes, chains=COPIES)
     batch, noise = backend.tensor(visible), backend.noise()
     for _ in range(30):
-        step(rule, batch, backend.pace(rate=0), noise)
+        step(rule, batch, backend.settings(rate=0), noise)
 
-    update = update_by(lambda: step(rule, batch, backend.pace(), noise), network)
+    update = update_by(lambda: step(rule, batch, backend.settings(), noise), network)
 
     assert_mean_update(update, exact(network).top.likelihood_gradient(visible), COPIES)
 
@@ -84,7 +84,7 @@ def test_given_the_chains_ends_each_step_follows_the_formula_exactly(backend, cl
         used = moved(centres, rbm, batch)
         centres = centres and used
 
-        ends = array(step(rule, backend.tensor(batch), backend.pace(rate, momentum, decay), noise))
+        ends = array(step(rule, backend.tensor(batch), backend.settings(rate, momentum, decay), noise))
 
         assert len(ends) == (chains or rows)
         positive, negative = rbm.statistics(batch, used), rbm.statistics(ends, used)
@@ -97,7 +97,7 @@ def test_given_the_chains_ends_each_step_follows_the_formula_exactly(backend, cl
 def test_a_chain_of_no_steps_is_refused(backend):
     _, rule, visible = machine(backend, 0)
     with pytest.raises(ValueError, match="at least one step"):
-        step(rule, backend.tensor(visible), backend.pace(gibbs_steps=0), backend.noise())
+        step(rule, backend.tensor(visible), backend.settings(gibbs_steps=0), backend.noise())
 
 
 @pytest.mark.parametrize("persistent", [False, True], ids=["cd", "pcd"])
@@ -122,10 +122,10 @@ def test_only_centred_training_learns_the_same_model_from_inverted_rows(persiste
         network, rows = backend.network([7, 3]), backend.rows(1 - values if inverted else values)
         settings = {"persistent": persistent, "centering": centering, "weight_decay": Schedule({1: 0})}
         if inverted:
-            invert(network.top)
+            invert(network.rbm)
         finish(backend.training(pretraining, network, rows, **settings))
         if inverted:
-            invert(network.top)
+            invert(network.rbm)
         return torch.cat([tensor.flatten() for tensor in network.tensors().values()])
 
     assert torch.allclose(train(inverted=True), train(inverted=False), atol=1e-4) == centering

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from safetensors.torch import load, save
 
-from hypnic.engine.evaluation import Evaluation
-from hypnic.engine.likelihood.likelihood import Effort
+from hypnic.engine.evaluation.likelihood import LikelihoodOptions
+from hypnic.engine.evaluation.run import Evaluation
 from tests.engine.rig import STANDARD_ERRORS, assert_close, exact, examples
 
-EFFORT = Effort(chains=200, steps=200, samples=400, seed=0)
+EFFORT = LikelihoodOptions(chains=200, steps=200, samples=400, seed=0)
 DRAWING = EFFORT._replace(enumerate=False)
 
 any_rbm = pytest.mark.parametrize(("sizes", "classes"), [([6, 3], 0), ([3, 7], 0), ([5, 3], 3), ([3, 7], 2)], ids=str)
@@ -18,11 +18,11 @@ any_helmholtz = pytest.mark.parametrize("sizes", [[5, 3], [4, 3, 2, 2]], ids=str
 def _small_chunks(monkeypatch):
     """So that every sum is made in several uneven parts."""
     monkeypatch.setattr("hypnic.engine.rows.CHUNK_CELLS", 21)
-    monkeypatch.setattr("hypnic.engine.likelihood.likelihood.chunk_size", lambda width: 1500 // width)
+    monkeypatch.setattr("hypnic.engine.evaluation.likelihood.chunk_size", lambda width: 1500 // width)
 
 
 def binary(network, count=11):
-    return np.random.default_rng(0).integers(0, 2, (count, network.layers[0].features)).astype(float)
+    return np.random.default_rng(0).integers(0, 2, (count, network.layers[0].features.size)).astype(float)
 
 
 def evaluation(backend, network, effort, values=None, labels=None):
@@ -117,7 +117,7 @@ def test_grey_rows_get_no_likelihood_but_all_the_rest(backend):
 
 @pytest.mark.parametrize("enumerate", [True, False])
 def test_an_evaluation_restored_after_any_step_ends_the_same(backend, enumerate):
-    network, effort = backend.network([4, 3, 3], 2, untied=True), Effort(5, 6, 4, 0, enumerate)
+    network, effort = backend.network([4, 3, 3], 2, untied=True), LikelihoodOptions(5, 6, 4, 0, enumerate)
     whole, saving = finished(evaluation(backend, network, effort)), evaluation(backend, network, effort)
     while not saving.finished:
         before = saving.fraction_done

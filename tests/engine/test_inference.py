@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from hypnic.engine.metrics import measure
-from hypnic.engine.rows import Rows, Scale
+from hypnic.engine.evaluation.metrics import measure
+from hypnic.engine.rows import RowSet, Scale
 from tests.engine.rig import assert_close, assert_identical, exact, examples
 
 
@@ -63,7 +63,7 @@ def test_label_error_needs_labels_in_both_network_and_rows(backend, network_clas
 def test_raw_rows_are_scaled_a_batch_at_a_time_and_left_unchanged(backend):
     raw = backend.tensor([[10, 20], [60, 110], [0, 255]])
     for values in raw.clone(), raw.to(torch.uint8):
-        rows = Rows.of(values, scale=Scale(10, 110))
-        units = rows.batch(rows.members).rows
+        rows = RowSet.of(values, scale=Scale(10, 110))
+        units = rows.batch_at(rows.indices).units
         assert_close(units, [[0, 0.1], [0.5, 1], [0, 1]])
         assert_identical(values.float(), raw)

@@ -8,9 +8,15 @@ import torch
 
 from hypnic.engine.kernels.cpu.float32 import SMALL as FEW_MULTIPLICATIONS
 from hypnic.engine.kernels.plain import Kernels
+from hypnic.engine.kernels.statistics import Centres, Statistics
 from hypnic.engine.noise import Noise
-from hypnic.engine.rows import Rows, Scale
-from hypnic.engine.units import Centres, Connection, Firing, Parameter, Statistics
+from hypnic.engine.optimisers import Momentum
+from hypnic.engine.rows import RowSet, Scale
+from hypnic.engine.units.bernoulli import Bernoulli
+from hypnic.engine.units.block import Activations
+from hypnic.engine.units.connection import Connection
+from hypnic.engine.units.softmax import Softmax
+from hypnic.engine.units.units import Units
 from tests.engine.rig import array, assert_close, assert_estimates, assert_identical, exact
 
 # rows, inputs, units
@@ -34,17 +40,23 @@ def layouts(matrix):
     return matrix, matrix.T.contiguous().T, torch.cat([matrix, matrix + 1], 1)[:, : matrix.shape[1]]
 
 
+def with_groups(weight, bias, groups):
+    blocks = Bernoulli(len(bias) - sum(groups)), Softmax(sum(groups), groups)
+    return Connection(weight, bias, Units(tuple(block for block in blocks if block.size)))
+
+
 def double(tensor):
     return tensor.to("cpu", torch.float64)
 
 
-def assert_fires_as_plain_float64(backend, inputs, connection):
-    weight, bias, groups, _ = connection
-    expected = Kernels().fire(double(inputs), Connection(double(weight), double(bias), groups)).probabilities
-    uniform, first = array(Noise(0, torch.device("cpu")).draw().uniform(*expected.shape)), connection.logistic
+def assert_activates_as_plain_float64(backend, inputs, connection):
+    weight, bias, units = connection
+    groups = getattr(units.blocks[-1], "groups", ())
+    expected = Kernels().activate(double(inputs), Connection(double(weight), double(bias), units)).means
+    uniform, first = array(Noise(0, torch.device("cpu")).draw().uniform(*expected.shape)), units.leading_bernoulli
 
-    unsampled = backend.kernels.fire(inputs, connection)
-    probabilities, states = map(array, backend.kernels.fire(inputs, connection, backend.noise()))
+    unsampled = backend.kernels.activate(inputs, connection)
+    probabilities, states = map(array, backend.kernels.activate(inputs, connection, backend.noise()))
 
     for each in (*unsampled, probabilities):
         assert_close(each, expected)
@@ -65,42 +77,42 @@ def test_the_large_shapes_can_take_the_dense_path():
 
 @any_shape
 @any_inputs
-def test_fire_matches_plain_float64(backend, shape, density, grey):
+def test_activate_matches_plain_float64(backend, shape, density, grey):
     random, (rows, below, units) = np.random.default_rng(shape), shape
     inputs = random_inputs(backend, random, (rows, below), density, grey)
     weight = backend.tensor(random.normal(0, 3 / below**0.5, (below, units)))
     bias = backend.tensor(random.normal(size=units))
     for each in layouts(inputs):
-        assert_fires_as_plain_float64(backend, each, Connection(weight, bias))
-    assert_fires_as_plain_float64(backend, inputs, Connection(weight.T.contiguous().T, bias))
+        assert_activates_as_plain_float64(backend, each, Connection.binary(weight, bias))
+    assert_activates_as_plain_float64(backend, inputs, Connection.binary(weight.T.contiguous().T, bias))
 
 
 @pytest.mark.parametrize("groups", [(1,), (10,), (600,), (3, 3, 64, 1, 65)], ids=str)
 @pytest.mark.parametrize("logistic", [0, 1, 512, 515])
-def test_fire_with_softmax_groups_matches_plain_float64(backend, logistic, groups):
+def test_activate_with_softmax_groups_matches_plain_float64(backend, logistic, groups):
     random, units = np.random.default_rng(groups), logistic + sum(groups)
     weight, bias = backend.tensor(random.normal(size=(units, 9))).T, backend.tensor(random.normal(size=units))
     inputs = random_inputs(backend, random, (33, 9), 0.5, grey=False)
-    assert_fires_as_plain_float64(backend, inputs, Connection(weight, bias, groups))
+    assert_activates_as_plain_float64(backend, inputs, with_groups(weight, bias, groups))
 
 
 @pytest.mark.parametrize("offset", [-2000, 2000])
-def test_fire_survives_totals_whose_exponential_overflows(backend, offset):
+def test_activate_survives_logits_whose_exponential_overflows(backend, offset):
     bias = backend.tensor([2000, -2000, offset, offset + np.log(3), offset - 2000])
-    connection = Connection(backend.tensor(np.zeros((1, 5))), bias, groups=(3,))
+    connection = with_groups(backend.tensor(np.zeros((1, 5))), bias, (3,))
 
-    probabilities, states = backend.kernels.fire(backend.tensor(np.ones((50, 1))), connection, backend.noise())
+    probabilities, states = backend.kernels.activate(backend.tensor(np.ones((50, 1))), connection, backend.noise())
 
     assert array(probabilities) == pytest.approx(np.tile([1, 0, 0.25, 0.75, 0], (50, 1)), abs=1e-4)
     assert set(map(tuple, states.tolist())) == {(1, 0, 1, 0, 0), (1, 0, 0, 1, 0)}
 
 
-def test_fire_samples_a_whole_layer_from_its_exact_distribution(any_backend):
+def test_activate_samples_a_whole_layer_from_its_exact_distribution(any_backend):
     network, hidden, count = any_backend.network([2, 3], 3), np.array([[1, 0, 0.5]]), 50_000
     layer = exact(network).top
 
-    firing = any_backend.kernels.fire(
-        any_backend.tensor(hidden.repeat(count, 0)), network.top.down, any_backend.noise()
+    firing = any_backend.kernels.activate(
+        any_backend.tensor(hidden.repeat(count, 0)), network.rbm.down, any_backend.noise()
     )
 
     shares, (expected,) = (array(firing.states)[:, None] == layer.visible).all(2).mean(0), layer.down(hidden)
@@ -110,7 +122,7 @@ def test_fire_samples_a_whole_layer_from_its_exact_distribution(any_backend):
 @any_shape
 @any_inputs
 @pytest.mark.parametrize("centred", [False, True], ids=["uncentred", "centred"])
-def test_learn_matches_the_formula_in_float64(backend, shape, density, grey, centred):
+def test_an_update_matches_the_formula_in_float64(backend, shape, density, grey, centred):
     random, (rows, below, units) = np.random.default_rng(shape), shape
     inputs = random_inputs(backend, random, (rows, below), density, grey)
     outputs, shares = backend.tensor(random.random((rows, units))), backend.tensor(random.normal(0, rows**-0.5, rows))
@@ -126,11 +138,13 @@ def test_learn_matches_the_formula_in_float64(backend, shape, density, grey, cen
     bias_step = 0.9 * double(velocity[0]) + 0.3 * errors.sum(0)
 
     for left, right in zip(layouts(inputs), layouts(outputs), strict=True):
-        weight, bias = Parameter(value.clone(), velocity.clone()), Parameter(value[0].clone(), velocity[0].clone())
-        backend.kernels.learn(
+        weight, bias = Momentum(value.clone()), Momentum(value[0].clone())
+        weight.velocity.copy_(velocity)
+        bias.velocity.copy_(velocity[0])
+        backend.kernels.update_weight(
             weight, Statistics(left, right, shares, centres if centred else None), rates, backend.noise()
         )
-        backend.kernels.learn_bias(bias, right, shares, centres.outputs if centred else None, rates)
+        backend.kernels.update_bias(bias, right, shares, centres.outputs if centred else None, rates)
 
         for parameter, start, step in (weight, value, weight_step), (bias, value[0], bias_step):
             assert_close(parameter.velocity, step)
@@ -138,14 +152,14 @@ def test_learn_matches_the_formula_in_float64(backend, shape, density, grey, cen
 
 
 @pytest.mark.parametrize("groups", [(), (3,), (2, 68)], ids=str)
-def test_fire_into_one_tensor_leaves_the_states_and_touches_nothing_around_it(any_backend, groups):
+def test_activate_into_one_tensor_leaves_the_states_and_touches_nothing_around_it(any_backend, groups):
     random, kernels = np.random.default_rng(0), any_backend.kernels
-    connection = Connection(any_backend.tensor(random.normal(size=(9, 70))), any_backend.tensor(np.zeros(70)), groups)
+    connection = with_groups(any_backend.tensor(random.normal(size=(9, 70))), any_backend.tensor(np.zeros(70)), groups)
     inputs, frame = random_inputs(any_backend, random, (7, 9), 0.5, False), any_backend.tensor(np.full((12, 140), 5))
     expected = frame.clone()
-    expected[1:8, 2:72] = kernels.fire(inputs, connection, any_backend.noise()).states
+    expected[1:8, 2:72] = kernels.activate(inputs, connection, any_backend.noise()).states
 
-    kernels.fire(inputs, connection, any_backend.noise(), Firing(frame[1:8, 2:72], frame[1:8, 2:72]))
+    kernels.activate(inputs, connection, any_backend.noise(), Activations(frame[1:8, 2:72], frame[1:8, 2:72]))
 
     assert_identical(frame, expected)
 
@@ -154,7 +168,7 @@ def test_fire_into_one_tensor_leaves_the_states_and_touches_nothing_around_it(an
 @pytest.mark.parametrize("columns", [1, 64, 700])
 def test_gather_gives_the_rows_from_the_cursor_on_in_units(backend, dtype, columns):
     raw, members = np.random.default_rng(0).integers(0, 256, (50, columns)), np.arange(49, 0, -1)
-    rows = Rows.of(backend.tensor(raw).to(dtype), scale=Scale(10, 250)).subset(torch.tensor(members))
+    rows = RowSet.of(backend.tensor(raw).to(dtype), scale=Scale(10, 250)).subset(torch.tensor(members))
     batch = backend.tensor(np.zeros((40, columns)))
 
     backend.kernels.gather(rows, torch.tensor([9], device=backend.device), batch)
@@ -176,14 +190,14 @@ def test_recentre_matches_the_formula_in_float64(backend, shape):
 
 
 @any_shape
-def test_compare_gives_log_probabilities_and_leaves_errors(backend, shape):
+def test_bernoulli_errors_gives_log_probabilities_and_leaves_errors(backend, shape):
     random, (rows, _, units) = np.random.default_rng(shape), shape
-    totals, targets = random.normal(0, 30, (rows, units)), random.choice([0, 0.25, 1], (rows, units))
-    errors = backend.tensor(totals)
+    logits, targets = random.normal(0, 30, (rows, units)), random.choice([0, 0.25, 1], (rows, units))
+    errors = backend.tensor(logits)
 
-    log_probabilities = backend.kernels.compare(errors, backend.tensor(targets))
+    log_probabilities = backend.kernels.bernoulli_errors(errors, backend.tensor(targets))
 
-    on, off = -np.logaddexp(0, -totals), -np.logaddexp(0, totals)
+    on, off = -np.logaddexp(0, -logits), -np.logaddexp(0, logits)
     assert_close(log_probabilities, (targets * on + (1 - targets) * off).sum(1))
     assert_close(errors, targets - np.exp(on))
 
@@ -191,9 +205,9 @@ def test_compare_gives_log_probabilities_and_leaves_errors(backend, shape):
 @any_shape
 def test_sums_and_mixtures_over_shifts_match_float64(backend, shape):
     random, (rows, shifts, units) = np.random.default_rng(shape), np.minimum(shape, [70, 12, 2000])
-    totals, shift = random.normal(0, 30, (rows, units)), random.normal(size=(shifts, units))
-    shares, shifted = random.dirichlet(np.ones(shifts), rows), totals[:, None] + shift
-    tensors = backend.tensor(totals), backend.tensor(shift)
+    logits, shift = random.normal(0, 30, (rows, units)), random.normal(size=(shifts, units))
+    shares, shifted = random.dirichlet(np.ones(shifts), rows), logits[:, None] + shift
+    tensors = backend.tensor(logits), backend.tensor(shift)
 
     assert_close(backend.kernels.softplus_sums(*tensors), np.logaddexp(0, shifted).sum(2))
     mixture = np.einsum("rs,rsu->ru", shares, 1 / (1 + np.exp(-shifted)))

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from hypnic.engine.noise import Noise
-from hypnic.engine.units import Connection
+from hypnic.engine.units.connection import Connection
 from tests.engine.rig import array, assert_estimates, assert_identical
 
 CPU = torch.device("cpu")
@@ -66,20 +66,20 @@ def test_every_back_end_draws_the_same_numbers(backend, seed, shape):
     noise, plain, odds = backend.noise(seed), Noise(seed, CPU), np.linspace(-2, 2, shape[1])
     inputs, connection = (
         backend.tensor(np.zeros((shape[0], 1))),
-        Connection(backend.tensor([odds]), backend.tensor(odds)),
+        Connection.binary(backend.tensor([odds]), backend.tensor(odds)),
     )
     for _ in range(2):
         for _ in range(2):
-            probabilities, states = (each.cpu() for each in backend.kernels.fire(inputs, connection, noise))
+            probabilities, states = (each.cpu() for each in backend.kernels.activate(inputs, connection, noise))
             assert_identical(states, (plain.draw().uniform(*shape) < probabilities).float())
         noise.advance()
         plain.advance()
 
 
 def test_a_rows_sample_does_not_depend_on_the_size_of_its_batch(backend):
-    connection = backend.network([40, 3], 10).top.down
+    connection = backend.network([40, 3], 10).rbm.down
     one, few, many = (
-        backend.kernels.fire(backend.tensor(np.zeros((rows, 3))), connection, backend.noise()).states
+        backend.kernels.activate(backend.tensor(np.zeros((rows, 3))), connection, backend.noise()).states
         for rows in (1, 7, 300)
     )
     assert_identical(one, many[:1])

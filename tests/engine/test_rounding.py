@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 import torch
 
+from hypnic.engine.evaluation.metrics import measure
 from hypnic.engine.kernels.cpu.products import BYTE_ONE
 from hypnic.engine.kernels.plain import Kernels
-from hypnic.engine.metrics import measure
-from hypnic.engine.units import Centres, Connection, Parameter, Statistics
+from hypnic.engine.kernels.statistics import Centres, Statistics
+from hypnic.engine.optimisers import Momentum
+from hypnic.engine.units.connection import Connection
 from tests.engine.rig import array, assert_close, assert_estimates
 
 # rows, inputs, units
@@ -16,19 +18,19 @@ SHAPES = [(1, 1, 1), (7, 1, 5), (6, 11, 1), (67, 203, 131), (300, 65, 64), (5, 1
 any_shape = pytest.mark.parametrize("shape", SHAPES, ids=str)
 
 
-def totals_of(backend, inputs, weight):
-    probabilities = backend.kernels.fire(inputs, Connection(weight, torch.zeros_like(weight[0]))).probabilities
+def logits_of(backend, inputs, weight):
+    probabilities = backend.kernels.activate(inputs, Connection.binary(weight, torch.zeros_like(weight[0]))).means
     return array(probabilities.double().logit())
 
 
-def slope_of(backend, statistics, seed=0):
+def gradient_of(backend, statistics, seed=0):
     inputs, outputs = statistics[:2]
-    weight = Parameter.of(inputs.new_zeros(inputs.shape[1], outputs.shape[1]))
-    backend.kernels.learn(weight, statistics, backend.pace().rates, backend.noise(seed))
+    weight = Momentum(inputs.new_zeros(inputs.shape[1], outputs.shape[1]))
+    backend.kernels.update_weight(weight, statistics, backend.settings().rates, backend.noise(seed))
     return array(weight.value)
 
 
-def exact_slope(statistics):
+def exact_gradient(statistics):
     inputs, outputs, shares = map(array, statistics[:3])
     input_centre, output_centre = map(array, statistics.centres) if statistics.centres else (0, 0)
     return (inputs - input_centre).T @ ((outputs - output_centre) * shares[:, None])
@@ -44,14 +46,14 @@ def random_statistics(backend, shape, *, centred=False):
 @any_shape
 @pytest.mark.parametrize("grey", [False, True], ids=["binary", "grey"])
 @pytest.mark.parametrize("transposed", [False, True], ids=["up", "down"])
-def test_a_total_is_off_by_a_hundredth_of_the_size_of_its_terms_at_most(any_backend, shape, grey, transposed):
+def test_a_logit_is_off_by_a_hundredth_of_the_size_of_its_terms_at_most(any_backend, shape, grey, transposed):
     random, (rows, below, units) = np.random.default_rng(shape), shape
     inputs = random.random((rows, below)) if grey else random.random((rows, below)) < 0.3
     weight = any_backend.tensor(random.uniform(-1, 1, (below, units)) / below**0.5)
 
-    totals = totals_of(any_backend, any_backend.tensor(inputs), weight.T.contiguous().T if transposed else weight)
+    logits = logits_of(any_backend, any_backend.tensor(inputs), weight.T.contiguous().T if transposed else weight)
 
-    assert np.abs(totals - inputs @ array(weight)).max() < 0.01
+    assert np.abs(logits - inputs @ array(weight)).max() < 0.01
 
 
 @pytest.mark.parametrize("transposed", [False, True], ids=["up", "down"])
@@ -61,7 +63,7 @@ def test_a_huge_weight_coarsens_no_other_units_weights_and_few_of_its_own(any_ba
     weight[3, 5] = 90
     stored = any_backend.tensor(weight.T.copy()).T if transposed else any_backend.tensor(weight)
 
-    coarse = np.abs(totals_of(any_backend, any_backend.tensor(inputs), stored) - weight) > 2e-4
+    coarse = np.abs(logits_of(any_backend, any_backend.tensor(inputs), stored) - weight) > 2e-4
 
     assert not np.delete(coarse, 5, axis=1).any()
     assert coarse.sum() <= 64
@@ -69,33 +71,33 @@ def test_a_huge_weight_coarsens_no_other_units_weights_and_few_of_its_own(any_ba
 
 @any_shape
 @pytest.mark.parametrize("centred", [False, True], ids=["uncentred", "centred"])
-def test_the_slope_is_close_and_its_rounding_has_no_bias(any_backend, shape, centred):
+def test_the_gradient_is_close_and_its_rounding_has_no_bias(any_backend, shape, centred):
     statistics, draws = random_statistics(any_backend, shape, centred=centred), 200
-    slopes, exact = (
-        np.array([slope_of(any_backend, statistics, seed) for seed in range(draws)]),
-        exact_slope(statistics),
+    gradients, exact = (
+        np.array([gradient_of(any_backend, statistics, seed) for seed in range(draws)]),
+        exact_gradient(statistics),
     )
 
     bound = 1 / 127 / shape[0] ** 0.5  # on the standard deviation of one draw
-    assert np.abs(slopes - exact).max() < 3 * bound
-    assert_estimates(slopes.mean(0), exact, np.full(exact.shape, bound**2 / 2), draws)
+    assert np.abs(gradients - exact).max() < 3 * bound
+    assert_estimates(gradients.mean(0), exact, np.full(exact.shape, bound**2 / 2), draws)
 
 
-def test_a_unit_that_is_seldom_on_keeps_its_small_slope(any_backend):
+def test_a_unit_that_is_seldom_on_keeps_its_small_gradient(any_backend):
     """Rounding to the nearest byte would make each of these inputs and outputs 0."""
     inputs, outputs = np.full((20_000, 2), 0.001), np.full((20_000, 2), 0.001)
     inputs[:, 0], outputs[0, 0], outputs[:, 1] = 1, 1, 1
     statistics = Statistics(*map(any_backend.tensor, (inputs, outputs, np.full(20_000, 1 / 20_000))))
 
-    assert slope_of(any_backend, statistics) == pytest.approx(exact_slope(statistics), rel=0.1, abs=5e-7)
+    assert gradient_of(any_backend, statistics) == pytest.approx(exact_gradient(statistics), rel=0.1, abs=5e-7)
 
 
 def test_the_largest_batch_and_the_widest_layer_overflow_no_sum(any_backend):
     count = 200_000
     ones, small = any_backend.tensor(np.ones((count, 1))), any_backend.tensor(np.full(count, 1 / count))
 
-    assert slope_of(any_backend, Statistics(ones, ones, small)) == pytest.approx(1, rel=2e-3)
-    assert totals_of(any_backend, ones.T, small[:, None]) == pytest.approx(1, rel=2e-3)
+    assert gradient_of(any_backend, Statistics(ones, ones, small)) == pytest.approx(1, rel=2e-3)
+    assert logits_of(any_backend, ones.T, small[:, None]) == pytest.approx(1, rel=2e-3)
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -112,8 +114,10 @@ def test_the_largest_integers_saturate_no_sum(integer_backend, sign, grey_cell):
 
     for weight in integer_backend.tensor(signs), integer_backend.tensor(signs.T.copy()).T:
         for each in kernels, kernels.finer:
-            assert array(each.totals(integer_backend.tensor(inputs), weight, torch.zeros(70))) == close
-    assert slope_of(integer_backend, Statistics(*map(integer_backend.tensor, (inputs.T, signs, np.ones(512))))) == close
+            assert array(each.logits(integer_backend.tensor(inputs), weight, torch.zeros(70))) == close
+    assert (
+        gradient_of(integer_backend, Statistics(*map(integer_backend.tensor, (inputs.T, signs, np.ones(512))))) == close
+    )
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -124,23 +128,23 @@ def test_products_of_whole_bytes_are_exact_for_any_mix_of_blank_binary_and_grey_
     weight = random.integers(-127, 128, (below, units))
     weight[::64] = 127  # so that each tile's step is 1
 
-    totals = integer_backend.kernels.totals(*map(integer_backend.tensor, (cells / BYTE_ONE, weight, np.zeros(units))))
+    logits = integer_backend.kernels.logits(*map(integer_backend.tensor, (cells / BYTE_ONE, weight, np.zeros(units))))
 
-    assert np.array_equal((array(totals) * BYTE_ONE).round(), cells @ weight)
+    assert np.array_equal((array(logits) * BYTE_ONE).round(), cells @ weight)
 
 
 @any_shape
-def test_both_directions_fire_with_the_weights_that_an_update_left(any_backend, shape):
+def test_both_directions_activate_with_the_weights_that_an_update_left(any_backend, shape):
     statistics, kernels = random_statistics(any_backend, shape), any_backend.kernels
-    weight = Parameter.of(any_backend.tensor(np.zeros(shape[1:])))
+    weight = Momentum(any_backend.tensor(np.zeros(shape[1:])))
     ways = (statistics.inputs, weight.value), (statistics.outputs, weight.value.T)
     for inputs, way in ways:
-        assert not totals_of(any_backend, inputs, way).any()
+        assert not logits_of(any_backend, inputs, way).any()
 
-    kernels.learn(weight, statistics, any_backend.pace(rate=3 / max(shape[1:])).rates, any_backend.noise())
+    kernels.update_weight(weight, statistics, any_backend.settings(rate=3 / max(shape[1:])).rates, any_backend.noise())
 
     for inputs, way in ways:
-        assert_close(totals_of(any_backend, inputs, way), totals_of(any_backend, inputs, way.clone()))
+        assert_close(logits_of(any_backend, inputs, way), logits_of(any_backend, inputs, way.clone()))
 
 
 def test_scores_never_use_rounded_products(any_backend):
@@ -154,13 +158,15 @@ def test_the_finer_kernels_are_good_to_three_digits(any_backend, shape):
     inputs, weight = map(any_backend.tensor, (random.random((rows, below)), random.normal(size=(below, units))))
     inputs[0], weight[:, 0] = 1, -3  # the largest sums that there can be
     for each in weight, weight.T.contiguous().T:
-        totals = kernels.totals(inputs, each, torch.zeros_like(weight[0]))
-        assert np.abs(array(totals) - array(inputs) @ array(weight)).max() < 1e-3 * below**0.5
+        logits = kernels.logits(inputs, each, torch.zeros_like(weight[0]))
+        assert np.abs(array(logits) - array(inputs) @ array(weight)).max() < 1e-3 * below**0.5
 
 
 @pytest.mark.parametrize("finer", [False, True])
 def test_a_row_of_integer_products_is_the_same_to_the_bit_in_any_place_of_any_batch(integer_backend, finer):
     kernels, random = integer_backend.kernels.finer if finer else integer_backend.kernels, np.random.default_rng(0)
-    connection = Connection(*map(integer_backend.tensor, (random.normal(0, 0.1, (203, 131)), random.normal(size=131))))
+    connection = Connection.binary(
+        *map(integer_backend.tensor, (random.normal(0, 0.1, (203, 131)), random.normal(size=131)))
+    )
     row = integer_backend.tensor(random.random((1, 203)))
-    assert (kernels.fire(row.repeat(70, 1), connection).states == kernels.fire(row, connection).states).all()
+    assert (kernels.activate(row.repeat(70, 1), connection).states == kernels.activate(row, connection).states).all()

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from hypnic.engine.sample_checks import SampleChecks
-from hypnic.engine.task import Agenda
+from hypnic.engine.evaluation.sample_checks import SampleChecks
 
 COUNT = 400
 
@@ -11,30 +10,30 @@ COUNT = 400
 class Planted:
     """A sampler whose samples are given."""
 
-    usual_steps, labels = 1, np.arange(COUNT) % 2
+    usual_steps, cluster_labels = 1, np.arange(COUNT) % 2
 
     def __init__(self, backend, rows):
         self.rows = backend.tensor(rows)
 
-    def tickets(self, count, label, seed):
+    def starts(self, count, label, seed):
         return np.arange(count)[:, None].repeat(2, 1)
 
-    def draw(self, tickets, steps, undrawn):
+    def draw(self, starts, steps, as_means):
         yield
-        return self.rows[torch.from_numpy(tickets[:, 0])]
+        return self.rows[torch.from_numpy(starts[:, 0])]
 
 
 def real(seed):
     """Two classes, in turn, that are far apart."""
-    return np.random.default_rng(seed).random((COUNT, 8)) * 0.3 + 0.7 * Planted.labels[:, None]
+    return np.random.default_rng(seed).random((COUNT, 8)) * 0.3 + 0.7 * Planted.cluster_labels[:, None]
 
 
 def checked(backend, samples):
-    held_out, training = (backend.rows(real(seed), Planted.labels) for seed in (0, 1))
+    held_out, training = (backend.rows(real(seed), Planted.cluster_labels) for seed in (0, 1))
     checks = SampleChecks(Planted(backend, samples), COUNT, 0, held_out, training, 8, has_ink=True)
-    work = Agenda(checks.tasks)
-    while not work.finished:
-        work.step()
+    for task in checks.tasks:
+        for index in range(task.steps):
+            task.step(index)
     return checks.result()
 
 

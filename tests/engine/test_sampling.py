@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import torch
 
-from hypnic.engine.serving.sampling import Sampler
-from hypnic.engine.starts import find_starts
-from hypnic.engine.task import finish
+from hypnic.engine.chains.clusters import find_clusters
+from hypnic.engine.inference.sampling import Sampler
+from hypnic.engine.stepping import finish
 from tests.engine.reference import states
 from tests.engine.rig import array, assert_close, assert_estimates, exact, examples
 
@@ -15,12 +15,12 @@ any_depth = pytest.mark.parametrize("sizes", [[3, 4], [3, 4, 3, 4]], ids=["rbm",
 
 def sample(kernels, network, starts, count, label, steps, seed):
     sampler = Sampler(kernels, network, starts)
-    return finish(sampler.draw(sampler.tickets(count, label, seed), steps, undrawn=network.layers[0].features))
+    return finish(sampler.draw(sampler.starts(count, label, seed), steps, as_means=network.layers[0].features.size))
 
 
 def draw(backend, network, label, count=10_000, steps=25, seed=0):
     values, _ = examples(len(LABELS), 3)
-    starts = find_starts(backend.kernels, network, backend.rows(values, LABELS if network.top.classes else None))
+    starts = find_clusters(backend.kernels, network, backend.rows(values, LABELS if network.rbm.classes else None))
     return sample(backend.kernels, network, starts, count, label, steps, seed)
 
 
@@ -80,18 +80,18 @@ def test_a_row_is_the_same_whichever_rows_it_is_drawn_with(any_backend, sizes):
     for layer in network.layers:
         layer.weight.mul_(0.2)
     sampler = Sampler(any_backend.kernels, network, None)
-    tickets = np.concatenate([sampler.tickets(150, label, seed) for seed, label in enumerate([None, 2])])
-    together = finish(sampler.draw(tickets, 10, undrawn=0))
+    starts = np.concatenate([sampler.starts(150, label, seed) for seed, label in enumerate([None, 2])])
+    together = finish(sampler.draw(starts, 10, as_means=0))
 
-    assert np.array_equal(sampler.tickets(7, 2, 1), tickets[150:157])
+    assert np.array_equal(sampler.starts(7, 2, 1), starts[150:157])
     for part in slice(0, 1), slice(3, 20), slice(140, 300):
         for _ in range(3):  # run, recorded and replayed
-            assert torch.equal(finish(sampler.draw(tickets[part], 10, undrawn=0)), together[part])
+            assert torch.equal(finish(sampler.draw(starts[part], 10, as_means=0)), together[part])
 
 
 def test_two_draws_that_take_turns_do_not_disturb_each_other(backend):
     sampler = Sampler(backend.kernels, backend.network([30, 20]), None)
-    first, second = (sampler.tickets(3, None, seed) for seed in (1, 2))
+    first, second = (sampler.starts(3, None, seed) for seed in (1, 2))
     alone, waiting = finish(sampler.draw(first, 5, 0)), sampler.draw(first, 5, 0)
     next(waiting)
     finish(sampler.draw(second, 5, 0))
@@ -100,7 +100,7 @@ def test_two_draws_that_take_turns_do_not_disturb_each_other(backend):
 
 def test_chains_start_in_every_part_of_the_data_by_its_share(backend):
     kinds = np.random.default_rng(0).choice(3, 2000, p=[0.1, 0.3, 0.6])
-    means, shares, _ = find_starts(backend.kernels, backend.network([3, 2]), backend.rows(np.eye(3)[kinds]))
+    means, shares, _ = find_clusters(backend.kernels, backend.network([3, 2]), backend.rows(np.eye(3)[kinds]))
     assert set(means.flatten().tolist()) == {0, 1}
     assert_close(shares @ means, np.bincount(kinds) / 2000)
 
@@ -108,6 +108,6 @@ def test_chains_start_in_every_part_of_the_data_by_its_share(backend):
 def test_no_start_gives_away_a_row(backend):
     """Each row has a cell of its own, so a mean shows exactly how many rows it is of."""
     values, labels = np.eye(300) * np.linspace(0.1, 1, 300), np.repeat([0, 1, 2], [1, 9, 290])
-    starts = find_starts(backend.kernels, backend.network([300, 2], 4), backend.rows(values, labels))
+    starts = find_clusters(backend.kernels, backend.network([300, 2], 4), backend.rows(values, labels))
     assert (starts.means > 0).sum(1).min() >= 10
     assert_close(starts.shares @ starts.labels, np.array([1, 9, 290, 0]) / 300)

@@ -5,19 +5,19 @@ import pytest
 import torch
 
 from hypnic.engine.kernels.plain import Kernels
-from hypnic.engine.recipe import Schedule
-from hypnic.engine.stages.dbn import Greedy
+from hypnic.engine.training.recipe import Schedule
+from hypnic.engine.training.stages.dbn import Greedy
 from tests.engine.rig import Backend, assert_close, finish
 
 
 class Recorder(Greedy):
     def begin(self, rows, recipe):
         super().begin(rows, recipe)
-        self.batches, self.paces, self.numbers = [], [], []
+        self.batches, self.settings, self.numbers = [], [], []
 
-    def step(self, batch, pace, noise):
+    def step(self, batch, settings, noise):
         self.batches.append(batch)
-        self.paces.append([*pace.rates.tolist(), pace.gibbs_steps])
+        self.settings.append([*settings.rates.tolist(), settings.gibbs_steps])
         self.numbers.append(noise.draw().uniform(1, 1).item())
 
 
@@ -56,7 +56,7 @@ def test_every_schedule_advances_by_epoch_and_starts_again_with_each_stage():
         gibbs_steps=Schedule({1: 3, 2: 6, 3: 10}),
     )
     for stage in stages:
-        assert_close(stage.paces, np.repeat([[0.2, 0.5, 0.01, 3], [0.1, 0.5, 0.02, 6], [0, 0.9, 0.02, 10]], 3, 0))
+        assert_close(stage.settings, np.repeat([[0.2, 0.5, 0.01, 3], [0.1, 0.5, 0.02, 6], [0, 0.9, 0.02, 10]], 3, 0))
 
 
 def test_each_epoch_shows_every_row_once_with_its_own_label_in_a_new_order():
@@ -64,7 +64,7 @@ def test_each_epoch_shows_every_row_once_with_its_own_label_in_a_new_order():
     values, labels = (torch.cat(part) for part in zip(*(batch[:2] for batch in batches), strict=True))
     orders = labels.reshape(8, 10).tolist()
 
-    assert [len(batch.rows) for batch in batches] == [4, 4, 2] * 8
+    assert [len(batch.units) for batch in batches] == [4, 4, 2] * 8
     assert torch.equal(values[:, 0] * 32, labels.float())
     assert all(sorted(order) == list(range(0, 20, 2)) for order in orders)
     assert len(set(map(tuple, orders))) == 8

@@ -6,9 +6,11 @@ import pytest
 import torch
 from safetensors.torch import load, save
 
-from hypnic.engine.dbn import DBN
-from hypnic.engine.recipe import Schedule
-from hypnic.engine.stages.dbn import pretraining, up_down
+from hypnic.engine.families.architecture import Architecture
+from hypnic.engine.families.dbn import DBN
+from hypnic.engine.optimisers import Momentum, Optimiser
+from hypnic.engine.training.recipe import Schedule
+from hypnic.engine.training.stages.dbn import pretraining, up_down
 from hypnic.errors import Diverged
 from tests.engine.rig import (
     arrays,
@@ -55,7 +57,10 @@ def test_a_run_restored_after_any_step_ends_bit_for_bit_the_same(any_backend, st
 @any_rule
 def test_a_run_large_enough_for_threads_and_dense_products_is_restored_bit_for_bit(any_backend, stages, rule):
     def large():
-        rows, network = any_backend.rows(*examples(450, 150, 3)), DBN.random(150, [130, 70], 3, 0, any_backend.device)
+        rows, network = (
+            any_backend.rows(*examples(450, 150, 3)),
+            DBN.random(Architecture.binary(150, [130, 70], 3), 0, any_backend.device),
+        )
         return any_backend.training(stages, network, rows, batch_size=100, **rule)
 
     whole, restored = large(), large()
@@ -135,8 +140,8 @@ def test_each_visible_bias_starts_at_the_smoothed_log_odds_of_what_the_layers_be
 
     for layer, inputs in zip(network.layers, [values, exact(network).features(values)], strict=True):
         on = inputs.sum(0)
-        assert_close(layer.visible_bias[: layer.features], np.log((on + 1) / (10 - on + 1)))
-    assert_close(network.top.visible_bias[4:].softmax(0), np.array([5, 4, 4]) / 13)
+        assert_close(layer.visible_bias[: layer.features.size], np.log((on + 1) / (10 - on + 1)))
+    assert_close(network.rbm.visible_bias[4:].softmax(0), np.array([5, 4, 4]) / 13)
 
 
 def test_pretraining_changes_one_layer_at_a_time_from_the_bottom(backend):
@@ -200,7 +205,7 @@ def test_a_small_dbn_learns_to_classify_and_reconstruct_noisy_patterns(any_backe
     random, labels = np.random.default_rng(0), np.arange(400) % 4
     rows = any_backend.rows((random.random((4, 32)) < 0.5)[labels] ^ (random.random((400, 32)) < 0.05), labels)
     data = rows.subset(torch.arange(300)), rows.subset(torch.arange(300, 400))
-    network = DBN.random(32, [24, 24], 4, 0, any_backend.device)
+    network = DBN.random(Architecture.binary(32, [24, 24], 4), 0, any_backend.device)
     settings = rule | {"epochs": 16, "batch_size": 30, "momentum": Schedule({1: 0.5})}
 
     for stages, rate in (pretraining, 0.2), (up_down, 0.02):
@@ -208,3 +213,23 @@ def test_a_small_dbn_learns_to_classify_and_reconstruct_noisy_patterns(any_backe
         fit = finish(any_backend.training(stages, network, *data, learning_rate=falling, **settings))[-1].validation
         assert fit.label_error <= 0.02
         assert fit.reconstruction_error < 0.07  # the noise alone gives 0.05, and the mean row about 0.2
+
+
+@every_kind
+def test_an_optimiser_that_no_back_end_fuses_trains_as_a_fused_one_does(any_backend, stages):
+    class Unfused(Optimiser):
+        def __init__(self, value):
+            super().__init__(value)
+            self.momentum = Momentum(value)
+
+        def ascend(self, gradient, rates):
+            self.momentum.ascend(gradient, rates)
+
+        def state(self):
+            return self.momentum.state()
+
+    fused, unfused = (small(any_backend, stages, optimiser=each, epochs=1) for each in (Momentum, Unfused))
+    finish(fused)
+    finish(unfused)
+    rounds = any_backend.kernels.exact is not any_backend.kernels
+    torch.testing.assert_close(unfused.stage.tensors(), fused.stage.tensors(), rtol=0, atol=0.1 if rounds else 1e-5)

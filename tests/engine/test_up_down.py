@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from hypnic.engine.delta_rule import DeltaRule
-from hypnic.engine.recipe import Schedule
-from hypnic.engine.stages.dbn import up_down
+from hypnic.engine.training.delta_rule import DeltaRule
+from hypnic.engine.training.recipe import Schedule
+from hypnic.engine.training.stages.dbn import up_down
 from tests.engine.rig import (
     RECIPE,
     arrays,
@@ -24,10 +24,10 @@ def experiment(backend, sizes, classes, steps, copies):
     """A function that samples one update from a batch of repeated rows, and the exact moments of a row's term."""
     (stage,) = up_down(backend.network(sizes, classes, untied=True), backend.kernels)
     values, labels = examples(ROWS, sizes[0], classes)
-    rows, pace, noise = backend.rows(values, labels), backend.pace(gibbs_steps=steps), backend.noise()
-    batch, expected = rows.batch(rows.members.repeat(copies)), exact(stage.network).up_down(values, labels, steps)
+    rows, settings, noise = backend.rows(values, labels), backend.settings(gibbs_steps=steps), backend.noise()
+    batch, expected = rows.batch_at(rows.indices.repeat(copies)), exact(stage.network).up_down(values, labels, steps)
     stage.begin(rows, RECIPE)
-    return lambda: update_by(lambda: stage.step(batch, pace, noise), stage.network), expected
+    return lambda: update_by(lambda: stage.step(batch, settings, noise), stage.network), expected
 
 
 @pytest.mark.parametrize("sizes", [[5, 4, 3], [5, 4, 3, 4], [3, 1, 1, 2]], ids=str)
@@ -50,17 +50,19 @@ def test_updates_vary_as_little_as_predicted_probabilities_allow(backend):
 
 def test_delta_rule_follows_the_formula_exactly(backend):
     network = backend.network([5, 4])
-    rule, weight_velocity, bias_velocity = DeltaRule(backend.kernels, network.top.up), 0, 0
+    rule, weight_velocity, bias_velocity = DeltaRule(backend.kernels, network.rbm.up), 0, 0
     for rows, rate, momentum, decay in [(6, 0.3, 0.5, 0.1), (1, 0.1, 0.9, 0.2), (3, 0.2, 0.7, 0.3)]:
         layer, inputs, targets = exact(network).top, examples(rows, 5)[0], examples(rows, 4, seed=1)[0]
 
-        rule.step(backend.tensor(inputs), backend.tensor(targets), backend.pace(rate, momentum, decay), backend.noise())
+        rule.step(
+            backend.tensor(inputs), backend.tensor(targets), backend.tensor([rate, momentum, decay]), backend.noise()
+        )
 
         errors = targets - layer.mean_up(inputs)
         weight_velocity = momentum * weight_velocity + rate * (inputs.T @ errors / rows - decay * layer.weight)
         bias_velocity = momentum * bias_velocity + rate * errors.mean(0)
-        assert_close(network.top.weight, layer.weight + weight_velocity)
-        assert_close(network.top.hidden_bias, layer.hidden_bias + bias_velocity)
+        assert_close(network.rbm.weight, layer.weight + weight_velocity)
+        assert_close(network.rbm.hidden_bias, layer.hidden_bias + bias_velocity)
 
 
 @pytest.mark.parametrize("untied", [False, True], ids=["pretrained", "already fine-tuned"])
@@ -79,7 +81,7 @@ def test_fine_tuning_starts_from_every_weight_and_bias_it_is_given(backend, unti
 
 @pytest.mark.parametrize("sizes", [[5, 4], [1, 4], [5, 1], [1, 1]], ids=str)
 def test_untied_weights_are_copies(backend, sizes):
-    layer = backend.network(sizes).top.untied()
+    layer = backend.network(sizes).rbm.untied()
     recognition = layer.up.weight.clone()
 
     layer.down.weight.add_(1)

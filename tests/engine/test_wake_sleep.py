@@ -4,10 +4,12 @@ from itertools import product
 import numpy as np
 import pytest
 
-from hypnic.engine.helmholtz import Helmholtz
-from hypnic.engine.likelihood.marginal import Marginal
-from hypnic.engine.recipe import Schedule
-from hypnic.engine.stages.wake_sleep import WakeSleep
+from hypnic.engine.evaluation.marginal import Marginal
+from hypnic.engine.families.architecture import Architecture
+from hypnic.engine.families.helmholtz import Helmholtz
+from hypnic.engine.training.recipe import Schedule
+from hypnic.engine.training.stages.wake_sleep import WakeSleep
+from hypnic.engine.units.connection import no_inputs
 from tests.engine.rig import RECIPE, array, assert_close, assert_estimates, exact, finish, update_by
 
 ROWS, COPIES = np.array([[0, 1, 1], [1, 0, 0], [1, 1, 1], [0, 1, 1]], float), 20_000
@@ -16,8 +18,8 @@ ROWS, COPIES = np.array([[0, 1, 1], [1, 0, 0], [1, 1, 1], [0, 1, 1]], float), 20
 def one_update(backend, network, samples, copies=5, **settings):
     stage, rows = WakeSleep(network, backend.kernels, samples, fresh=False), backend.rows(ROWS)
     stage.begin(rows, replace(RECIPE, **settings))
-    batch = rows.batch(rows.members.repeat(copies))
-    return update_by(lambda: stage.step(batch, backend.pace(), backend.noise()), network), stage
+    batch = rows.batch_at(rows.indices.repeat(copies))
+    return update_by(lambda: stage.step(batch, backend.settings(), backend.noise()), network), stage
 
 
 @pytest.mark.parametrize("sizes", [[3, 3], [3, 2, 1], [3, 1, 2, 1]], ids=str)
@@ -54,7 +56,7 @@ def test_it_learns_the_bars(any_backend, samples):
     """Each image has bars of one direction, each there or not. Independent pixels would cost 11.1 nats."""
     across = np.array(list(product((0.0, 1.0), repeat=4)))[:, :, None].repeat(4, 2)
     images = np.concatenate([across, across.swapaxes(1, 2)]).reshape(32, 16)
-    network = Helmholtz.random(16, [16, 4], 0, any_backend.device)
+    network = Helmholtz.random(Architecture.binary(16, [16, 4]), 0, any_backend.device)
     settings = {"epochs": 10, "batch_size": 32, "momentum": Schedule({1: 0.9}), "weight_decay": Schedule({1: 0})}
     rate = Schedule({1: 0.2, 11: 0}, ramp=True)
 
@@ -66,9 +68,10 @@ def test_it_learns_the_bars(any_backend, samples):
     )
 
     kernels, entropy = any_backend.kernels.exact, np.log(32) - np.log(2) / 8
-    assert entropy < -Marginal(kernels, network).scores(any_backend.tensor(images)).mean() < entropy + 0.75
+    assert entropy < -Marginal.of(kernels, network).scores(any_backend.tensor(images)).mean() < entropy + 0.75
     noise = any_backend.noise()
-    dreams = array(network.generate(kernels, network.draw_features(kernels, 1000, noise), noise)[0]).round()
+    features = kernels.activate(no_inputs(1000, network.prior), network.top_connection, noise).states
+    dreams = array(network.generate(kernels, features, noise)[0]).round()
     assert (dreams[:, None] == images).all(2).any(1).mean() > 0.7
 
 

@@ -68,18 +68,18 @@ class Recorder:
         self.turns, self.scheduler = [], scheduler.Scheduler(executor.Executor())
 
     def submit(self, user, name, kind="sample", work=1, turns=1):
-        order = SimpleNamespace(name=name, kind=kind, turns=turns)
-        return self.scheduler.submit(user, self, order, work)
+        request = SimpleNamespace(name=name, batch_key=kind, turns=turns)
+        return self.scheduler.submit(user, self, request, work)
 
-    def filling(self, orders):
-        if orders[0].kind == "broken":
+    def run(self, requests):
+        if requests[0].batch_key == "broken":
             raise ArithmeticError
-        for turn in range(orders[0].turns):
+        for turn in range(requests[0].turns):
             if turn:
                 time.sleep(scheduler.TURN_SECONDS)
                 yield
-            self.turns.append("".join(order.name for order in orders))
-        return [order.name for order in orders]
+            self.turns.append("".join(request.name for request in requests))
+        return [request.name for request in requests]
 
 
 def test_requests_of_one_kind_share_a_batch_and_a_fault_stays_in_its_own():

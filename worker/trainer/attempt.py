@@ -99,9 +99,9 @@ class Attempt:
 
     def _work(self, run: Run) -> None:
         started_at = time.monotonic()
-        fraction_at_start = run.fraction_done
+        fraction_at_start = run.work.fraction_done
         checkpoint_due = started_at + min(FIRST_CHECKPOINT_SECONDS, self.settings.checkpoint_seconds)
-        while not run.finished:
+        while not run.work.finished:
             pulse_due = time.monotonic() + PULSE_SECONDS
             position = self._steps(run, until=min(pulse_due, checkpoint_due))
             stop = self._heartbeat.stop
@@ -112,7 +112,7 @@ class Attempt:
 
             now = time.monotonic()
             age = now - started_at
-            fraction = run.fraction_done
+            fraction = run.work.fraction_done
             seconds_left = age * (1 - fraction) / (fraction - fraction_at_start)
             self._heartbeat.progress = Progress(
                 stage=position.stage, epoch=position.epoch, fraction=fraction, seconds_left=seconds_left
@@ -130,7 +130,7 @@ class Attempt:
         """Take one step, and more until the time is up, a stage ends, or the job is asked to stop."""
         while True:
             position = run.step(STEP_SECONDS, self._unsaved_metrics.append)
-            if position.ends_stage or run.finished or self._heartbeat.stop or time.monotonic() >= until:
+            if position.ends_stage or run.work.finished or self._heartbeat.stop or time.monotonic() >= until:
                 return position
 
     def _checkpoint_gap(self, age: float, cost: float) -> float:

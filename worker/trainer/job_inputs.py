@@ -3,11 +3,12 @@
 import safetensors.torch
 import torch
 
-from hypnic import model_file
 from hypnic.data.columns.coding import dataset_units
 from hypnic.data.columns.transform import label_positions
 from hypnic.data.split import held_out
-from hypnic.engine.rows import Rows, Scale
+from hypnic.engine.rows import RowSet, Scale
+from hypnic.model import file as model_file
+from hypnic.model.parts import Parts
 from hypnic.planning.plan import JobPlan
 from hypnic.spec.layout import Profile
 from hypnic.store import blobs
@@ -23,7 +24,7 @@ class JobInputs:
         self._database = database
         self._cache = cache
 
-    def rows(self, dataset_id: str, fraction: float = 0) -> tuple[Rows, Rows]:
+    def rows(self, dataset_id: str, fraction: float = 0) -> tuple[RowSet, RowSet]:
         """Return a data set as the model's units: the rows to train on, and the fraction that is held out."""
         transform = self._plan.spec.transform
         with self._database.read() as session:
@@ -37,7 +38,7 @@ class JobInputs:
             positions = torch.tensor(label_positions(transform, profile))
             labels = positions[stored["labels"]].to(self.device)
         weights = stored["weights"].to(self.device) if "weights" in stored else None
-        rows = Rows.of(torch.from_numpy(values).to(self.device), labels, Scale(low, high), weights)
+        rows = RowSet.of(torch.from_numpy(values).to(self.device), labels, Scale(low, high), weights)
         if profile.missing:
             rows = rows.with_gaps()
 
@@ -46,7 +47,7 @@ class JobInputs:
         is_held_out = torch.from_numpy(held_out(dataset.rows, strata, fraction))
         return rows.subset(~is_held_out), rows.subset(is_held_out)
 
-    def parent(self) -> model_file.Parts:
+    def parent(self) -> Parts:
         """Return the model that the job starts from, or evaluates."""
         with self._database.read() as session:
             blob_id = session.get_one(ModelRow, self._plan.parent).blob_id

@@ -8,15 +8,21 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from hypnic.engine.dbn import DBN
+from hypnic.engine.families.architecture import Architecture
+from hypnic.engine.families.dbn import DBN
+from hypnic.engine.families.network import Network
 from hypnic.engine.kernels.plain import Kernels
-from hypnic.engine.network import Network
 from hypnic.engine.noise import Noise
-from hypnic.engine.recipe import Recipe, Schedule
-from hypnic.engine.rows import Rows
-from hypnic.engine.stages.dbn import up_down
-from hypnic.engine.training import Training
-from hypnic.engine.units import Connection, Firing
+from hypnic.engine.rows import RowSet
+from hypnic.engine.training.recipe import Recipe, Schedule
+from hypnic.engine.training.run import Training
+from hypnic.engine.training.stages.dbn import up_down
+from hypnic.engine.units.bernoulli import Bernoulli
+from hypnic.engine.units.block import Activations
+from hypnic.engine.units.connection import Connection
+from hypnic.engine.units.gaussian import Gaussian
+from hypnic.engine.units.softmax import Softmax
+from hypnic.engine.units.units import Units
 
 Precision = Literal["auto", "float32"]
 
@@ -37,9 +43,8 @@ def serving_kernels(network: Network, precision: Precision = "auto") -> Kernels:
     """Return the kernels for calls on a network. They round only if it is large enough to gain by that."""
     if network.device.type == "cuda":
         return Kernels()  # a graph's capture would fail while another thread serves, and Triton's noise has one counter
-    is_large = sum(layer.weight.numel() for layer in network.layers) >= WORTH_ROUNDING
-    has_gaussian_units = network.layers[0].precision is not None
-    return kernels_for(network.device, precision if is_large and not has_gaussian_units else "float32")
+    is_large = sum(network.weight_counts) >= WORTH_ROUNDING
+    return kernels_for(network.device, precision if is_large and network.is_bounded else "float32")
 
 
 def is_out_of_memory(error: Exception) -> bool:
@@ -97,7 +102,7 @@ def _float32(device: torch.device) -> type[Kernels]:
 def _check_activations(kernels: Kernels, device: torch.device) -> None:
     expected = _trial_activations(Kernels(), device)
     actual = _trial_activations(kernels, device)
-    distance = (actual.probabilities - expected.probabilities).abs().max()
+    distance = (actual.means - expected.means).abs().max()
     if not distance < ACTIVATION_TOLERANCE:  # written so that NaN fails too
         raise ArithmeticError(f"an activation of theirs is {distance:.2f} off that of plain torch.")
     agree = (actual.states - expected.states).abs() < ACTIVATION_TOLERANCE
@@ -106,16 +111,17 @@ def _check_activations(kernels: Kernels, device: torch.device) -> None:
         raise ArithmeticError(f"{differing:.0%} of their draws differ from those of plain torch.")
 
 
-def _trial_activations(kernels: Kernels, device: torch.device) -> Firing:
-    """Sample 70 logistic units, 20 Gaussian ones and three softmax groups, from grey rows and from binary ones."""
+def _trial_activations(kernels: Kernels, device: torch.device) -> Activations:
+    """Sample 70 Bernoulli units, 20 Gaussian ones and three softmax groups, from grey rows and from binary ones."""
     generator = torch.Generator().manual_seed(0)
     inputs = torch.rand(64, 70, generator=generator)
     inputs[32:].round_()
     weight = torch.randn(70, 120, generator=generator) / 10
     bias = torch.randn(120, generator=generator) * 2
-    precision = torch.full([20], 2.0)
-    connection = Connection(weight.to(device), bias.to(device), (3, 7, 20), precision.to(device))
-    return kernels.fire(inputs.to(device), connection, Noise(0, device))
+    precision = torch.full([20], 2.0, device=device)
+    units = Units((Bernoulli(70), Gaussian(20, precision), Softmax(30, (3, 7, 20))))
+    connection = Connection(weight.to(device), bias.to(device), units)
+    return kernels.activate(inputs.to(device), connection, Noise(0, device))
 
 
 def _check_updates(kernels: Kernels, device: torch.device) -> None:
@@ -129,8 +135,8 @@ def _check_updates(kernels: Kernels, device: torch.device) -> None:
 def _trial_updates(kernels: Kernels, device: torch.device) -> dict[str, Tensor]:
     """Return the change in each parameter over a few steps that use every kernel, and are replayed at two rates."""
     values = torch.rand(64, 70, generator=torch.Generator().manual_seed(0))
-    rows = Rows.of(values.to(device), torch.arange(64, device=device) % 3)
-    network = DBN.random(70, [9, 8], 3, 0, device)
+    rows = RowSet.of(values.to(device), torch.arange(64, device=device) % 3)
+    network = DBN.random(Architecture.binary(70, [9, 8], 3), 0, device)
     for layer in network.layers:
         layer.weight.mul_(10)
     rate = Schedule({1: 0.1, 2: 0.3})

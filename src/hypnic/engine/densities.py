@@ -1,59 +1,59 @@
-"""The probabilities of a layer's states, for every kind of unit: log p(x) = x · totals − curvature − log-normaliser."""
-
-import math
+"""Probabilities of the states of units of any kind. The leading Bernoulli units go through fused kernels."""
 
 import torch
 from torch import Tensor
 
 from hypnic.engine.kernels.plain import Kernels
-from hypnic.engine.units import Connection, Firing, Parameter
-
-RAREST = 1e-5  # the least chance that a start gives any state
-
-
-def curvature(connection: Connection, states: Tensor) -> Tensor | float:
-    precision = connection.precision
-    return 0 if precision is None else states[:, connection.gaussian].square() @ precision / 2
+from hypnic.engine.units.block import Activations
+from hypnic.engine.units.connection import Connection
+from hypnic.engine.units.units import Units
 
 
-def log_normaliser(kernels: Kernels, connection: Connection, totals: Tensor) -> Tensor:
-    logistic = totals[:, : connection.logistic]
-    return kernels.softplus_sums(logistic, torch.zeros_like(logistic[:1]))[:, 0] + _of_others(connection, totals)
+def log_normaliser(kernels: Kernels, units: Units, logits: Tensor) -> Tensor:
+    """Return one number for each row."""
+    no_shift = torch.zeros_like(logits[:1])
+    return shifted_log_normalisers(kernels, units, logits, no_shift)[:, 0]
 
 
-def compare(kernels: Kernels, connection: Connection, totals: Tensor, targets: Tensor) -> Tensor:
-    """Each row's log-probability of the targets. The totals become the errors, targets − means."""
-    first = connection.logistic
-    log_probabilities = kernels.compare(totals[:, :first], targets[:, :first])
-    if connection.is_mixed:
-        errors, others = totals[:, first:], targets[:, first:]
-        log_probabilities += (errors * others).sum(1) - curvature(connection, targets) - _of_others(connection, totals)
-        kernels.fire_others(Firing(totals, totals), connection, None)
-        errors.neg_().add_(others)
+def shifted_log_normalisers(kernels: Kernels, units: Units, logits: Tensor, shifts: Tensor) -> Tensor:
+    """Return the log-normaliser [rows, shifts] of each row's logits plus each of the shifts [shifts, units]."""
+    if units.are_binary:
+        return kernels.softplus_sums(logits, shifts)
+    first = units.leading_bernoulli
+    others = [_log_normaliser_of_others(units, logits + shift) for shift in shifts]
+    return kernels.softplus_sums(logits[:, :first], shifts[:, :first]) + torch.stack(others, 1)
+
+
+def mixture_means(kernels: Kernels, units: Units, logits: Tensor, shifts: Tensor, probabilities: Tensor) -> Tensor:
+    """Return the units' means, if each row's logits gain one of the shifts with these probabilities [rows, shifts]."""
+    if units.are_binary:
+        return kernels.sigmoid_mixture(logits, shifts, probabilities)
+    means = torch.zeros_like(logits)
+    for probability, shift in zip(probabilities.T, shifts, strict=True):
+        means.addcmul_(probability[:, None], units.means(logits + shift))
+    return means
+
+
+def prediction_errors(kernels: Kernels, units: Units, logits: Tensor, targets: Tensor) -> Tensor:
+    """Turn the logits into the errors, targets − means, in place. Return each row's log-probability of its targets."""
+    first = units.leading_bernoulli
+    log_probabilities = kernels.bernoulli_errors(logits[:, :first], targets[:, :first])
+    if units.are_binary:
+        return log_probabilities
+    agreement = (logits[:, first:] * targets[:, first:]).sum(1)
+    log_probabilities += agreement - units.self_energy(targets) - _log_normaliser_of_others(units, logits)
+    for span, block in units.other_spans:
+        kernels.activate_block(block, span, Activations(logits, logits), None)
+    logits[:, first:].neg_().add_(targets[:, first:])
     return log_probabilities
 
 
 def log_probability(kernels: Kernels, inputs: Tensor, connection: Connection, states: Tensor) -> Tensor:
-    return compare(kernels, connection, kernels.totals(inputs, connection.weight, connection.bias), states)
+    """Return log p(states | inputs) for each row."""
+    logits = kernels.logits(inputs, connection.weight, connection.bias)
+    return prediction_errors(kernels, connection.units, logits, states)
 
 
-def bias_for(connection: Connection, means: Tensor) -> Tensor:
-    """The totals at which the units have these means."""
-    logistic, gaussian, groups = means.tensor_split([connection.logistic, connection.gaussian.stop], -1)
-    precision = 1 if connection.precision is None else connection.precision
-    return torch.cat([logistic.logit(RAREST), gaussian * precision, groups.clamp(min=RAREST).log()], -1)
-
-
-def learn_precision(kernels: Kernels, precision: Parameter, excess: Tensor, shares: Tensor, rates: Tensor) -> None:
-    """Lower it by Σ share × excess / 2, where the excess is of the data's squares over the model's."""
-    kernels.learn_bias(precision, excess, shares * -0.5, None, rates)
-    # A standardised column has a variance of 1 in all, and less given the units above. Near 0, means would blow up.
-    precision.value.clamp_(min=1)
-
-
-def _of_others(connection: Connection, totals: Tensor) -> Tensor | float:
-    """The log-normaliser of the units that are not logistic."""
-    terms = [run.logsumexp(2).sum(1) for run in connection.in_groups(totals)]
-    if (precision := connection.precision) is not None:
-        terms.append((totals[:, connection.gaussian].square() / precision + (math.tau / precision).log()).sum(1) / 2)
-    return sum(terms)
+def _log_normaliser_of_others(units: Units, logits: Tensor) -> Tensor:
+    first, *rest = (block.log_normaliser(logits[:, span]) for span, block in units.other_spans)
+    return sum(rest, first)

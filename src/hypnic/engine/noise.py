@@ -35,13 +35,13 @@ class Draw(NamedTuple):
 
 
 def row_counters(seed: int, count: int) -> NDArray[np.int64]:
-    """With these, rows draw what they would under the seed, whichever rows they share a batch with."""
+    """Return a counter for each row, with which it draws what it would under the seed, in any batch."""
     counters: NDArray[np.int64] = scramble(seed, 1) + (np.arange(count) << 32)
     return counters
 
 
 class Noise:
-    """A seeded stream of draws. The counter lives on the device, so a replayed CUDA graph gets new numbers."""
+    """A seeded stream of draws. The counter lives on the device, so a replayed step gets new numbers."""
 
     def __init__(self, seed: int, device: torch.device, counters: int = 1) -> None:
         self.counter = torch.tensor(row_counters(seed, counters), device=device)
@@ -52,7 +52,7 @@ class Noise:
         return Draw(self.counter, self._offset)
 
     def dither(self) -> Draw:
-        """For a back end's own rounding. It leaves the stream as it is, so that every back end samples alike."""
+        """Return a draw for a back end's own rounding. The stream stays as it is, so every back end samples alike."""
         return Draw(self.counter, 0)
 
     def advance(self) -> None:

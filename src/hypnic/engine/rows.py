@@ -1,4 +1,4 @@
-"""Data as the engine reads it: kept raw, and made units a batch at a time."""
+"""Data as the engine reads it: kept raw, and turned into units a batch at a time."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -13,12 +13,12 @@ CHUNK_CELLS = 2**20  # a pass over many rows holds about this many activations o
 
 
 def chunk_size(width: int) -> int:
-    """How many rows to take at once through layers so wide."""
+    """Return how many rows to take at once through layers so wide."""
     return max(1, CHUNK_CELLS // width)
 
 
 def smoothed_mean(sums: Tensor, count: int) -> Tensor:
-    """Of binary units, as if each had also been seen once on and once off: some are always off."""
+    """Return the units' means as if each had also been seen once on and once off, since some are never on."""
     return (sums + 1) / (count + 2)
 
 
@@ -30,96 +30,119 @@ class Scale(NamedTuple):
 
     @property
     def limits(self) -> tuple[float, float]:
-        return (-math.inf, math.inf) if self == UNITS else (0.0, 1.0)
+        """The range to which units are clipped."""
+        return (-math.inf, math.inf) if self == UNSCALED else (0.0, 1.0)
 
     def to_units(self, raw: Tensor) -> Tensor:
         units = raw.to(torch.float32, copy=True)
-        return units if self == UNITS else units.sub_(self.low).div_(self.high - self.low).clamp_(*self.limits)
+        if self == UNSCALED:
+            return units
+        return units.sub_(self.low).div_(self.high - self.low).clamp_(*self.limits)
 
 
-UNITS = Scale(0, 1)
+UNSCALED = Scale(0, 1)
 
 
 class Batch(NamedTuple):
-    rows: Tensor  # [rows, units]
+    units: Tensor  # [rows, units]
     labels: Tensor | None = None  # [rows]
     known: Tensor | None = None  # [rows, units], if any cells are missing. Those hold a guess
 
     @classmethod
-    def guessing(cls, units: Tensor, guesses: Tensor, labels: Tensor | None = None) -> Self:
-        """From units that are NaN where a cell is missing."""
+    def with_guesses(cls, units: Tensor, guesses: Tensor, labels: Tensor | None = None) -> Self:
+        """Return a batch of units that are NaN where a cell is missing, with the guesses in those places."""
         known = ~units.isnan()
         return cls(units.where(known, guesses), labels, known)
 
+    def filled_from(self, others: Tensor) -> Tensor:
+        """Return the known units, with the others' values in place of the missing ones."""
+        return self.units if self.known is None else self.units.where(self.known, others)
+
 
 @dataclass(frozen=True)
-class Rows:
+class RowSet:
     """Some of the rows of a data set. Subsets share its memory."""
 
     values: Tensor  # [all rows, units], raw; NaN where a cell is missing
     labels: Tensor | None  # [all rows], int64
-    members: Tensor  # which of the rows are meant
+    indices: Tensor  # of the rows that belong to this set
     scale: Scale
     weights: Tensor | None = None  # [all rows]
     guesses: Tensor | None = None  # [units]: what missing cells start from, if there are any
 
     @classmethod
     def of(
-        cls, values: Tensor, labels: Tensor | None = None, scale: Scale = UNITS, weights: Tensor | None = None
+        cls, values: Tensor, labels: Tensor | None = None, scale: Scale = UNSCALED, weights: Tensor | None = None
     ) -> Self:
+        """Return the set of all the rows."""
         return cls(values, labels, torch.arange(len(values), device=values.device), scale, weights)
 
     def __len__(self) -> int:
-        return len(self.members)
+        return len(self.indices)
+
+    @property
+    def width(self) -> int:
+        """The number of units in a row."""
+        return self.values.shape[1]
+
+    @property
+    def row_weights(self) -> Tensor:
+        """What each row counts for in a mean. They sum to 1."""
+        weights = torch.ones_like(self.indices) if self.weights is None else self.weights[self.indices]
+        return weights.double() / weights.sum(dtype=torch.float64)
 
     def with_gaps(self) -> Self:
-        """For rows that may have missing cells, which then start from their columns' means."""
-        sums, counts = (self.values.new_zeros(self.values.shape[1], dtype=torch.float32) for _ in range(2))
-        for members in self.members.split(chunk_size(len(sums))):
-            units = self.scale.to_units(self.values.index_select(0, members))
+        """Return the same rows, ready for missing cells, which then start from their columns' means."""
+        sums = self.values.new_zeros(self.width, dtype=torch.float32)
+        counts = torch.zeros_like(sums)
+        for indices in self.indices.split(chunk_size(self.width)):
+            units = self.units_at(indices)
             sums += units.nansum(0)
             counts += (~units.isnan()).sum(0)
         return replace(self, guesses=sums / counts.clamp(min=1))
 
-    @property
-    def shares(self) -> Tensor:
-        """What each row counts for in a mean."""
-        weights = torch.ones_like(self.members) if self.weights is None else self.weights[self.members]
-        return weights.double() / weights.sum(dtype=torch.float64)
-
     def mean(self, numbers: Tensor) -> float:
-        """Of one number for each row."""
-        return float(numbers.double().mean() if self.weights is None else self.shares @ numbers.double())
+        """Return the weighted mean of one number for each row."""
+        if self.weights is None:
+            return float(numbers.double().mean())
+        return float(self.row_weights @ numbers.double())
 
     def subset(self, positions: Tensor | slice) -> Self:
-        return replace(self, members=self.members[positions])
+        return replace(self, indices=self.indices[positions])
 
     def at_most(self, count: int) -> Self:
-        """A random subset that is the same every time."""
-        return self.subset(torch.randperm(len(self), generator=torch.Generator().manual_seed(0))[:count])
+        """Return a random subset that is the same every time."""
+        order = torch.randperm(len(self), generator=torch.Generator().manual_seed(0))
+        return self.subset(order[:count])
 
     def shuffled(self, seed: Sequence[int]) -> Self:
-        """As many rows again. With weights, each comes as often as its weight says, give or take less than once."""
+        """Return as many rows again. With weights, each comes as often as its weight says, give or take under once."""
         random = np.random.default_rng(seed)
         order = random.permutation(len(self))
-        if self.weights is not None:
+        if self.weights is not None:  # systematic resampling
             marks = (random.permutation(len(self)) + random.random()) / len(self)
-            order = order[self.shares.cpu().numpy()[order].cumsum()[:-1].searchsorted(marks, "right")]
+            edges = self.row_weights.cpu().numpy()[order].cumsum()[:-1]
+            order = order[edges.searchsorted(marks, "right")]
         return self.subset(torch.from_numpy(order))
 
-    def following(self, cursor: Tensor, count: int) -> Tensor:
-        """The members from the cursor on. It is a tensor so that a replayed step can move it."""
-        return self.members.index_select(0, cursor + torch.arange(count, device=cursor.device))
+    def indices_from(self, cursor: Tensor, count: int) -> Tensor:
+        """Return so many indices from the cursor on. The cursor is a tensor so that a replayed step can move it."""
+        return self.indices.index_select(0, cursor + torch.arange(count, device=cursor.device))
 
-    def labels_of(self, members: Tensor) -> Tensor | None:
-        return None if self.labels is None else self.labels.index_select(0, members)
+    def units_at(self, indices: Tensor) -> Tensor:
+        return self.scale.to_units(self.values.index_select(0, indices))
 
-    def batch(self, members: Tensor) -> Batch:
-        return self.batch_of(self.scale.to_units(self.values.index_select(0, members)), self.labels_of(members))
+    def labels_at(self, indices: Tensor) -> Tensor | None:
+        return None if self.labels is None else self.labels.index_select(0, indices)
 
-    def batch_of(self, units: Tensor, labels: Tensor | None) -> Batch:
-        return Batch(units, labels) if self.guesses is None else Batch.guessing(units, self.guesses, labels)
+    def batch_at(self, indices: Tensor) -> Batch:
+        return self.as_batch(self.units_at(indices), self.labels_at(indices))
+
+    def as_batch(self, units: Tensor, labels: Tensor | None) -> Batch:
+        if self.guesses is None:
+            return Batch(units, labels)
+        return Batch.with_guesses(units, self.guesses, labels)
 
     def chunks(self, width: int) -> Iterator[Batch]:
-        """All the rows, in batches that stay small in layers as wide as `width`."""
-        return map(self.batch, self.members.split(chunk_size(width)))
+        """Yield all the rows, in batches that stay small in layers as wide as `width`."""
+        return map(self.batch_at, self.indices.split(chunk_size(width)))

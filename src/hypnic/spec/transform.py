@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import groupby
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import Generic, NamedTuple, Self, TypeVar
 
 from pydantic import computed_field, model_validator
 
@@ -112,16 +112,6 @@ class Transform(Layout):
 
     def without_labels(self) -> Self:
         return self.model_copy(update={"classes": []})
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_one_scale(cls, stored: Any) -> Any:
-        """Models from Hypnic 0.1 have `low` and `high`, and no `kinds`."""
-        if not isinstance(stored, dict) or "kinds" in stored:
-            return stored
-        run = {"count": stored.get("columns"), "low": stored.get("low"), "high": stored.get("high")}
-        binary = (run["low"], run["high"], stored.get("whole_numbers")) == (0, 1, True)
-        return stored | {"kinds": [run | {"kind": "binary" if binary else "intensity"}]}
 
     @model_validator(mode="after")
     def _check_widths(self) -> Self:

@@ -6,6 +6,7 @@ from functools import singledispatch
 from typing import NamedTuple
 
 from hypnic.engine.kernels.plain import Kernels
+from hypnic.engine.stepping import Resumable
 from hypnic.planning.plan import JobPlan
 from hypnic.schemas.jobs import Metric, Result
 from hypnic.worker.trainer.job_inputs import JobInputs
@@ -25,15 +26,9 @@ class Outcome(NamedTuple):
 
 
 class Run(ABC):
-    """A job's work in short steps. It can be saved and restored between any two."""
+    """A job's work: one of the engine's computations, and how its checkpoints and its outcome are stored."""
 
-    @property
-    @abstractmethod
-    def finished(self) -> bool: ...
-
-    @property
-    @abstractmethod
-    def fraction_done(self) -> float: ...
+    work: Resumable
 
     @abstractmethod
     def step(self, seconds: float, record: Callable[[Metric], None]) -> Position:

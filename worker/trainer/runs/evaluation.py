@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 
 from hypnic.data.columns.coding import log_jacobian
-from hypnic.engine import evaluation
 from hypnic.engine.backend import serving_kernels
+from hypnic.engine.evaluation import run as evaluation
+from hypnic.engine.evaluation.likelihood import LikelihoodOptions
+from hypnic.engine.evaluation.sample_checks import SampleChecks
+from hypnic.engine.inference.sampling import Sampler
 from hypnic.engine.kernels.plain import Kernels
-from hypnic.engine.likelihood.likelihood import Effort
-from hypnic.engine.sample_checks import SampleChecks
-from hypnic.engine.serving.sampling import Sampler
 from hypnic.planning.kinds import EvaluatePlan
 from hypnic.schemas.jobs import Evaluation, Metric, SampleQuality
 from hypnic.worker.trainer.job_inputs import JobInputs
@@ -28,10 +28,12 @@ GREY = (
 
 
 class EvaluationRun(Run):
+    work: evaluation.Evaluation
+
     def __init__(self, plan: EvaluatePlan, inputs: JobInputs, kernels: Kernels) -> None:
         options = plan.options
         transform = plan.spec.transform
-        network, _, starts, classifier = inputs.parent()
+        network, _, clusters, classifier = inputs.parent()
         rows, _ = inputs.rows(plan.dataset)
 
         checks = None
@@ -39,39 +41,32 @@ class EvaluationRun(Run):
             training = None
             if options.training:
                 training, _ = inputs.rows(options.training, options.training_held_out)
-            sampler = Sampler(serving_kernels(network), network, starts)
+            sampler = Sampler(serving_kernels(network), network, clusters)
             has_ink = transform.scale is not None
             checks = SampleChecks(sampler, options.draws, options.seed, rows, training, transform.intensities, has_ink)
 
-        effort = Effort(**options.model_dump(include=set(Effort._fields)))
-        self._work = evaluation.Evaluation(kernels, network, starts, classifier, rows, effort, checks)
+        likelihood = LikelihoodOptions(**options.model_dump(include=set(LikelihoodOptions._fields)))
+        other_tasks = checks.tasks if checks else []
+        self.work = evaluation.Evaluation(kernels, network, clusters, classifier, rows, likelihood, other_tasks)
         self._transform = transform
         self._rows = rows
         self._checks = checks
 
-    @property
-    def finished(self) -> bool:
-        return self._work.finished
-
-    @property
-    def fraction_done(self) -> float:
-        return self._work.fraction_done
-
     def step(self, seconds: float, record: Callable[[Metric], None]) -> Position:
-        self._work.step()
-        return Position(self._work.task.name)
+        self.work.step(seconds)
+        return Position(self.work.task.name)
 
     def checkpoint(self) -> bytes:
-        return safetensors.torch.save(self._work.state())
+        return safetensors.torch.save(self.work.state())
 
     def restore(self, checkpoint: bytes) -> None:
-        self._work.restore(safetensors.torch.load(checkpoint))
+        self.work.restore(safetensors.torch.load(checkpoint))
 
     def outcome(self) -> Outcome:
-        fit = self._work.fit()
-        likelihood = self._work.likelihood
+        fit = self.work.fit()
+        likelihood = self.work.likelihood
         classes = self._transform.classes
-        confusion = self._work.confusion() if len(classes) <= MOST_CLASSES else None
+        confusion = self.work.confusion() if len(classes) <= MOST_CLASSES else None
         result = Evaluation(
             rows=len(self._rows),
             **(likelihood.result(self._log_jacobians())._asdict() if likelihood else {}),
@@ -90,7 +85,7 @@ class EvaluationRun(Run):
 
     def _log_jacobians(self) -> Tensor:
         """Return each row's term that turns a density over standardised units into one over the user's columns."""
-        chunks = (chunk.rows.cpu().numpy() for chunk in self._rows.chunks(self._transform.units))
+        chunks = (chunk.units.cpu().numpy() for chunk in self._rows.chunks(self._transform.units))
         return torch.cat([torch.from_numpy(log_jacobian(self._transform, units)) for units in chunks])
 
 

@@ -8,15 +8,20 @@ import triton.language as tl
 from torch import Tensor
 
 from hypnic.engine.kernels.plain import Kernels
+from hypnic.engine.kernels.statistics import Statistics
 from hypnic.engine.noise import Draw, Noise, scramble
-from hypnic.engine.rows import Rows
-from hypnic.engine.units import Connection, Firing, Parameter, Statistics
+from hypnic.engine.optimisers import Momentum, Optimiser
+from hypnic.engine.rows import RowSet
+from hypnic.engine.units.block import Activations, Block
+from hypnic.engine.units.connection import Connection
+from hypnic.engine.units.softmax import Softmax
 
 LINE = 512
 MANY_CELLS = 2**19  # in a result. With fewer, only small tiles give every multiprocessor work
 SMALL_TILES = {"HEIGHT": 16, "WIDTH": 32, "DEPTH": 128}
 LARGE_TILES = {"HEIGHT": 64, "WIDTH": 64, "DEPTH": 32}
-LEARNING_TILES = {"HEIGHT": 64, "WIDTH": 64, "DEPTH": 32}
+UPDATE_TILES = {"HEIGHT": 64, "WIDTH": 64, "DEPTH": 32}
+BIAS_TILES = {"HEIGHT": 256, "WIDTH": 16}
 
 _scramble = triton.jit(scramble)
 
@@ -27,37 +32,50 @@ class CudaKernels(Kernels):
     name = "cuda-float32"
     products = "tf32x3"  # three passes through the tensor cores, which give float32's precision
 
-    def gather(self, rows: Rows, cursor: Tensor, batch: Tensor) -> None:
-        (count, columns), (low, high) = batch.shape, map(float, rows.scale)
-        source = rows.values, *rows.values.stride(), rows.members, cursor
+    def gather(self, rows: RowSet, cursor: Tensor, batch: Tensor) -> None:
+        count, columns = batch.shape
+        low, high = map(float, rows.scale)
+        source = rows.values, *rows.values.stride(), rows.indices, cursor
         _gather[count, triton.cdiv(columns, LINE)](*source, batch, columns, low, high - low, *rows.scale.limits, LINE)
 
-    def fire_logistic(self, firing: Firing, inputs: Tensor, connection: Connection, draw: Draw | None) -> None:
-        (weight, bias, _, _), (rows, units) = connection, firing.probabilities.shape
+    def activate_bernoulli(self, inputs: Tensor, connection: Connection, into: Activations, draw: Draw | None) -> None:
+        weight, bias, units = connection
+        rows = len(inputs)
         factors = inputs, *inputs.stride(), weight, *weight.stride(), bias, rows, *weight.shape
-        tiles = LARGE_TILES if rows * units >= MANY_CELLS else SMALL_TILES
-        _fire[_grid(rows, units, tiles)](*factors, *_results(firing, draw), connection.logistic, self.products, **tiles)
+        tiles = LARGE_TILES if rows * units.size >= MANY_CELLS else SMALL_TILES
+        grid = _grid(rows, units.size, tiles)
+        _activate[grid](*factors, *_results(into, draw), units.leading_bernoulli, self.products, **tiles)
 
-    def choose(self, firing: Firing, connection: Connection, draw: Draw | None) -> None:
-        first = connection.gaussian.stop
-        for size in connection.groups:
-            _choose[(len(firing.states),)](*_results(firing, draw), first, size, triton.next_power_of_2(max(size, 2)))
+    def activate_block(self, block: Block, span: slice, into: Activations, draw: Draw | None) -> None:
+        if not isinstance(block, Softmax):
+            super().activate_block(block, span, into, draw)
+            return
+        first = span.start
+        for size in block.groups:
+            room = triton.next_power_of_2(max(size, 2))
+            _softmax[(len(into.states),)](*_results(into, draw), first, size, room)
             first += size
 
-    def learn(self, weight: Parameter, statistics: Statistics, rates: Tensor, noise: Noise) -> None:
-        (inputs, outputs, shares, centres), shape = statistics, weight.value.shape
-        factors = inputs, *inputs.stride(), outputs, *outputs.stride(), shares, *(centres or (None, None)), len(shares)
-        _learn[_grid(shape[0], shape[1], LEARNING_TILES)](
-            *factors, *weight, rates, *shape, self.products, **LEARNING_TILES
-        )
+    def update_weight(self, weight: Optimiser, statistics: Statistics, rates: Tensor, noise: Noise) -> None:
+        if not isinstance(weight, Momentum):
+            super().update_weight(weight, statistics, rates, noise)
+            return
+        inputs, outputs, row_weights, centres = statistics
+        factors = inputs, *inputs.stride(), outputs, *outputs.stride(), row_weights, *(centres or (None, None))
+        update = weight.value, weight.velocity, rates, *weight.value.shape
+        grid = _grid(inputs.shape[1], outputs.shape[1], UPDATE_TILES)
+        _update_weight[grid](*factors, len(row_weights), *update, self.products, **UPDATE_TILES)
 
-    def learn_bias(
-        self, bias: Parameter, outputs: Tensor, shares: Tensor, centre: Tensor | None, rates: Tensor
+    def update_bias(
+        self, bias: Optimiser, outputs: Tensor, row_weights: Tensor, centre: Tensor | None, rates: Tensor
     ) -> None:
+        if not isinstance(bias, Momentum):
+            super().update_bias(bias, outputs, row_weights, centre, rates)
+            return
         rows, units = outputs.shape
-        _learn_bias[(triton.cdiv(units, 16),)](
-            outputs, *outputs.stride(), shares, centre, rows, *bias, rates, units, 256, 16
-        )
+        factors = outputs, *outputs.stride(), row_weights, centre, rows
+        grid = (triton.cdiv(units, BIAS_TILES["WIDTH"]),)
+        _update_bias[grid](*factors, bias.value, bias.velocity, rates, units, **BIAS_TILES)
 
     def repeatable(self, step: Callable[[], None]) -> Callable[[], None]:
         graph: torch.cuda.CUDAGraph | None = None
@@ -86,8 +104,10 @@ class Tf32Kernels(CudaKernels):
         return CudaKernels()
 
 
-def _results(firing: Firing, draw: Draw | None) -> tuple[object, ...]:
-    (probabilities, states), (counter, offset) = firing, draw or (None, 0)
+def _results(into: Activations, draw: Draw | None) -> tuple[object, ...]:
+    """Return the arguments by which a kernel stores means, and draws states."""
+    probabilities, states = into
+    counter, offset = draw or (None, 0)
     keep = draw is None or probabilities.data_ptr() != states.data_ptr()
     return probabilities, probabilities.stride(0), keep, states, states.stride(0), counter, offset
 
@@ -111,7 +131,7 @@ def _tile(
     rows: tl.tensor,
     columns: tl.tensor,
 ) -> tl.tensor:
-    """With zeros outside the matrix. `down` and `across` are its strides."""
+    """Load a tile, with zeros outside the matrix. `down` and `across` are its strides."""
     inside = (row[:, None] < rows) & (column[None, :] < columns)
     return tl.load(matrix + row[:, None] * down + column[None, :] * across, inside, 0.0)
 
@@ -124,10 +144,10 @@ def _uniform(counter: tl.tensor, offset: tl.tensor, row: tl.tensor, column: tl.t
 
 @triton.jit
 def _ascend(
-    slope: tl.tensor, value: tl.tensor, velocity: tl.tensor, inside: tl.tensor, rates: tl.tensor, decay: tl.tensor
+    gradient: tl.tensor, value: tl.tensor, velocity: tl.tensor, inside: tl.tensor, rates: tl.tensor, decay: tl.tensor
 ) -> None:
     old = tl.load(value, inside)
-    step = tl.load(rates + 1) * tl.load(velocity, inside) + tl.load(rates) * (slope - decay * old)
+    step = tl.load(rates + 1) * tl.load(velocity, inside) + tl.load(rates) * (gradient - decay * old)
     tl.store(velocity, step, inside)
     tl.store(value, old + step, inside)
 
@@ -137,7 +157,7 @@ def _gather(
     values: tl.tensor,
     down: tl.tensor,
     across: tl.tensor,
-    members: tl.tensor,
+    indices: tl.tensor,
     cursor: tl.tensor,
     batch: tl.tensor,
     columns: tl.tensor,
@@ -147,8 +167,9 @@ def _gather(
     ceiling: tl.tensor,
     LINE: tl.constexpr,
 ) -> None:
-    row, column = tl.program_id(0).to(tl.int64), _span(1, LINE)
-    raw = tl.load(values + tl.load(members + tl.load(cursor) + row) * down + column * across, column < columns)
+    row = tl.program_id(0).to(tl.int64)
+    column = _span(1, LINE)
+    raw = tl.load(values + tl.load(indices + tl.load(cursor) + row) * down + column * across, column < columns)
     unit = tl.div_rn(raw.to(tl.float32) - low, span)
     unit = tl.where(unit < floor, floor, tl.where(unit > ceiling, ceiling, unit))  # which lets NaN through
     tl.store(batch + row * columns + column, unit, column < columns)
@@ -156,7 +177,7 @@ def _gather(
 
 # A layer's sizes and strides are constants, so that the compiler knows how wide a load may be.
 @triton.jit(do_not_specialize=["rows", "offset", "first"])
-def _fire(
+def _activate(
     inputs: tl.tensor,
     INPUTS_DOWN: tl.constexpr,
     INPUTS_ACROSS: tl.constexpr,
@@ -180,27 +201,30 @@ def _fire(
     WIDTH: tl.constexpr,
     DEPTH: tl.constexpr,
 ) -> None:
-    """The units from `first` on keep their totals."""
-    row, unit = _span(0, HEIGHT), _span(1, WIDTH)
-    totals = tl.zeros((HEIGHT, WIDTH), tl.float32)
+    """Multiply, and activate the Bernoulli units. Those from `first` on keep their logits."""
+    row = _span(0, HEIGHT)
+    unit = _span(1, WIDTH)
+    logits = tl.zeros((HEIGHT, WIDTH), tl.float32)
     for start in range(0, INPUTS, DEPTH):
         source = start + tl.arange(0, DEPTH).to(tl.int64)
         left = _tile(inputs, INPUTS_DOWN, INPUTS_ACROSS, row, source, rows, INPUTS)
         right = _tile(weight, WEIGHT_DOWN, WEIGHT_ACROSS, source, unit, INPUTS, UNITS)
-        totals = tl.dot(left, right, totals, input_precision=PRODUCTS)
-    totals += tl.load(bias + unit, unit < UNITS)[None, :]
+        logits = tl.dot(left, right, logits, input_precision=PRODUCTS)
+    logits += tl.load(bias + unit, unit < UNITS)[None, :]
 
-    row, unit, probability = row[:, None], unit[None, :], tl.sigmoid(totals)
+    row = row[:, None]
+    unit = unit[None, :]
+    probability = tl.sigmoid(logits)
     inside = (row < rows) & (unit < UNITS)
     kept = inside if KEEP_PROBABILITIES else inside & (unit >= first)
-    tl.store(probabilities + row * probabilities_down + unit, tl.where(unit < first, probability, totals), kept)
+    tl.store(probabilities + row * probabilities_down + unit, tl.where(unit < first, probability, logits), kept)
     if counter is not None:
         state = _uniform(counter, offset, row, unit) < probability
         tl.store(states + row * states_down + unit, state.to(tl.float32), inside & (unit < first))
 
 
 @triton.jit(do_not_specialize=["offset", "first", "size"])
-def _choose(
+def _softmax(
     probabilities: tl.tensor,
     probabilities_down: tl.tensor,
     KEEP_PROBABILITIES: tl.constexpr,
@@ -212,29 +236,31 @@ def _choose(
     size: tl.tensor,
     ROOM: tl.constexpr,
 ) -> None:
-    """Fire one of a row's softmax groups."""
-    row, member = tl.program_id(0).to(tl.int64), tl.arange(0, ROOM)
-    group, present = probabilities + row * probabilities_down + first + member, member < size
-    totals = tl.load(group, present, -float("inf"))
-    odds = tl.exp(totals - tl.max(totals, 0))
-    share = odds / tl.sum(odds, 0)
+    """Activate one of a row's softmax groups."""
+    row = tl.program_id(0).to(tl.int64)
+    member = tl.arange(0, ROOM)
+    group = probabilities + row * probabilities_down + first + member
+    present = member < size
+    logits = tl.load(group, present, -float("inf"))
+    odds = tl.exp(logits - tl.max(logits, 0))
+    probability = odds / tl.sum(odds, 0)
     if KEEP_PROBABILITIES:
-        tl.store(group, share, present)
+        tl.store(group, probability, present)
     if counter is not None:
-        passed = (tl.cumsum(share, 0) <= _uniform(counter, offset, row, first.to(tl.int64))) & (member < size - 1)
+        passed = (tl.cumsum(probability, 0) <= _uniform(counter, offset, row, first.to(tl.int64))) & (member < size - 1)
         chosen = member == tl.sum(passed.to(tl.int32), 0)
         tl.store(states + row * states_down + first + member, chosen.to(tl.float32), present)
 
 
 @triton.jit(do_not_specialize=["rows"])
-def _learn(
+def _update_weight(
     inputs: tl.tensor,
     INPUTS_DOWN: tl.constexpr,
     INPUTS_ACROSS: tl.constexpr,
     outputs: tl.tensor,
     OUTPUTS_DOWN: tl.constexpr,
     OUTPUTS_ACROSS: tl.constexpr,
-    shares: tl.tensor,
+    row_weights: tl.tensor,
     input_centre: tl.tensor,
     output_centre: tl.tensor,
     rows: tl.tensor,
@@ -248,8 +274,9 @@ def _learn(
     WIDTH: tl.constexpr,
     DEPTH: tl.constexpr,
 ) -> None:
-    source, unit = _span(0, HEIGHT), _span(1, WIDTH)
-    slope = tl.zeros((HEIGHT, WIDTH), tl.float32)
+    source = _span(0, HEIGHT)
+    unit = _span(1, WIDTH)
+    gradient = tl.zeros((HEIGHT, WIDTH), tl.float32)
     for start in range(0, rows, DEPTH):
         row = start + tl.arange(0, DEPTH).to(tl.int64)
         left = _tile(inputs, INPUTS_ACROSS, INPUTS_DOWN, source, row, INPUTS, rows)
@@ -257,18 +284,19 @@ def _learn(
         if input_centre is not None:
             left -= tl.load(input_centre + source, source < INPUTS, 0.0)[:, None]
             right -= tl.load(output_centre + unit, unit < UNITS, 0.0)[None, :]
-        right *= tl.load(shares + row, row < rows, 0.0)[:, None]
-        slope = tl.dot(left, right, slope, input_precision=PRODUCTS)
-    cell, inside = source[:, None] * UNITS + unit[None, :], (source[:, None] < INPUTS) & (unit[None, :] < UNITS)
-    _ascend(slope, value + cell, velocity + cell, inside, rates, tl.load(rates + 2))
+        right *= tl.load(row_weights + row, row < rows, 0.0)[:, None]
+        gradient = tl.dot(left, right, gradient, input_precision=PRODUCTS)
+    cell = source[:, None] * UNITS + unit[None, :]
+    inside = (source[:, None] < INPUTS) & (unit[None, :] < UNITS)
+    _ascend(gradient, value + cell, velocity + cell, inside, rates, tl.load(rates + 2))
 
 
 @triton.jit(do_not_specialize=["rows"])
-def _learn_bias(
+def _update_bias(
     outputs: tl.tensor,
     down: tl.tensor,
     across: tl.tensor,
-    shares: tl.tensor,
+    row_weights: tl.tensor,
     centre: tl.tensor,
     rows: tl.tensor,
     value: tl.tensor,
@@ -279,11 +307,11 @@ def _learn_bias(
     WIDTH: tl.constexpr,
 ) -> None:
     unit = _span(0, WIDTH)
-    slope = tl.zeros((WIDTH,), tl.float32)
+    gradient = tl.zeros((WIDTH,), tl.float32)
     for start in range(0, rows, HEIGHT):
         row = start + tl.arange(0, HEIGHT).to(tl.int64)
         terms = _tile(outputs, down, across, row, unit, rows, units)
         if centre is not None:
             terms -= tl.load(centre + unit, unit < units, 0.0)[None, :]
-        slope += tl.sum(terms * tl.load(shares + row, row < rows, 0.0)[:, None], 0)
-    _ascend(slope, value + unit, velocity + unit, unit < units, rates, 0.0)
+        gradient += tl.sum(terms * tl.load(row_weights + row, row < rows, 0.0)[:, None], 0)
+    _ascend(gradient, value + unit, velocity + unit, unit < units, rates, 0.0)

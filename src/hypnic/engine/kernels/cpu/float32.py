@@ -1,6 +1,7 @@
 """Float32 on the CPU: products that skip zeros, and one pass over memory for each of the other parts."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
@@ -13,9 +14,13 @@ from hypnic.engine.kernels.cpu.program import Program
 from hypnic.engine.kernels.cpu.simd import LANES
 from hypnic.engine.kernels.cpu.tape import Action, Direct, Tape
 from hypnic.engine.kernels.plain import Kernels
+from hypnic.engine.kernels.statistics import Statistics
 from hypnic.engine.noise import Draw, Noise
-from hypnic.engine.rows import Rows
-from hypnic.engine.units import Connection, Firing, Parameter, Statistics
+from hypnic.engine.optimisers import Momentum, Optimiser
+from hypnic.engine.rows import RowSet
+from hypnic.engine.units.block import Activations, Block
+from hypnic.engine.units.connection import Connection
+from hypnic.engine.units.softmax import Softmax
 
 SPARSE_DENSITY = 0.35  # with a larger share of non-zero inputs, torch's product wins,
 SMALL = 2**17  # unless there are fewer multiplications than this
@@ -31,37 +36,48 @@ class Float32Kernels(Kernels):
     def __init__(self) -> None:
         self._tape = Direct()
 
-    def gather(self, rows: Rows, cursor: Tensor, batch: Tensor) -> None:
+    def gather(self, rows: RowSet, cursor: Tensor, batch: Tensor) -> None:
         low, high = rows.scale
         scale = torch.from_numpy(np.array([low, high - low, *rows.scale.limits], np.float32))
         gather = unit_loops.gather[rows.values.dtype]
-        self._tape.play(gather(parts_for(batch.numel()), by_rows(rows.values), rows.members, cursor, scale, batch))
+        self._tape.play(gather(parts_for(batch.numel()), by_rows(rows.values), rows.indices, cursor, scale, batch))
 
-    def fire_logistic(self, firing: Firing, inputs: Tensor, connection: Connection, draw: Draw | None) -> None:
-        units = by_rows(connection.bias), connection.logistic, *(draw or NO_DRAW), *firing
+    def activate_bernoulli(self, inputs: Tensor, connection: Connection, into: Activations, draw: Draw | None) -> None:
+        units = by_rows(connection.bias), connection.units.leading_bernoulli, *(draw or NO_DRAW), *into
         self._fire(inputs, connection.weight, units)
 
-    def choose(self, firing: Firing, connection: Connection, draw: Draw | None) -> None:
-        edges = torch.from_numpy(np.cumsum([connection.gaussian.stop, *connection.groups]))
-        parts = parts_for(LANES * len(connection.groups) * len(firing.states))
-        self._tape.play(unit_loops.choose(parts, edges, *(draw or NO_DRAW), *firing))
+    def activate_block(self, block: Block, span: slice, into: Activations, draw: Draw | None) -> None:
+        if isinstance(block, Softmax):
+            edges = torch.from_numpy(np.cumsum([span.start, *block.groups]))
+            parts = parts_for(LANES * len(block.groups) * len(into.states))
+            self._tape.play(unit_loops.choose(parts, edges, *(draw or NO_DRAW), *into))
+            return
+        uniform = None
+        if draw is not None:
+            numbers = self._tape.scratch("uniform", len(into.states), span.stop)
+            uniform = self._fill_uniform(draw, numbers)[:, span]
+        # As one action, or a tape would hold its temporaries for every step of a chain.
+        self._tape.do(partial(block.activate, into.columns(span), uniform))
 
     def uniform(self, draw: Draw, like: Tensor) -> Tensor:
-        numbers = torch.empty(like.shape)
-        self._tape.play(unit_loops.uniform(parts_for(numbers.numel() // 4), *draw, numbers))
-        return numbers
+        return self._fill_uniform(draw, torch.empty(like.shape))
 
-    def learn(self, weight: Parameter, statistics: Statistics, rates: Tensor, noise: Noise) -> None:
-        inputs, outputs, shares, centres = statistics
+    def update_weight(self, weight: Optimiser, statistics: Statistics, rates: Tensor, noise: Noise) -> None:
+        if not isinstance(weight, Momentum):
+            super().update_weight(weight, statistics, rates, noise)
+            return
+        inputs, outputs, row_weights, centres = statistics
         input_centre, output_centre = centres or (NO_CENTRE, NO_CENTRE)
         scratch = self._tape.scratch
         errors = scratch("errors", *outputs.shape)
         sums = scratch("sums", 1, outputs.shape[1])
-        self._tape.play(loops.weigh(parts_for(errors.numel()), by_rows(outputs), shares, output_centre, errors, sums))
+        self._tape.play(
+            loops.weigh(parts_for(errors.numel()), by_rows(outputs), row_weights, output_centre, errors, sums)
+        )
 
         size = weight.value.numel()
         parts = parts_for(size + len(inputs) * size // 64)
-        update = input_centre, sums, *weight, rates
+        update = input_centre, sums, weight.value, weight.velocity, rates
         places = scratch("places", parts, len(inputs), dtype=torch.uint32)
         gradient = scratch("gradient", *weight.value.shape)
         self._multiply(
@@ -72,43 +88,46 @@ class Float32Kernels(Kernels):
             instead=Program(loops.sparse_learn(parts, inputs, errors, places, *update)),
         )
 
-    def learn_bias(
-        self, bias: Parameter, outputs: Tensor, shares: Tensor, centre: Tensor | None, rates: Tensor
+    def update_bias(
+        self, bias: Optimiser, outputs: Tensor, row_weights: Tensor, centre: Tensor | None, rates: Tensor
     ) -> None:
-        rows = by_rows(outputs), shares, NO_CENTRE if centre is None else centre
+        if not isinstance(bias, Momentum):
+            super().update_bias(bias, outputs, row_weights, centre, rates)
+            return
+        rows = by_rows(outputs), row_weights, NO_CENTRE if centre is None else centre
         parts = parts_for(outputs.numel())
         self._tape.play(unit_loops.learn_bias(parts, *rows, bias.value[None], bias.velocity[None], rates))
 
-    def recentre(self, centre: Tensor, units: Tensor, shares: Tensor, data_rows: int) -> Tensor:
+    def recentre(self, centre: Tensor, units: Tensor, row_weights: Tensor, data_rows: int) -> Tensor:
         units = by_rows(units)
-        corrected = torch.empty_like(shares)
+        corrected = torch.empty_like(row_weights)
         parts = parts_for(units.numel() // 4)
         self._tape.play(
-            unit_loops.move_centre(parts, centre, units[:data_rows], shares),
-            unit_loops.correct_shares(parts, centre, units, shares, corrected),
+            unit_loops.move_centre(parts, centre, units[:data_rows], row_weights),
+            unit_loops.correct_shares(parts, centre, units, row_weights, corrected),
         )
         return corrected
 
-    def totals(self, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        totals = torch.empty(len(inputs), len(bias))
-        self._fire(inputs, weight, (by_rows(bias), 0, *NO_DRAW, totals, totals))
-        return totals
+    def logits(self, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        logits = torch.empty(len(inputs), len(bias))
+        self._fire(inputs, weight, (by_rows(bias), 0, *NO_DRAW, logits, logits))
+        return logits
 
-    def compare(self, totals: Tensor, targets: Tensor) -> Tensor:
-        log_probabilities = torch.empty(len(totals))
-        self._tape.play(unit_loops.compare(parts_for(totals.numel()), totals, by_rows(targets), log_probabilities))
+    def bernoulli_errors(self, logits: Tensor, targets: Tensor) -> Tensor:
+        log_probabilities = torch.empty(len(logits))
+        self._tape.play(unit_loops.compare(parts_for(logits.numel()), logits, by_rows(targets), log_probabilities))
         return log_probabilities
 
-    def softplus_sums(self, totals: Tensor, shifts: Tensor) -> Tensor:
-        sums = torch.empty(len(totals), len(shifts))
-        parts = parts_for(totals.numel() * len(shifts))
-        self._tape.play(unit_loops.softplus_sums(parts, by_rows(totals), by_rows(shifts), sums))
+    def softplus_sums(self, logits: Tensor, shifts: Tensor) -> Tensor:
+        sums = torch.empty(len(logits), len(shifts))
+        parts = parts_for(logits.numel() * len(shifts))
+        self._tape.play(unit_loops.softplus_sums(parts, by_rows(logits), by_rows(shifts), sums))
         return sums
 
-    def sigmoid_mixture(self, totals: Tensor, shifts: Tensor, shares: Tensor) -> Tensor:
-        mixture = torch.empty(totals.shape)
-        parts = parts_for(totals.numel() * len(shifts))
-        self._tape.play(unit_loops.sigmoid_mixture(parts, by_rows(totals), by_rows(shifts), shares, mixture))
+    def sigmoid_mixture(self, logits: Tensor, shifts: Tensor, probabilities: Tensor) -> Tensor:
+        mixture = torch.empty(logits.shape)
+        parts = parts_for(logits.numel() * len(shifts))
+        self._tape.play(unit_loops.sigmoid_mixture(parts, by_rows(logits), by_rows(shifts), probabilities, mixture))
         return mixture
 
     def for_reuse(self, weight: Tensor) -> Tensor:
@@ -141,6 +160,10 @@ class Float32Kernels(Kernels):
 
         return replay
 
+    def _fill_uniform(self, draw: Draw, numbers: Tensor) -> Tensor:
+        self._tape.play(unit_loops.uniform(parts_for(numbers.numel() // 4), *draw, numbers))
+        return numbers
+
     def _fire(self, inputs: Tensor, weight: Tensor, units: tuple[Tensor | int, ...]) -> None:
         """Multiply, and activate the units, which are given as `unit_loops.FIRING` lists them."""
         scratch = self._tape.scratch
@@ -149,10 +172,10 @@ class Float32Kernels(Kernels):
         if work < SMALL:
             weight = self.for_reuse(weight)
         parts = parts_for(work // 64)
-        stack = scratch("totals", min(parts, MOST_BANDS), *shape)
+        stack = scratch("logits", min(parts, MOST_BANDS), *shape)
 
-        def fire(totals: Tensor) -> Call:
-            return loops.fire(parts_for(totals[0].numel()), totals, *units)
+        def fire(logits: Tensor) -> Call:
+            return loops.fire(parts_for(logits[0].numel()), logits, *units)
 
         # Each thread keeps to the band of weights that it also updates: fetching the rest from another core's cache
         # at every step costs more than the transpose or the sum.

@@ -11,8 +11,9 @@ from hypnic.engine.kernels.cpu.loop import parts_for
 from hypnic.engine.kernels.cpu.products import MAX_QUADS
 from hypnic.engine.kernels.cpu.simd import LANES
 from hypnic.engine.kernels.cpu.tiled import TiledKernels, Tiles, cover
+from hypnic.engine.kernels.statistics import Statistics
 from hypnic.engine.noise import Noise
-from hypnic.engine.units import Parameter, Statistics
+from hypnic.engine.optimisers import Momentum, Optimiser
 
 
 def _room_for(inputs: int, units: int) -> Tiles:
@@ -32,7 +33,13 @@ class Int8Kernels(TiledKernels):
     def finer(self) -> Int16Kernels:
         return Int16Kernels()
 
-    def learn(self, weight: Parameter, statistics: Statistics, rates: Tensor, noise: Noise) -> None:
+    def update_weight(self, weight: Optimiser, statistics: Statistics, rates: Tensor, noise: Noise) -> None:
+        if not isinstance(weight, Momentum):
+            super().update_weight(weight, statistics, rates, noise)
+            parts = parts_for(weight.value.numel())
+            copies = self._copies_of(weight.value)
+            self._tape.play(loops.round_weights(parts, weight.value, *copies, self._tile_for_each(parts)))
+            return
         inputs, outputs, row_weights, centres = statistics
         input_centre, output_centre = centres or (NO_CENTRE, NO_CENTRE)
         scratch = self._tape.scratch
@@ -51,13 +58,17 @@ class Int8Kernels(TiledKernels):
             loops.round_factors(parts_for(inputs.numel() + outputs.numel()), *batch, *noise.dither(), *factors)
         )
 
-        forward = self._copy_of(weight.value) or _NO_TILES
-        backward = self._copy_of(weight.value.T) or _NO_TILES
         size = weight.value.numel()
         parts = parts_for(size + len(inputs) * size // 128)
-        self._tape.play(
-            loops.learn(parts, *factors, input_centre, *weight, rates, *forward, *backward, self._tile_for_each(parts))
-        )
+        update = input_centre, weight.value, weight.velocity, rates
+        copies = self._copies_of(weight.value)
+        self._tape.play(loops.learn(parts, *factors, *update, *copies, self._tile_for_each(parts)))
+
+    def _copies_of(self, weight: Tensor) -> tuple[Tensor, ...]:
+        """Return the tiles for the product in each direction, which are empty if it has not been used."""
+        forward = self._copy_of(weight) or _NO_TILES
+        backward = self._copy_of(weight.T) or _NO_TILES
+        return *forward, *backward
 
     def _round(self, weight: Tensor) -> Tiles:
         tiles = _room_for(*weight.shape)

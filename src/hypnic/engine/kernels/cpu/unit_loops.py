@@ -21,8 +21,8 @@ from hypnic.engine.kernels.cpu.simd import (
     to_floats,
     zeros,
 )
+from hypnic.engine.kernels.statistics import CENTRE_RATE
 from hypnic.engine.noise import scramble
-from hypnic.engine.units import CENTRE_RATE
 
 DRAW = INTEGERS, numba.int64  # the counter, which is empty if nothing is drawn, and the offset
 FIRING = VECTOR, numba.int64, *DRAW, MATRIX, MATRIX  # bias, how many units are logistic, draw, the two results

@@ -1,0 +1,1 @@
+"""Markov chains: the ways to move them, and where they start."""

@@ -1,0 +1,1 @@
+"""Measuring a network: its fit, its likelihood and its samples."""

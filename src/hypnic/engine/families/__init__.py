@@ -1,0 +1,1 @@
+"""The families of network: their weights, and the passes through them."""

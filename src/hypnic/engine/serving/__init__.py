@@ -1,1 +1,0 @@
-"""Answering for a trained network, a block of rows at a time."""

@@ -1,0 +1,1 @@
+"""The kinds of unit, and the connections that lead into them."""
