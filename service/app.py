@@ -40,17 +40,15 @@ def create_app(context: Context) -> ASGIApp:
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
         swagger_ui_parameters={"validatorUrl": None},
-        telemetry={"tracing": False, "metrics": False, "logs": False},  # or each request looks for OpenTelemetry
     )
     app.state.context = context
     problems.add_handlers(app)
-    # From the innermost out.
     app.add_middleware(BodyLimitProblemMiddleware)
-    app.add_middleware(ShortcutMiddleware, routes=inference.router.routes)
-    app.add_middleware(DrainMiddleware)
     _add_routes(app, context.settings.max_upload_bytes)
-    # Around the whole application, so that it also sees the replies to unhandled errors.
-    return RequestLogMiddleware(app, context.metrics)
+
+    # These go around FastAPI's own middleware, which the shortcut skips. So the log also sees unhandled errors.
+    shortcut = ShortcutMiddleware(app, inference.router.routes)
+    return RequestLogMiddleware(DrainMiddleware(shortcut), context.metrics)
 
 
 def _add_routes(app: FastAPI, max_upload_bytes: int) -> None:

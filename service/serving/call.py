@@ -116,12 +116,17 @@ async def admit(request: Request, signature: Signature[Options]) -> Call[Options
     source, model = await _load_model(server, user_id, request.path_params["id"], memory)
     format = formats.choose(request.headers.get("accept", ""), signature.formats, model.transform)
 
-    query = dict(parse_qsl(request.scope["query_string"].decode("latin-1")))  # unlike `query_params`, without blanks
-    parser = BodyParser(signature.request, query, _is_json(request), model.transform, model.parts.width)
+    parser = BodyParser(signature.request, _query(request), _is_json(request), model.transform, model.parts.width)
     limit = MAX_ROWS_BODY_BYTES if parser.takes_rows else MAX_OPTIONS_BODY_BYTES
     chunks = await read_body(request, limit, admit=lambda size: memory.grow_to(BYTES_PER_BODY_BYTE * size))
     options, cells, sent_records = await server.parsers.parse(user_id, parser, chunks)
     return Call(model, options, Cells(cells), sent_records, server, request, user_id, source, format, memory)
+
+
+def _query(request: Request) -> dict[str, str]:
+    """Return the query's parameters. Unlike `request.query_params`, this leaves out the blank ones."""
+    query: bytes = request.scope["query_string"]
+    return dict(parse_qsl(query.decode("latin-1"))) if query else {}
 
 
 def _is_json(request: Request) -> bool:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack
 from typing import TypeVar
 
-from fastapi import Request, Response
+from fastapi import FastAPI, Request, Response
 from fastapi.routing import APIRoute
 from starlette.routing import BaseRoute
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
 from hypnic.service.http import problems
 
@@ -23,13 +23,14 @@ def hold_until_sent(request: Request, manager: AbstractContextManager[Held]) -> 
 
 
 class ShortcutMiddleware:
-    """Calls the functions of some POST routes directly, and provides `hold_until_sent` to every route.
+    """Wraps a FastAPI application, and calls the functions of some of its POST routes directly.
 
-    Through FastAPI's router, a one-row call under load takes about a quarter more CPU time, and dependencies add to
-    that. So these functions take only the `Request`, and return a `Response`. The router can run them too.
+    Through FastAPI's middleware and router, a one-row call under load takes about half as much CPU time again, and
+    dependencies would add to that. So these functions take only the `Request`, and return a `Response`. FastAPI can run
+    them too, and `hold_until_sent` works in every route.
     """
 
-    def __init__(self, app: ASGIApp, routes: Sequence[BaseRoute]) -> None:
+    def __init__(self, app: FastAPI, routes: Sequence[BaseRoute]) -> None:
         self.app = app
         self._routes = [route for route in routes if isinstance(route, APIRoute) and route.methods == {"POST"}]
 
@@ -43,17 +44,22 @@ class ShortcutMiddleware:
             request = Request(scope, receive)
             try:
                 response: Response = await route.endpoint(request)
-            except problems.EXPECTED_ERRORS as error:
+            except Exception as error:
                 response = await problems.handle(request, error)
-            await response(scope, receive, send)
+                await response(scope, receive, send)
+                if not isinstance(error, problems.EXPECTED_ERRORS):
+                    raise  # so that its traceback is logged
+            else:
+                await response(scope, receive, send)
 
     def _match(self, scope: Scope) -> APIRoute | None:
-        """Return the request's route, and note it in the scope as the router would."""
+        """Return the request's route, and note it in the scope as FastAPI would."""
         if scope.get("method") != "POST":
             return None
         for route in self._routes:
             match = route.path_regex.match(scope["path"])
             if match:
+                scope["app"] = self.app
                 scope["route"] = route
                 scope["path_params"] = match.groupdict()
                 return route

@@ -29,13 +29,14 @@ def post(path, *, shortcut, chunks=1):
         hold_until_sent(request, reservation())
         if request.path_params["id"] == "busy":
             raise Overloaded("No room.")
+        if request.path_params["id"] == "broken":
+            raise ZeroDivisionError
         return Response(await request.body())
 
     app = FastAPI()
     app.include_router(router)
     problems.add_handlers(app)
-    app.add_middleware(ShortcutMiddleware, routes=router.routes if shortcut else [])
-    app.add_middleware(DrainMiddleware)
+    app = DrainMiddleware(ShortcutMiddleware(app, router.routes if shortcut else []))
 
     async def receive():
         events.append("read")
@@ -44,9 +45,12 @@ def post(path, *, shortcut, chunks=1):
     async def send(message):
         events.append(message.get("status") or ("body" if message.get("more_body") else "end"))
 
-    asyncio.run(
-        app({"type": "http", "method": "POST", "path": path, "query_string": b"", "headers": []}, receive, send)
-    )
+    try:
+        asyncio.run(
+            app({"type": "http", "method": "POST", "path": path, "query_string": b"", "headers": []}, receive, send)
+        )
+    except ZeroDivisionError:
+        events.append("raised")
     return events
 
 
@@ -58,3 +62,8 @@ def test_a_reservation_outlasts_the_reply(shortcut):
 @pytest.mark.parametrize("shortcut", [True, False])
 def test_a_refused_call_is_answered_and_released_before_its_body_is_drained(shortcut):
     assert post("/busy/call", shortcut=shortcut, chunks=2) == [503, "body", "released", "read", "read", "end"]
+
+
+@pytest.mark.parametrize("shortcut", [True, False])
+def test_a_fault_is_answered_and_then_raised_for_the_log(shortcut):
+    assert post("/broken/call", shortcut=shortcut) == [500, "body", "released", "raised"]
