@@ -153,6 +153,7 @@ class Model:
         if not LOWEST_TEMPERATURE <= temperature <= HIGHEST_TEMPERATURE:
             raise InvalidRequest(f"temperature: It must be from {LOWEST_TEMPERATURE} to {HIGHEST_TEMPERATURE}.")
         as_means = self._units_as_means(output)
+        decoding_seed = None if output == "probabilities" else seed
         tempering_work = 0 if temperature == 1 else COPY_WORK * self._weight_count
 
         if clamp is not None:
@@ -164,7 +165,7 @@ class Model:
                 work=tempering_work + count * self._conditional_chain_work(steps),
                 inputs=np.broadcast_to(self._clamped_units(clamp), (count, self.transform.units)),
                 compute=partial(self._inference.clamp, as_means=as_means, **options),
-                decode=partial(filled, self.transform, [clamp]),
+                decode=partial(filled, self.transform, [clamp], seed=decoding_seed),
             )
 
         sampler = self._inference.sampler
@@ -176,7 +177,7 @@ class Model:
             work=tempering_work + count * (2 * steps * self.network.weight_counts[-1] + self._weight_count),
             inputs=sampler.starts(count, position, seed),
             compute=partial(self._inference.sample, steps=steps, temperature=temperature, as_means=as_means),
-            decode=partial(from_units, self.transform),
+            decode=partial(from_units, self.transform, seed=decoding_seed),
         )
 
     def run(self, requests: Sequence[InferenceRequest]) -> Interruptible[list[Array]]:

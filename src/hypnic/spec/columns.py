@@ -1,7 +1,9 @@
 """What a data set or a model stores about each kind of column. `hypnic.data.columns.kinds` has their behaviour."""
 
+import bisect
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
@@ -10,6 +12,7 @@ from hypnic.spec.base import Label, Record
 
 LARGEST = 3.5e38  # just past float32's largest number
 SMALLEST = 1e-37  # the smallest float32 that keeps all its digits
+MIN_ROWS = 10  # that must hold a number or a category for a model to keep it
 
 
 def is_storable(label: Label) -> bool:
@@ -36,6 +39,7 @@ def _check_scale(low: float, high: float) -> None:
 
 DistinctLabels = Annotated[list[Label], AfterValidator(_check_labels)]
 Float32 = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
+RowCount = Annotated[int, Field(ge=0, lt=2**53)]
 Spread = Annotated[float, Field(ge=SMALLEST, le=2 * LARGEST)]
 
 
@@ -192,14 +196,66 @@ class Categorical(_Listed):
     rank = 3
 
     kind: Literal["categorical"] = "categorical"
+    has_blank: bool = False
+    """Whether the group has one more unit, the last, for a blank cell."""
 
     @property
     def group_size(self) -> int:
-        return len(self.values)
+        return len(self.values) + self.has_blank
 
     @property
     def value_range(self) -> tuple[float, float]:
         return float(self.values[0]), float(self.values[-1])
 
 
-AnyColumnSpec = Annotated[Binary | Intensity | Gaussian | Categorical, Field(discriminator="kind")]
+class Ordered(ColumnSpec):
+    """A softmax group with one unit for each bin of a column of numbers. Members that have no order come after them.
+
+    Within its bin, a sample is one of the `common` values or lies evenly between two `knots`, by their rows.
+    """
+
+    unit_kind = "softmax"
+    rank = 4
+
+    kind: Literal["ordered"] = "ordered"
+    cuts: list[Float32]
+    """Where each bin but the first begins."""
+    common: list[Float32]
+    """The values that many rows share."""
+    common_rows: list[RowCount]
+    knots: list[Float32]
+    """Of the quantile curve of the other values."""
+    rows_between: list[RowCount]
+    """Each knot and the next."""
+    decimals: int = Field(ge=0, le=60)
+    multiple: int = Field(default=1, ge=1, le=10**15)
+    """Values are multiples of this many of their last decimal place: 25 with 2 decimals, for quarters."""
+    has_blank: bool = False
+    """Whether the group has one more unit, the last, for a blank cell."""
+
+    @property
+    def bins(self) -> int:
+        return len(self.cuts) + 1
+
+    @property
+    def group_size(self) -> int:
+        return self.bins + self.has_blank
+
+    @property
+    def value_range(self) -> tuple[float, float]:
+        numbers = self.common + self.knots
+        return min(numbers), max(numbers)
+
+    @model_validator(mode="after")
+    def _check_bins(self) -> Self:
+        if any(low >= high for numbers in (self.cuts, self.knots) for low, high in pairwise(numbers)):
+            raise ValueError("`cuts` and `knots` must ascend")
+        if len(self.common_rows) != len(self.common) or len(self.rows_between) != len(self.knots[1:]):
+            raise ValueError("each common value, and each pair of knots, must have its rows")
+        pieces = zip(self.common + self.knots[:-1], self.common_rows + self.rows_between, strict=True)
+        if len({bisect.bisect(self.cuts, number) for number, rows in pieces if rows}) < self.bins:
+            raise ValueError("each bin must have rows")
+        return self
+
+
+AnyColumnSpec = Annotated[Binary | Intensity | Gaussian | Categorical | Ordered, Field(discriminator="kind")]

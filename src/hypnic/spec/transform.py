@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, Self, TypeVar
 
 from pydantic import computed_field, model_validator
 
-from hypnic.spec.columns import AnyColumnSpec, ColumnSpec
+from hypnic.spec.columns import AnyColumnSpec, ColumnSpec, Ordered
 from hypnic.spec.layout import Layout
 
 MAX_AXES = 64
@@ -36,7 +36,7 @@ class Transform(Layout):
     """How the user's rows map to a network's units. It is fitted on the training data and kept with the model.
 
     The units of each kind of column stand together, in the order of their columns:
-    [intensity | binary | Gaussian | categorical].
+    [intensity | binary | Gaussian | categorical | ordered].
     """
 
     @computed_field  # type: ignore[prop-decorator]
@@ -105,6 +105,16 @@ class Transform(Layout):
     def groups(self) -> tuple[int, ...]:
         """The size of each softmax group."""
         return tuple(size for block in self.unit_blocks for size in block.groups)
+
+    @cached_property
+    def ordered_spans(self) -> tuple[slice, ...]:
+        """For each ordered column, the units that are its bins, in ascending order."""
+        spans = []
+        for spec, _, units in self.placements():
+            if isinstance(spec, Ordered):
+                starts = range(units.start, units.stop, spec.group_size)
+                spans += [slice(start, start + spec.bins) for start in starts]
+        return tuple(spans)
 
     @cached_property
     def has_text(self) -> bool:

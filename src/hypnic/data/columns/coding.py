@@ -25,21 +25,22 @@ def to_units(transform: Transform, rows: Any) -> Units:
     return coder_for(transform).encode(cells)
 
 
-def from_units(transform: Transform, units: NDArray[Any]) -> NDArray[Any]:
+def from_units(transform: Transform, units: NDArray[Any], seed: int | None = None) -> NDArray[Any]:
     """Return [rows, columns] in the user's order, scale and spelling.
 
+    With a seed the units are a sample's states, and a number is drawn within its bin. Otherwise it is its mean.
     The array holds objects if a column holds text, float64 if a kind of column needs it, and otherwise float32.
     """
     coder = coder_for(transform)
-    return coder.spell(coder.decode(units, DecodeOptions()))
+    return coder.spell(coder.decode(units, DecodeOptions(seed=seed)))
 
 
-def filled(transform: Transform, rows: Any, units: NDArray[Any]) -> NDArray[Any]:
+def filled(transform: Transform, rows: Any, units: NDArray[Any], seed: int | None = None) -> NDArray[Any]:
     """Return the rows with their missing cells filled from `units`. A single row may stand for all."""
     coder = coder_for(transform)
     given = to_cells(transform, rows)
     given = given.astype(np.result_type(given, np.float32))  # wide enough to return every known cell as it came
-    decoded = coder.decode(units, DecodeOptions(imputing=True), float64=given.itemsize > 4)
+    decoded = coder.decode(units, DecodeOptions(imputing=True, seed=seed), float64=given.itemsize > 4)
     return coder.spell(np.where(np.isnan(given), decoded, given))
 
 
@@ -76,7 +77,7 @@ def dataset_units(transform: Transform, data: Profile, values: NDArray[Any]) -> 
     units = np.empty((len(values), transform.units), np.uint8)
     step = max(1, BLOCK_CELLS // transform.units)
     for start in range(0, len(values), step):
-        cells = values[start : start + step, order or slice(None)].astype(np.float32)
+        cells = values[start : start + step, order or slice(None)].astype(np.promote_types(values.dtype, np.float32))
         for recoding in recodings:
             cells[:, recoding.column] = _recode(transform, recoding, cells[:, recoding.column])
         block = coder.encode(cells, from_dataset=True)

@@ -1,12 +1,12 @@
 """Statistics of a table's columns, gathered a block of rows at a time. Missing cells count in none of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hypnic.data.table import Array, blocks
+from hypnic.data.table import BLOCK_CELLS, Array, blocks
 
 Floats = NDArray[np.float64]
 Positions = NDArray[np.intp]
@@ -158,6 +158,15 @@ def decimals(values: Array, columns: Positions, limits: NDArray[np.int64]) -> ND
             found[undecided] += 1
             undecided = undecided[found[undecided] < limits[undecided]]
     return found
+
+
+def whole_columns(values: Array, columns: Sequence[int]) -> Iterator[NDArray[Any]]:
+    """Yield each column's cells as floats. One pass over the rows gathers as many columns as fit in a few blocks."""
+    at_once = max(1, 4 * BLOCK_CELLS // values.shape[0])
+    for start in range(0, len(columns), at_once):
+        positions = np.array(columns[start : start + at_once], np.intp)
+        for cells in np.concatenate(list(_blocks_of(values, positions))).T:
+            yield cells.astype(np.promote_types(cells.dtype, np.float32))
 
 
 def _blocks_of(values: Array, columns: Positions) -> Iterator[NDArray[Any]]:

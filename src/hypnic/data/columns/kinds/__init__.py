@@ -7,6 +7,7 @@ from hypnic.data.columns.kinds.binary import BinaryKind
 from hypnic.data.columns.kinds.categorical import CategoricalKind
 from hypnic.data.columns.kinds.gaussian import GaussianKind
 from hypnic.data.columns.kinds.intensity import IntensityKind
+from hypnic.data.columns.kinds.ordered import OrderedKind
 
 # By the name that specs and users give them. The first kind that recognises a column gets it, and the last takes any.
 KINDS: dict[str, type[ColumnKind[Any]]] = {
@@ -14,4 +15,5 @@ KINDS: dict[str, type[ColumnKind[Any]]] = {
     "categorical": CategoricalKind,
     "intensity": IntensityKind,
     "gaussian": GaussianKind,
+    "ordered": OrderedKind,
 }

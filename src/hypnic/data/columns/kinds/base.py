@@ -20,6 +20,7 @@ class DecodeOptions(NamedTuple):
     """What the caller of `decode` wants."""
 
     imputing: bool = False  # the cells will stand among known ones, so they should be values that the column holds
+    seed: int | None = None  # given if the units are a sample's states. Then a cell is drawn, and may be blank
 
 
 class ColumnKind(ABC, Generic[Spec]):

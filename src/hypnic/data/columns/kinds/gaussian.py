@@ -15,6 +15,9 @@ from hypnic.data.table import Array
 from hypnic.spec.columns import SMALLEST, Gaussian
 from hypnic.spec.transform import Placement, Transform
 
+# With fewer rows than this, or so many columns of numbers, bins have too many weights to learn.
+FEW_ROWS = 100
+MANY_COLUMNS = 1000
 LONG_TAIL = 2  # the skewness of an exponential distribution
 MAX_DEVIATIONS = 1e4  # that a unit goes from its mean, so that every sum and square stays finite
 
@@ -24,7 +27,12 @@ class GaussianKind(ColumnKind[Gaussian]):
 
     @classmethod
     def recognise(cls, survey: Survey, columns: list[int]) -> list[int]:
-        return columns
+        rows = survey.table.values.shape[0]
+        if len(columns) >= MANY_COLUMNS:
+            return columns
+        if rows < FEW_ROWS:
+            return [column for column in columns if not survey.summary.missing[column]]  # a unit cannot be blank
+        return []
 
     @classmethod
     def fit(cls, survey: Survey, columns: list[int]) -> list[Gaussian]:
