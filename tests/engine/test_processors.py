@@ -18,12 +18,12 @@ COMPILE_FOR_AARCH64 = """
 import torch
 from llvmlite import binding as llvm
 from hypnic.engine.backend import kernels_for
-from hypnic.engine.kernels.cpu import float32_loops, tape, unit_loops
+from hypnic.engine.kernels.cpu import float32_loops, tape, unit_loops, update_loops
 from hypnic.engine.kernels.cpu.loop import Loop
 
 assert kernels_for(torch.device("cpu"), "auto").name == "cpu-float32"
 
-found = [each for module in (float32_loops, tape, unit_loops) for each in vars(module).values()]
+found = [each for module in (float32_loops, tape, unit_loops, update_loops) for each in vars(module).values()]
 sources = [each.compiled.inspect_llvm() for each in [*found, *unit_loops.gather.values()] if isinstance(each, Loop)]
 llvm.initialize_all_targets()
 llvm.initialize_all_asmprinters()

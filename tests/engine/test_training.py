@@ -8,7 +8,7 @@ from safetensors.torch import load, save
 
 from hypnic.engine.families.architecture import Architecture
 from hypnic.engine.families.dbn import DBN
-from hypnic.engine.optimisers import Momentum, Optimiser
+from hypnic.engine.optimisers import Adam, Momentum, Optimiser
 from hypnic.engine.training.recipe import Schedule
 from hypnic.engine.training.stages.dbn import pretraining, up_down
 from hypnic.errors import Diverged
@@ -26,7 +26,10 @@ from tests.engine.rig import (
 
 any_stages = pytest.mark.parametrize("stages", [pretraining, up_down])
 every_kind = pytest.mark.parametrize("stages", [pretraining, up_down, wake_sleep, reweighted, finetuning])
-any_rule = pytest.mark.parametrize("rule", [{}, {"persistent": True, "centering": True}], ids=["cd", "centred pcd"])
+RULES = {"cd": {}, "centred pcd": {"persistent": True, "centering": True}}
+any_rule = pytest.mark.parametrize("rule", RULES.values(), ids=RULES)
+ADAM = {"optimiser": Adam, "ordered": [slice(0, 4)], "learning_rate": Schedule({1: 0.01}), **RULES["centred pcd"]}
+any_optimiser = pytest.mark.parametrize("rule", [*RULES.values(), ADAM], ids=[*RULES, "smooth adam"])
 
 
 def small(backend, stages, **settings):
@@ -36,7 +39,7 @@ def small(backend, stages, **settings):
 
 
 @every_kind
-@any_rule
+@any_optimiser
 def test_a_run_restored_after_any_step_ends_bit_for_bit_the_same(any_backend, stages, rule):
     whole = small(any_backend, stages, **rule)
     epochs = finish(whole)
@@ -75,7 +78,7 @@ def test_a_run_large_enough_for_threads_and_dense_products_is_restored_bit_for_b
 
 
 @every_kind
-@any_rule
+@any_optimiser
 def test_repeatable_steps_equal_eager_ones_bit_for_bit(any_backend, stages, rule):
     """They are replayed tapes or graphs, which must follow new rates, a new k, the old k again, and short batches."""
 

@@ -6,8 +6,13 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
+from hypnic.engine.basis import Basis
+
 # A step's rates are a tensor on the device, so that they can change under a recorded step. These are their places.
 LEARNING_RATE, MOMENTUM, WEIGHT_DECAY = range(3)
+
+SQUARE_DECAY = 0.99  # Adam's β₂
+EPSILON = 1e-8
 
 
 class Optimiser(ABC):
@@ -47,4 +52,45 @@ class Momentum(Optimiser):
         return {"velocity": self.velocity}
 
 
-OPTIMISERS: dict[str, type[Optimiser]] = {optimiser.name: optimiser for optimiser in (Momentum,)}
+class Adam(Optimiser):
+    """Adam (Kingma and Ba 2015), whose β₁ is the momentum. Each parameter moves by about the learning rate at most."""
+
+    name = "adam"
+
+    def __init__(self, value: Tensor) -> None:
+        super().__init__(value)
+        self.mean = torch.zeros_like(value)  # of the gradient,
+        self.square = torch.zeros_like(value)  # and of its square
+        self.powers = value.new_ones(2)  # β₁ and β₂ to the power of the steps taken: what the two means still lack
+
+    def ascend(self, gradient: Tensor, rates: Tensor) -> None:
+        self.powers[0].mul_(rates[MOMENTUM])
+        self.powers[1].mul_(SQUARE_DECAY)
+        self.mean.lerp_(gradient, 1 - rates[MOMENTUM])
+        self.square.lerp_(gradient.square(), 1 - SQUARE_DECAY)
+        scale = (self.square / (1 - self.powers[1])).sqrt_().add_(EPSILON)
+        self.value.addcmul_(self.mean / scale, rates[LEARNING_RATE] / (1 - self.powers[0]))
+
+    def state(self) -> dict[str, Tensor]:
+        return {"mean": self.mean, "square": self.square, "powers": self.powers}
+
+
+class InBasis(Optimiser):
+    """Moves a matrix W = BΘ, by letting another optimiser move the coefficients Θ."""
+
+    def __init__(self, value: Tensor, basis: Basis, optimiser: type[Optimiser]) -> None:
+        super().__init__(value)
+        self.basis = basis
+        # It starts from 0 at every step, since only the change in Θ is needed.
+        self.inner = optimiser(value.new_zeros(basis.coefficients, value.shape[1]))
+
+    def ascend(self, gradient: Tensor, rates: Tensor) -> None:
+        steps = self.inner.value.zero_()
+        self.inner.ascend(self.basis.transposed.times(gradient), rates)
+        self.value.add_(self.basis.matrix.times(steps))
+
+    def state(self) -> dict[str, Tensor]:
+        return self.inner.state()
+
+
+OPTIMISERS: dict[str, type[Optimiser]] = {optimiser.name: optimiser for optimiser in (Momentum, Adam)}

@@ -5,13 +5,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from hypnic.engine.basis import Basis
 from hypnic.engine.chains.gibbs import Gibbs
 from hypnic.engine.chains.transition import Chains
 from hypnic.engine.families.layer import HIDDEN, Layer
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.kernels.statistics import Centres, Statistics
 from hypnic.engine.noise import Noise
-from hypnic.engine.optimisers import Momentum, Optimiser
+from hypnic.engine.optimisers import InBasis, Momentum, Optimiser
 from hypnic.engine.stepping import prefixed
 from hypnic.engine.training.parameters import Parameters
 from hypnic.engine.training.recipe import StepSettings
@@ -37,12 +38,15 @@ class ContrastiveDivergence:
         *,
         chains: int = 0,
         centres: Centres | None = None,
+        basis: Basis | None = None,
     ) -> None:
         """`chains` is the number of persistent chains. With none, they start from the data at every step."""
         self._kernels = kernels
         self.rbm = rbm
         self.centres = centres
         self.parameters = Parameters(rbm.tensors(), optimiser)
+        if basis:
+            self.parameters["weight"] = InBasis(rbm.weight, basis, optimiser)
         # Keeping the chains' hidden side, not the visible one, saves a product at each step.
         self.persistent_states = rbm.weight.new_zeros(chains, rbm.hidden.size) if chains else None
         self._phases: dict[int, _Phases] = {}  # by batch size, since the last batch is short

@@ -1,6 +1,6 @@
 """Every setting that a training run depends on."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -38,6 +38,7 @@ class Recipe:
     keep_best: bool = False  # each stage delivers its best epoch on the validation rows, not its last,
     patience: int | None = None  # and ends once so many have passed without a better one
     optimiser: type[Optimiser] = Momentum
+    ordered: Sequence[slice] = ()  # spans of visible units whose neighbours share strength in an RBM
 
     def rates_at(self, epoch: int) -> list[float]:
         """Return the rates in the order that optimisers read them."""

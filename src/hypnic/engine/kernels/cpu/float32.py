@@ -2,21 +2,23 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from hypnic.engine.kernels.cpu import float32_loops as loops
-from hypnic.engine.kernels.cpu import unit_loops
+from hypnic.engine.kernels.cpu import unit_loops, update_loops
 from hypnic.engine.kernels.cpu.loop import Call, parts_for
 from hypnic.engine.kernels.cpu.program import Program
 from hypnic.engine.kernels.cpu.simd import LANES
 from hypnic.engine.kernels.cpu.tape import Action, Direct, Tape
+from hypnic.engine.kernels.cpu.update_loops import BY_ADAM, BY_MOMENTUM, STORE_GRADIENT
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.kernels.statistics import Statistics
 from hypnic.engine.noise import Draw, Noise
-from hypnic.engine.optimisers import Momentum, Optimiser
+from hypnic.engine.optimisers import Adam, InBasis, Momentum, Optimiser
 from hypnic.engine.rows import RowSet
 from hypnic.engine.units.block import Activations, Block
 from hypnic.engine.units.connection import Connection
@@ -28,6 +30,19 @@ MOST_BANDS = 4  # into which a sparse product splits the weights
 
 NO_CENTRE = torch.empty(0)
 NO_DRAW = Draw(torch.empty(0, dtype=torch.int64), 0)
+
+UNUSED = torch.empty(1, 0)
+
+
+class Update(NamedTuple):
+    """The arguments that `update_loops.UPDATE` lists."""
+
+    rule: int
+    value: Tensor
+    first: Tensor
+    second: Tensor
+    powers: Tensor
+    rates: Tensor
 
 
 class Float32Kernels(Kernels):
@@ -44,13 +59,14 @@ class Float32Kernels(Kernels):
 
     def activate_bernoulli(self, inputs: Tensor, connection: Connection, into: Activations, draw: Draw | None) -> None:
         units = by_rows(connection.bias), connection.units.leading_bernoulli, *(draw or NO_DRAW), *into
-        self._fire(inputs, connection.weight, units)
+        self._activate(inputs, connection.weight, units)
 
     def activate_block(self, block: Block, span: slice, into: Activations, draw: Draw | None) -> None:
         if isinstance(block, Softmax):
             edges = torch.from_numpy(np.cumsum([span.start, *block.groups]))
             parts = parts_for(LANES * len(block.groups) * len(into.states))
-            self._tape.play(unit_loops.choose(parts, edges, *(draw or NO_DRAW), *into))
+            keep_means = draw is None or into.means.data_ptr() != into.states.data_ptr()
+            self._tape.play(unit_loops.softmax(parts, edges, keep_means, *(draw or NO_DRAW), *into))
             return
         uniform = None
         if draw is not None:
@@ -63,59 +79,53 @@ class Float32Kernels(Kernels):
         return self._fill_uniform(draw, torch.empty(like.shape))
 
     def update_weight(self, weight: Optimiser, statistics: Statistics, rates: Tensor, noise: Noise) -> None:
-        if not isinstance(weight, Momentum):
+        inner = weight.inner if isinstance(weight, InBasis) else weight
+        update = self._fused(inner, rates)
+        if update is None:
             super().update_weight(weight, statistics, rates, noise)
+        elif isinstance(weight, InBasis):
+            gradient = self._tape.scratch("stored gradient", *weight.value.shape)
+            self._update(statistics, Update(STORE_GRADIENT, weight.value, gradient, UNUSED, UNUSED[0], rates), noise)
+            parts = parts_for(weight.value.numel())
+            self._tape.play(
+                update_loops.step_coefficients(parts, *weight.basis.transposed, gradient, *update),
+                update_loops.add_from_basis(parts, *weight.basis.matrix, inner.value, weight.value),
+            )
+        else:
+            self._update(statistics, update, noise)
             return
-        inputs, outputs, row_weights, centres = statistics
-        input_centre, output_centre = centres or (NO_CENTRE, NO_CENTRE)
-        scratch = self._tape.scratch
-        errors = scratch("errors", *outputs.shape)
-        sums = scratch("sums", 1, outputs.shape[1])
-        self._tape.play(
-            loops.weigh(parts_for(errors.numel()), by_rows(outputs), row_weights, output_centre, errors, sums)
-        )
-
-        size = weight.value.numel()
-        parts = parts_for(size + len(inputs) * size // 64)
-        update = input_centre, sums, weight.value, weight.velocity, rates
-        places = scratch("places", parts, len(inputs), dtype=torch.uint32)
-        gradient = scratch("gradient", *weight.value.shape)
-        self._multiply(
-            inputs.T,
-            errors,
-            gradient,
-            after=Program(loops.dense_learn(parts_for(size), gradient, *update)),
-            instead=Program(loops.sparse_learn(parts, inputs, errors, places, *update)),
-        )
+        self._refresh(weight.value)
 
     def update_bias(
         self, bias: Optimiser, outputs: Tensor, row_weights: Tensor, centre: Tensor | None, rates: Tensor
     ) -> None:
-        if not isinstance(bias, Momentum):
+        update = self._fused(bias, rates)
+        if update is None:
             super().update_bias(bias, outputs, row_weights, centre, rates)
             return
         rows = by_rows(outputs), row_weights, NO_CENTRE if centre is None else centre
-        parts = parts_for(outputs.numel())
-        self._tape.play(unit_loops.learn_bias(parts, *rows, bias.value[None], bias.velocity[None], rates))
+        self._tape.play(update_loops.update_bias(parts_for(outputs.numel()), *rows, *update))
 
     def recentre(self, centre: Tensor, units: Tensor, row_weights: Tensor, data_rows: int) -> Tensor:
         units = by_rows(units)
         corrected = torch.empty_like(row_weights)
         parts = parts_for(units.numel() // 4)
         self._tape.play(
-            unit_loops.move_centre(parts, centre, units[:data_rows], row_weights),
-            unit_loops.correct_shares(parts, centre, units, row_weights, corrected),
+            update_loops.move_centre(parts, centre, units[:data_rows], row_weights),
+            update_loops.correct_row_weights(parts, centre, units, row_weights, corrected),
         )
         return corrected
 
     def logits(self, inputs: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         logits = torch.empty(len(inputs), len(bias))
-        self._fire(inputs, weight, (by_rows(bias), 0, *NO_DRAW, logits, logits))
+        self._activate(inputs, weight, (by_rows(bias), 0, *NO_DRAW, logits, logits))
         return logits
 
     def bernoulli_errors(self, logits: Tensor, targets: Tensor) -> Tensor:
         log_probabilities = torch.empty(len(logits))
-        self._tape.play(unit_loops.compare(parts_for(logits.numel()), logits, by_rows(targets), log_probabilities))
+        self._tape.play(
+            unit_loops.bernoulli_errors(parts_for(logits.numel()), logits, by_rows(targets), log_probabilities)
+        )
         return log_probabilities
 
     def softplus_sums(self, logits: Tensor, shifts: Tensor) -> Tensor:
@@ -160,12 +170,48 @@ class Float32Kernels(Kernels):
 
         return replay
 
+    def _fused(self, optimiser: Optimiser, rates: Tensor) -> Update | None:
+        """Begin an optimiser's step, and return the rest of it for a loop to do. Return None if no loop can."""
+        value = torch.atleast_2d(optimiser.value)
+        if isinstance(optimiser, Momentum):
+            return Update(BY_MOMENTUM, value, optimiser.velocity.view_as(value), UNUSED, UNUSED[0], rates)
+        if isinstance(optimiser, Adam):
+            self._tape.play(update_loops.count_adam_step(1, optimiser.powers, rates))
+            state = optimiser.mean.view_as(value), optimiser.square.view_as(value), optimiser.powers
+            return Update(BY_ADAM, value, *state, rates)
+        return None
+
+    def _update(self, statistics: Statistics, update: Update, noise: Noise) -> None:
+        """Make a weight matrix's gradient, and do the update with it."""
+        inputs, outputs, row_weights, centres = statistics
+        input_centre, output_centre = centres or (NO_CENTRE, NO_CENTRE)
+        scratch = self._tape.scratch
+        errors = scratch("errors", *outputs.shape)
+        sums = scratch("sums", 1, outputs.shape[1])
+        parts = parts_for(errors.numel())
+        self._tape.play(loops.weigh(parts, by_rows(outputs), row_weights, output_centre, errors, sums))
+
+        size = update.value.numel()
+        parts = parts_for(size + len(inputs) * size // 64)
+        places = scratch("places", parts, len(inputs), dtype=torch.uint32)
+        gradient = scratch("gradient", *update.value.shape)
+        self._multiply(
+            inputs.T,
+            errors,
+            gradient,
+            after=Program(loops.dense_update(parts_for(size), gradient, input_centre, sums, *update)),
+            instead=Program(loops.sparse_update(parts, inputs, errors, places, input_centre, sums, *update)),
+        )
+
+    def _refresh(self, weight: Tensor) -> None:
+        """Bring any copies of the weights up to date."""
+
     def _fill_uniform(self, draw: Draw, numbers: Tensor) -> Tensor:
         self._tape.play(unit_loops.uniform(parts_for(numbers.numel() // 4), *draw, numbers))
         return numbers
 
-    def _fire(self, inputs: Tensor, weight: Tensor, units: tuple[Tensor | int, ...]) -> None:
-        """Multiply, and activate the units, which are given as `unit_loops.FIRING` lists them."""
+    def _activate(self, inputs: Tensor, weight: Tensor, units: tuple[Tensor | int, ...]) -> None:
+        """Multiply, and activate the units, which are given as `unit_loops.ACTIVATION` lists them."""
         scratch = self._tape.scratch
         shape = len(inputs), weight.shape[1]
         work = len(inputs) * weight.numel()
@@ -174,19 +220,19 @@ class Float32Kernels(Kernels):
         parts = parts_for(work // 64)
         stack = scratch("logits", min(parts, MOST_BANDS), *shape)
 
-        def fire(logits: Tensor) -> Call:
-            return loops.fire(parts_for(logits[0].numel()), logits, *units)
+        def activate(logits: Tensor) -> Call:
+            return loops.activate_stack(parts_for(logits[0].numel()), logits, *units)
 
         # Each thread keeps to the band of weights that it also updates: fetching the rest from another core's cache
         # at every step costs more than the transpose or the sum.
         if weight.is_contiguous():
             places = scratch("places", parts, len(weight), dtype=torch.uint32)
-            sparse = Program(loops.sparse_product(parts, inputs, weight, places, stack), fire(stack))
-            self._multiply(inputs, weight, stack[0], after=Program(fire(stack[:1])), instead=sparse)
+            sparse = Program(loops.sparse_product(parts, inputs, weight, places, stack), activate(stack))
+            self._multiply(inputs, weight, stack[0], after=Program(activate(stack[:1])), instead=sparse)
         else:
             turned = scratch("turned", *shape[::-1])
             self._tape.do(lambda: torch.mm(weight.T, inputs.T, out=turned))
-            self._tape.play(loops.transpose(parts_for(turned.numel()), turned, stack[0]), fire(stack[:1]))
+            self._tape.play(loops.transpose(parts_for(turned.numel()), turned, stack[0]), activate(stack[:1]))
 
     def _multiply(self, left: Tensor, right: Tensor, out: Tensor, *, after: Action, instead: Program) -> None:
         """Run torch's product and then `after`, or else the sparse program `instead`.

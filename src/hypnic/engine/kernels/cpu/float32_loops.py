@@ -7,13 +7,14 @@ from numpy.typing import NDArray
 
 from hypnic.engine.kernels.cpu.loop import MATRIX, VECTOR, Arguments, Floats, inlined, loop, panels, share_of
 from hypnic.engine.kernels.cpu.simd import LANES, Vector, load_part, store_part, zeros
-from hypnic.engine.kernels.cpu.unit_loops import FIRING, activate, ascend, row_key
+from hypnic.engine.kernels.cpu.unit_loops import ACTIVATION, activate, row_key
+from hypnic.engine.kernels.cpu.update_loops import UPDATE, Update, ascend, settle
 
 Places = NDArray[np.uint32]
 
 PLACES = numba.uint32[:, :]
 STACK = numba.float32[:, :, :]
-UPDATE = VECTOR, MATRIX, MATRIX, MATRIX, VECTOR  # inputs' centre, errors' sums [1, units], value, velocity, rates
+CENTRING = VECTOR, MATRIX  # the inputs' centre, and the errors' sums [1, units]
 
 
 @inlined
@@ -36,11 +37,10 @@ def _combine(factors: Floats, matrix: Floats, places: Places, count: int, start:
 
 
 @inlined
-def _ascend_centred(gradient: Vector, row: int, start: int, update: tuple[Floats, ...]) -> None:
-    centre, sums, value, velocity, rates = update
+def _ascend_centred(gradient: Vector, row: int, start: int, centre: Floats, sums: Floats, update: Update) -> None:
     if len(centre):
         gradient = gradient - load_part(sums, 0, start) * centre[row]
-    ascend(gradient, row, start, value, velocity, rates)
+    ascend(gradient, row, start, update)
 
 
 @numba.njit("float64(float32[:, :])", cache=True)
@@ -69,17 +69,17 @@ def sparse_product(part: int, parts: int, arguments: Arguments) -> None:
             store_part(_combine(left[row, top:], right[top:], places[part], count, start), result, band, row, start)
 
 
-@loop(STACK, *FIRING)
-def fire(part: int, parts: int, arguments: Arguments) -> None:
+@loop(STACK, *ACTIVATION)
+def activate_stack(part: int, parts: int, arguments: Arguments) -> None:
     """Add up the stack's layers and the bias, and activate the units."""
-    stack, bias, logistic, counter, offset, probabilities, states = arguments[0]
+    stack, bias, bernoulli, counter, offset, probabilities, states = arguments[0]
     for row in share_of(len(probabilities), part, parts):
         key = row_key(counter, offset, row)
         for start in range(0, len(bias), LANES):
-            totals = load_part(bias, start)
+            logits = load_part(bias, start)
             for layer in range(len(stack)):
-                totals = totals + load_part(stack, layer, row, start)
-            activate(totals, row, start, logistic, key, probabilities, states)
+                logits = logits + load_part(stack, layer, row, start)
+            activate(logits, row, start, bernoulli, key, probabilities, states)
 
 
 @loop(MATRIX, MATRIX)
@@ -105,21 +105,23 @@ def weigh(part: int, parts: int, arguments: Arguments) -> None:
         store_part(total, sums, 0, start)
 
 
-@loop(MATRIX, MATRIX, PLACES, *UPDATE)
-def sparse_learn(part: int, parts: int, arguments: Arguments) -> None:
+@loop(MATRIX, MATRIX, PLACES, *CENTRING, *UPDATE)
+def sparse_update(part: int, parts: int, arguments: Arguments) -> None:
     """Update the weights. Each piece of the gradient is used as it is made, so the whole is never stored."""
-    inputs, errors, places = arguments[0][:3]
+    inputs, errors, places, centre, sums = arguments[0][:5]
+    update = settle(arguments[0][5:], True)
     for unit in share_of(inputs.shape[1], part, parts):
         count = _find_non_zero(inputs[:, unit], places[part])
         for start in range(0, errors.shape[1], LANES):
             gradient = _combine(inputs[:, unit], errors, places[part], count, start)
-            _ascend_centred(gradient, unit, start, arguments[0][3:])
+            _ascend_centred(gradient, unit, start, centre, sums, update)
 
 
-@loop(MATRIX, *UPDATE)
-def dense_learn(part: int, parts: int, arguments: Arguments) -> None:
+@loop(MATRIX, *CENTRING, *UPDATE)
+def dense_update(part: int, parts: int, arguments: Arguments) -> None:
     """Update the weights from a stored gradient."""
-    gradient = arguments[0][0]
+    gradient, centre, sums = arguments[0][:3]
+    update = settle(arguments[0][3:], True)
     for unit in share_of(len(gradient), part, parts):
         for start in range(0, gradient.shape[1], LANES):
-            _ascend_centred(load_part(gradient, unit, start), unit, start, arguments[0][1:])
+            _ascend_centred(load_part(gradient, unit, start), unit, start, centre, sums, update)

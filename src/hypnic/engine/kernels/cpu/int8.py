@@ -4,16 +4,16 @@ import torch
 from torch import Tensor
 
 from hypnic.engine.kernels.cpu import integer_loops as loops
-from hypnic.engine.kernels.cpu.float32 import NO_CENTRE, by_rows
+from hypnic.engine.kernels.cpu.float32 import NO_CENTRE, Update, by_rows
 from hypnic.engine.kernels.cpu.instructions import HAS_VNNI
 from hypnic.engine.kernels.cpu.int16 import Int16Kernels
 from hypnic.engine.kernels.cpu.loop import parts_for
 from hypnic.engine.kernels.cpu.products import MAX_QUADS
 from hypnic.engine.kernels.cpu.simd import LANES
 from hypnic.engine.kernels.cpu.tiled import TiledKernels, Tiles, cover
+from hypnic.engine.kernels.cpu.update_loops import STORE_GRADIENT
 from hypnic.engine.kernels.statistics import Statistics
 from hypnic.engine.noise import Noise
-from hypnic.engine.optimisers import Momentum, Optimiser
 
 
 def _room_for(inputs: int, units: int) -> Tiles:
@@ -33,13 +33,7 @@ class Int8Kernels(TiledKernels):
     def finer(self) -> Int16Kernels:
         return Int16Kernels()
 
-    def update_weight(self, weight: Optimiser, statistics: Statistics, rates: Tensor, noise: Noise) -> None:
-        if not isinstance(weight, Momentum):
-            super().update_weight(weight, statistics, rates, noise)
-            parts = parts_for(weight.value.numel())
-            copies = self._copies_of(weight.value)
-            self._tape.play(loops.round_weights(parts, weight.value, *copies, self._tile_for_each(parts)))
-            return
+    def _update(self, statistics: Statistics, update: Update, noise: Noise) -> None:
         inputs, outputs, row_weights, centres = statistics
         input_centre, output_centre = centres or (NO_CENTRE, NO_CENTRE)
         scratch = self._tape.scratch
@@ -58,11 +52,16 @@ class Int8Kernels(TiledKernels):
             loops.round_factors(parts_for(inputs.numel() + outputs.numel()), *batch, *noise.dither(), *factors)
         )
 
-        size = weight.value.numel()
+        size = update.value.numel()
         parts = parts_for(size + len(inputs) * size // 128)
-        update = input_centre, weight.value, weight.velocity, rates
-        copies = self._copies_of(weight.value)
-        self._tape.play(loops.learn(parts, *factors, *update, *copies, self._tile_for_each(parts)))
+        copies = (*_NO_TILES, *_NO_TILES) if update.rule == STORE_GRADIENT else self._copies_of(update.value)
+        self._tape.play(
+            loops.update_weight(parts, *factors, input_centre, *update, *copies, self._tile_for_each(parts))
+        )
+
+    def _refresh(self, weight: Tensor) -> None:
+        parts = parts_for(weight.numel())
+        self._tape.play(loops.round_weights(parts, weight, *self._copies_of(weight), self._tile_for_each(parts)))
 
     def _copies_of(self, weight: Tensor) -> tuple[Tensor, ...]:
         """Return the tiles for the product in each direction, which are empty if it has not been used."""

@@ -40,7 +40,8 @@ from hypnic.engine.kernels.cpu.simd import (
     transpose,
     zeros,
 )
-from hypnic.engine.kernels.cpu.unit_loops import DRAW, FIRING, ROUNDER, activate, ascend, random_bits, row_key
+from hypnic.engine.kernels.cpu.unit_loops import ACTIVATION, DRAW, ROUNDER, activate, random_bits, row_key
+from hypnic.engine.kernels.cpu.update_loops import UPDATE, ascend, settle
 
 QUADS = LANES // 4  # along the side of a tile
 TINY = 1e-30  # keeps a step above 0
@@ -137,12 +138,12 @@ def round_inputs(part: int, parts: int, arguments: Arguments) -> None:
         mark_quads(rounded[block, :, :QUADS], masks[block], cell_bytes)
 
 
-@loop(BLOCKS, MASKS, numba.int64, numba.int64, *TILES, SCRATCH, *FIRING)
-def fire(part: int, parts: int, arguments: Arguments) -> None:
+@loop(BLOCKS, MASKS, numba.int64, numba.int64, *TILES, SCRATCH, *ACTIVATION)
+def multiply_and_activate(part: int, parts: int, arguments: Arguments) -> None:
     """Multiply rounded inputs by rounded weights, and activate the units, up to 64 rows of one panel at a time."""
     inputs, masks, width, cell_bytes, weights, steps, scratch = arguments[0][:7]
-    bias, logistic, counter, offset, probabilities, states = arguments[0][7:]
-    totals = scratch[part]
+    bias, bernoulli, counter, offset, probabilities, states = arguments[0][7:]
+    logits = scratch[part]
     groups = panels(len(probabilities))
     height = (len(probabilities) + 4 * groups - 1) // (4 * groups) * 4  # even, so that the threads end together
     all_quads = (width * cell_bytes + 3) // 4
@@ -157,13 +158,13 @@ def fire(part: int, parts: int, arguments: Arguments) -> None:
             right = weights[panel, block]
             for row in range(0, rows, ROWS_AT_ONCE):
                 if cell_bytes == 1:  # passed as a constant, so that the inner loop has no branch
-                    add_product(totals, row, left, marks, right, steps[panel, block], block == 0, 1)
+                    add_product(logits, row, left, marks, right, steps[panel, block], block == 0, 1)
                 else:
-                    add_product(totals, row, left, marks, right, steps[panel, block], block == 0, 2)
+                    add_product(logits, row, left, marks, right, steps[panel, block], block == 0, 2)
         for row in range(rows):
             key = row_key(counter, offset, top + row)
-            biased = load(totals, row, 0) + load_part(bias, start)
-            activate(biased, top + row, start, logistic, key, probabilities, states)
+            biased = load(logits, row, 0) + load_part(bias, start)
+            activate(biased, top + row, start, bernoulli, key, probabilities, states)
 
 
 # Learning. Its bytes are rounded up or down at random, so that the gradient is right on average.
@@ -230,13 +231,14 @@ def round_factors(part: int, parts: int, arguments: Arguments) -> None:
         store(total / scale, sums, panel, 0)
 
 
-@loop(BLOCKS, MASKS, BLOCKS, MATRIX, MATRIX, VECTOR, MATRIX, MATRIX, VECTOR, *TILES, *TILES, SCRATCH)
-def learn(part: int, parts: int, arguments: Arguments) -> None:
+@loop(BLOCKS, MASKS, BLOCKS, MATRIX, MATRIX, VECTOR, *UPDATE, *TILES, *TILES, SCRATCH)
+def update_weight(part: int, parts: int, arguments: Arguments) -> None:
     """Make the gradient from its rounded factors, update the weights, and round them afresh, a tile at a time."""
-    left, masks, right, steps, sums, centre, value, velocity, rates = arguments[0][:9]
-    copies = arguments[0][9:13]
-    tile = arguments[0][13][part]
-    held_rates = rates[0], rates[1], rates[2]  # in registers
+    left, masks, right, steps, sums, centre = arguments[0][:6]
+    value, first_state = arguments[0][7:9]
+    update = settle(arguments[0][6:12], True)
+    copies = arguments[0][12:16]
+    tile = arguments[0][16][part]
     for task in share_of(len(left) * len(right), part, parts):
         band, panel = divmod(task, len(right))
         top = band * LANES
@@ -250,12 +252,12 @@ def learn(part: int, parts: int, arguments: Arguments) -> None:
                 if first == 0:
                     for unit in range(top + row, top + row + ROWS_AT_ONCE):
                         prefetch(value, unit, start + 15)
-                        prefetch(velocity, unit, start + 15)
+                        prefetch(first_state, unit, start + 15)
                 add_product(tile, row, inputs, marks, outputs, steps[panel], first == 0, 1)
         for row in range(rows):
             mean = centre[top + row] if len(centre) else float32(0)
             gradient = load(tile, row, 0) - load(sums, panel, 0) * mean
-            store(ascend(gradient, top + row, start, value, velocity, held_rates), tile, row, 0)
+            store(ascend(gradient, top + row, start, update), tile, row, 0)
         for row in range(rows, LANES):
             store(zeros(), tile, row, 0)
         _round_tile(tile, band, panel, copies)

@@ -65,26 +65,26 @@ def mark_quads(inputs: Quads, masks: Masks, cell_bytes: int) -> None:
 
 @inlined
 def add_product(
-    totals: Floats, row: int, inputs: Quads, masks: Masks, weights: Quads, steps: Floats, fresh: bool, cell_bytes: int
+    results: Floats, row: int, inputs: Quads, masks: Masks, weights: Quads, steps: Floats, fresh: bool, cell_bytes: int
 ) -> None:
-    """Add inputs [rows, quads] @ weights [quads, lanes] × steps to four rows of `totals`. Fresh rows start from 0."""
+    """Add inputs [rows, quads] @ weights [quads, lanes] × steps to four rows of `results`. Fresh rows start from 0."""
     if HAS_VNNI:
         a, b, c, d = _vnni_sums(inputs, row, weights, cell_bytes)
         scale = load(steps, 0)
-        _add_sums(totals, row, a, scale, fresh)
-        _add_sums(totals, row + 1, b, scale, fresh)
-        _add_sums(totals, row + 2, c, scale, fresh)
-        _add_sums(totals, row + 3, d, scale, fresh)
+        _add_sums(results, row, a, scale, fresh)
+        _add_sums(results, row + 1, b, scale, fresh)
+        _add_sums(results, row + 2, c, scale, fresh)
+        _add_sums(results, row + 3, d, scale, fresh)
     else:
         for each in range(row, row + ROWS_AT_ONCE):
             sums = _avx2_sums(inputs, masks, uint64(each), weights, cell_bytes)
-            _add_sums(totals, each, sums, load(steps, 0), fresh)
+            _add_sums(results, each, sums, load(steps, 0), fresh)
 
 
 @inlined
-def _add_sums(totals: Floats, row: int, sums: Vector, scale: Vector, fresh: bool) -> None:
+def _add_sums(results: Floats, row: int, sums: Vector, scale: Vector, fresh: bool) -> None:
     # One expression for both cases, or the compiler fuses it for some of the four rows only, and they round unalike.
-    store(to_floats(sums) * scale + (zeros() if fresh else load(totals, row, 0)), totals, row, 0)
+    store(to_floats(sums) * scale + (zeros() if fresh else load(results, row, 0)), results, row, 0)
 
 
 @inlined

@@ -145,6 +145,38 @@ def magnitude(builder: Any, vector: ir.Value) -> ir.Value:
     return call_llvm(builder, f"llvm.fabs.v{LANES}f32", FLOAT_LANES, vector)
 
 
+@vector_function(lambda _: FLOATS)
+def square_root(builder: Any, vector: ir.Value) -> ir.Value:
+    return call_llvm(builder, f"llvm.sqrt.v{LANES}f32", FLOAT_LANES, vector)
+
+
+@vector_function(lambda _: FLOATS)
+def running_sums(builder: Any, vector: ir.Value) -> ir.Value:
+    """Return in each lane the sum of all the lanes up to it."""
+    distance = 1
+    while distance < LANES:
+        shifted = shuffle(builder, FLOAT_LANES(None), vector, range(LANES - distance, 2 * LANES - distance))
+        vector = builder.fadd(vector, shifted)
+        distance *= 2
+    return vector
+
+
+def _as_bits(builder: Any, lanes: ir.Value) -> ir.Value:
+    return builder.bitcast(lanes, ir.IntType(LANES))
+
+
+@vector_function(lambda *_: types.int64)
+def count_below(builder: Any, vector: ir.Value, bound: ir.Value) -> ir.Value:
+    """Return how many lanes are at or below a float32."""
+    return builder.ctpop(_as_bits(builder, builder.fcmp_ordered("<=", vector, splat(builder, bound))))
+
+
+@vector_function(lambda _: types.uint64)
+def non_zero_lanes(builder: Any, vector: ir.Value) -> ir.Value:
+    """Return a bit for each lane that is not 0."""
+    return _as_bits(builder, builder.fcmp_unordered("!=", vector, FLOAT_LANES(None)))
+
+
 def _fold(combine: Any) -> Any:
     """Return a function that combines all the lanes, half with half."""
 

@@ -50,7 +50,7 @@ class TiledKernels(Float32Kernels, ABC):
     def _round(self, weight: Tensor) -> Tiles:
         """Return a rounded copy of the weights."""
 
-    def _fire(self, inputs: Tensor, weight: Tensor, units: tuple[Tensor | int, ...]) -> None:
+    def _activate(self, inputs: Tensor, weight: Tensor, units: tuple[Tensor | int, ...]) -> None:
         tiles = self._copy_of(weight)
         if tiles is None:
             tiles = self._round(weight)
@@ -64,7 +64,9 @@ class TiledKernels(Float32Kernels, ABC):
         parts = parts_for(rows * weight.shape[1] + rows * weight.numel() * self.cell_bytes // 128)
         self._tape.play(
             loops.round_inputs(parts_for(inputs.numel()), by_rows(inputs), self.cell_bytes, rounded, masks),
-            loops.fire(parts, rounded, masks, width, self.cell_bytes, *tiles, self._tile_for_each(parts), *units),
+            loops.multiply_and_activate(
+                parts, rounded, masks, width, self.cell_bytes, *tiles, self._tile_for_each(parts), *units
+            ),
         )
 
     def _copy_of(self, weight: Tensor) -> Tiles | None:

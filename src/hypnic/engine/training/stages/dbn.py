@@ -6,6 +6,7 @@ from functools import reduce
 import torch
 from torch import Tensor
 
+from hypnic.engine.basis import Basis
 from hypnic.engine.chains.clusters import Clusters, find_clusters
 from hypnic.engine.evaluation.metrics import Fit, measure
 from hypnic.engine.evaluation.partition import Annealing
@@ -66,7 +67,10 @@ class DbnStage(Stage):
             logits = visible_means @ rbm.weight + rbm.hidden_bias
             centres = Centres(visible_means, rbm.hidden.means(logits[None])[0])
         chains = recipe.batch_size if recipe.persistent else 0
-        return ContrastiveDivergence(self.kernels, rbm, recipe.optimiser, chains=chains, centres=centres)
+        basis = None
+        if recipe.ordered and not self.network.directed:
+            basis = Basis.smooth(rbm.visible.size, recipe.ordered, self.network.device)
+        return ContrastiveDivergence(self.kernels, rbm, recipe.optimiser, chains=chains, centres=centres, basis=basis)
 
     def _top_cost(self, gibbs_steps: int) -> int:
         return self.network.weight_counts[-1] * (2 * gibbs_steps + 3)
