@@ -15,7 +15,7 @@ from typing import Any
 from pydantic import ValidationError
 from sqlalchemy.exc import DBAPIError
 
-from hypnic import logs
+from hypnic import logs, machine
 from hypnic.broker import Broker
 from hypnic.cli.processes import keep_running, stop_with_parent
 from hypnic.client import local
@@ -34,6 +34,7 @@ Hypnic is at {url}
 
 def prepare_process(supervised: bool = False, **flags: Any) -> Settings:
     """Set this process up as a server, and return its settings. A flag that was given overrides its setting."""
+    machine.share_cores()
     os.umask(0o077)  # other people log in to a shared machine
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # unwind, as Ctrl-C does
     if supervised:

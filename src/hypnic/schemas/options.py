@@ -70,6 +70,7 @@ Fraction = TypeAliasType("Fraction", Annotated[StrictFloat, Field(ge=0, lt=1)])
 Dropout = TypeAliasType("Dropout", Annotated[StrictFloat, Field(ge=0, le=0.99)])
 GibbsSteps = TypeAliasType("GibbsSteps", Annotated[StrictInt, Field(ge=1, le=1000)])
 
+Optimizer = Literal["momentum", "adam"]
 Precision = Literal["auto", "float32"]
 Hidden = Annotated[list[Annotated[StrictInt, Field(ge=1, le=100_000)]], Field(min_length=1, max_length=MAX_LAYERS)]
 
@@ -80,8 +81,11 @@ class TrainingOptions(Request):
     epochs: Annotated[StrictInt, Field(ge=1, le=MAX_EPOCHS)] | None = None
     """In pretraining, for each layer."""
     batch_size: Annotated[StrictInt, Field(ge=1, le=100_000)] | None = None
+    optimizer: Optimizer | None = None
+    """If it is left out and `learning_rate` or `momentum` is given, it is `momentum`."""
     learning_rate: Scheduled[Rate] | None = None
     momentum: Scheduled[Fraction] | None = None
+    """For Adam, its β₁."""
     weight_decay: Scheduled[Rate] | None = None
     precision: Precision | None = None
     """`auto` trains with 8-bit products where the processor makes them faster."""
@@ -126,6 +130,8 @@ class ChosenTrainingOptions(Reply):
 
     epochs: int
     batch_size: int
+    optimizer: Optimizer = Field(default="momentum", exclude_if=lambda name: name == "momentum")
+    """Left out when it is `momentum`."""
     learning_rate: Scheduled[float]
     momentum: Scheduled[float]
     weight_decay: Scheduled[float]

@@ -21,6 +21,8 @@ from hypnic.planning.kinds import FinetunePlan, PretrainPlan, WakeSleepPlan
 from hypnic.planning.plan import TrainingPlan
 from hypnic.schemas.jobs import Metric
 from hypnic.schemas.options import ChosenTrainingOptions, Ramp, Steps
+from hypnic.engine.optimisers import OPTIMISERS
+from hypnic.spec.transform import Transform
 from hypnic.worker.trainer.job_inputs import JobInputs
 from hypnic.worker.trainer.runs.base import Outcome, Position, Run, start_run
 
@@ -36,7 +38,7 @@ class TrainingRun(Run):
             validation, _ = inputs.rows(plan.other_dataset)
         self._transform = plan.spec.transform
         self._parent_clusters = parent_clusters
-        self.work = Training(stages, _recipe(plan.options), rows, validation)
+        self.work = Training(stages, _recipe(plan.options, self._transform), rows, validation)
 
     def step(self, seconds: float, record: Callable[[Metric], None]) -> Position:
         ended = self.work.step(seconds)
@@ -94,7 +96,7 @@ def _finetune(plan: FinetunePlan, inputs: JobInputs, kernels: Kernels) -> Run:
     return TrainingRun(plan, inputs, [stage], parent.clusters)
 
 
-def _recipe(options: ChosenTrainingOptions) -> Recipe:
+def _recipe(options: ChosenTrainingOptions, transform: Transform) -> Recipe:
     return Recipe(
         epochs=options.epochs,
         batch_size=options.batch_size,
@@ -107,6 +109,9 @@ def _recipe(options: ChosenTrainingOptions) -> Recipe:
         seed=options.seed,
         keep_best=options.keep == "best",
         patience=options.patience,
+        optimiser=OPTIMISERS[options.optimizer],
+        # Sharing strength changes what a rate does, and momentum's rates must keep their meaning.
+        ordered=transform.ordered_spans if options.optimizer == "adam" else (),
     )
 
 

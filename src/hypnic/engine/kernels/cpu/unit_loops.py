@@ -85,7 +85,7 @@ def _sigmoid(x: Vector) -> Vector:
 def activate(
     logits: Vector, row: int, start: int, bernoulli: int, key: int, probabilities: Floats, states: Floats
 ) -> None:
-    """Activate 64 of a row's units, and sample them if there is a key. Those that are not Bernoulli get their logits."""
+    """Activate 64 of a row's units, and sample them if there is a key. Those of other kinds get their logits."""
     if start + LANES > bernoulli and bernoulli < probabilities.shape[1]:
         store_part(logits, probabilities, row, start)
     if start >= bernoulli:
