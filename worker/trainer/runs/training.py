@@ -8,6 +8,7 @@ from hypnic.engine.families.classifier import Classifier
 from hypnic.engine.families.dbn import DBN
 from hypnic.engine.families.helmholtz import Helmholtz
 from hypnic.engine.kernels.plain import Kernels
+from hypnic.engine.optimisers import OPTIMISERS
 from hypnic.engine.rows import RowSet
 from hypnic.engine.training.recipe import Recipe, Schedule
 from hypnic.engine.training.run import Epoch, Training
@@ -21,7 +22,6 @@ from hypnic.planning.kinds import FinetunePlan, PretrainPlan, WakeSleepPlan
 from hypnic.planning.plan import TrainingPlan
 from hypnic.schemas.jobs import Metric
 from hypnic.schemas.options import ChosenTrainingOptions, Ramp, Steps
-from hypnic.engine.optimisers import OPTIMISERS
 from hypnic.spec.transform import Transform
 from hypnic.worker.trainer.job_inputs import JobInputs
 from hypnic.worker.trainer.runs.base import Outcome, Position, Run, start_run
