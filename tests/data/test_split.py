@@ -30,3 +30,8 @@ def test_the_split_never_changes():
 
 def test_the_default_is_a_tenth_within_bounds():
     assert [round(default_fraction(rows) * rows) for rows in (199, 200, 60_000)] == [0, 20, 5000]
+
+
+def test_rows_with_no_label_are_held_out_in_proportion():
+    labels = np.repeat([-1, 0, 1], [800, 100, 100])
+    assert np.bincount(labels[held_out(1000, labels, 0.1)] + 1).tolist() == [80, 10, 10]

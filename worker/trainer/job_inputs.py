@@ -35,7 +35,7 @@ class JobInputs:
         values, low, high = dataset_units(transform, profile, stored["values"].numpy())
         labels = None
         if transform.classes:
-            positions = torch.tensor(label_positions(transform, profile))
+            positions = torch.tensor([*label_positions(transform, profile), -1])  # the last keeps −1, for no label
             labels = positions[stored["labels"]].to(self.device)
         weights = stored["weights"].to(self.device) if "weights" in stored else None
         rows = RowSet.of(torch.from_numpy(values).to(self.device), labels, Scale(low, high), weights)

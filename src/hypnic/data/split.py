@@ -20,6 +20,7 @@ def held_out(rows: int, labels: NDArray[np.integer] | None, fraction: float) -> 
     """
     if labels is None:
         labels = np.zeros(rows, np.int32)
+    labels = labels + 1  # the rows with no label, at −1, are split as a class of their own
     shuffled = np.random.RandomState(0).permutation(rows)  # unlike Generator's, this stream is frozen for good
     by_class = shuffled[labels[shuffled].argsort(kind="stable")]
     # How far through its class each row is. Taking the lowest takes from every class in proportion.

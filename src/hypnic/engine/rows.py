@@ -64,18 +64,21 @@ class RowSet:
     """Some of the rows of a data set. Subsets share its memory."""
 
     values: Tensor  # [all rows, units], raw; NaN where a cell is missing
-    labels: Tensor | None  # [all rows], int64
+    labels: Tensor | None  # [all rows], int64; −1 for a row that has none
     indices: Tensor  # of the rows that belong to this set
     scale: Scale
     weights: Tensor | None = None  # [all rows]
     guesses: Tensor | None = None  # [units]: what missing cells start from, if there are any
+    partly_labelled: bool = False  # whether any label may be −1. A recorded step cannot look
 
     @classmethod
     def of(
         cls, values: Tensor, labels: Tensor | None = None, scale: Scale = UNSCALED, weights: Tensor | None = None
     ) -> Self:
         """Return the set of all the rows."""
-        return cls(values, labels, torch.arange(len(values), device=values.device), scale, weights)
+        indices = torch.arange(len(values), device=values.device)
+        partly_labelled = labels is not None and bool((labels < 0).any())
+        return cls(values, labels, indices, scale, weights, partly_labelled=partly_labelled)
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -109,6 +112,12 @@ class RowSet:
 
     def subset(self, positions: Tensor | slice) -> Self:
         return replace(self, indices=self.indices[positions])
+
+    def labelled(self) -> Self:
+        """Return those of the rows that have a label, or all of them if the data has no labels."""
+        if self.labels is None or not self.partly_labelled:
+            return self
+        return replace(self.subset(self.labels[self.indices] >= 0), partly_labelled=False)
 
     def at_most(self, count: int) -> Self:
         """Return a random subset that is the same every time."""

@@ -78,6 +78,8 @@ class Clusters(NamedTuple):
 def find_clusters(kernels: Kernels, network: Network, rows: RowSet) -> Clusters:
     """Cluster the features of some of the rows, one class at a time. The network must have a top RBM."""
     kernels = kernels.exact
+    if network.classes:
+        rows = rows.labelled()
     labels = rows.labels_at(rows.indices) if network.classes else None
     fraction = min(MOST_ROWS, MOST_CELLS // network.layers[-1].features.size) / len(rows)
     row_weights = rows.row_weights

@@ -29,6 +29,18 @@ def draw_missing(kernels: Kernels, layer: Layer, batch: Batch, noise: Noise) -> 
     return chains.visible.states[:, : layer.features.size]
 
 
+def draw_missing_labels(kernels: Kernels, network: Network, batch: Batch, noise: Noise) -> Tensor:
+    """Return the batch's labels, with a draw from p(label | row) in place of each −1.
+
+    The gradient of log p(row, label) at such a draw is an unbiased estimate of that of log p(row).
+    """
+    if batch.labels is None:
+        raise ValueError("The batch has no labels to complete.")
+    edges = network.labels(kernels, batch.units).cumsum(1)[:, :-1]
+    drawn = (edges <= noise.draw().uniform(len(edges), 1)).sum(1)
+    return drawn.where(batch.labels < 0, batch.labels)
+
+
 def settle_missing(kernels: Kernels, network: Network, batch: Batch) -> Tensor:
     """Return the rows with their reconstructions in their gaps. Nothing is drawn."""
     rows = batch.units

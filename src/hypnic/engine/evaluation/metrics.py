@@ -75,4 +75,6 @@ def measure_classifier(kernels: Kernels, network: Network, classifier: Classifie
 
 def _label_error(rows: RowSet, chosen: Tensor) -> float | None:
     labels = rows.labels_at(rows.indices)
-    return None if labels is None else rows.mean(chosen != labels)
+    if labels is None or not rows.labelled():
+        return None
+    return rows.labelled().mean((chosen != labels)[labels >= 0])

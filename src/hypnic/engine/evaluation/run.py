@@ -91,7 +91,7 @@ class Evaluation(Resumable):
         if labels is None:
             return None
         chosen = RowMetrics(*self._metrics.results.T).chosen_label.long()
-        counts = torch.bincount(labels * self._classes + chosen, minlength=self._classes**2)
+        counts = torch.bincount((labels * self._classes + chosen)[labels >= 0], minlength=self._classes**2)
         return counts.view(self._classes, self._classes)
 
 

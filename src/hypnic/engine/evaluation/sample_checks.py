@@ -1,7 +1,7 @@
 """Whether a network's samples are good, judged by the nearest real rows, which owe nothing to the network."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -98,7 +98,7 @@ class SampleChecks:
         most = min(MOST_ROWS, max(2, MOST_CELLS // rows.width))
         self._sampler = sampler
         self._has_ink = has_ink
-        self._rows = rows.at_most(most)
+        self._rows = (rows.labelled() or replace(rows, labels=None)).at_most(most)  # neighbours vote by their labels
         self._real = self._rows.batch_at(self._rows.indices)
         self._sampling = _Sampling(sampler, min(count, most), seed, intensities, self._real.units)
 

@@ -137,7 +137,8 @@ class Training(Resumable):
         stage.kernels.forget()
         stage.begin(self.rows, self.recipe)
         # Under a labelled top the lower layers are there for their features, which no likelihood judges.
-        has_loss = self.validation and stage.labelled == self.stages[-1].labelled
+        judges = self.validation.labelled() if self.validation and stage.labelled else self.validation
+        has_loss = judges and stage.labelled == self.stages[-1].labelled
         self._best = BestEpoch(stage.tensors()) if self.recipe.keep_best and has_loss else None
 
     def _begin_epoch(self) -> StepSettings:
@@ -207,7 +208,10 @@ def _batch_step(stage: Stage, rows: RowSet, cursor: Tensor, size: int, settings:
         units = settings.rates.new_empty(size, rows.width)
         stage.kernels.gather(rows, cursor, units)
         labels = rows.labels_at(rows.indices_from(cursor, size)) if stage.labelled else None
-        batch = stage.fill_gaps(rows.as_batch(units, labels), noise)
+        batch = rows.as_batch(units, labels)
+        if stage.labelled and rows.partly_labelled:
+            batch = stage.fill_labels(batch, noise)
+        batch = stage.fill_gaps(batch, noise)
         stage.step(batch, settings, noise)
         cursor.add_(size)
         noise.advance()

@@ -35,12 +35,18 @@ class Backpropagation(Stage):
     def begin(self, rows: RowSet, recipe: Recipe) -> None:
         connections = self.classifier.connections
         self.rules = [DeltaRule(self.kernels, connection, recipe.optimiser) for connection in connections]
+        self._partly_labelled = rows.partly_labelled
         self._masks = list(map(_dropout_mask, connections, self._keep_rates))
 
     def step(self, batch: Batch, settings: StepSettings, noise: Noise) -> None:
         kept_inputs, probabilities = self._forward(batch.units, noise)
-        errors = one_hot(batch.labels, torch.empty_like(probabilities)).sub_(probabilities)
-        row_weights = equal_weights(errors)
+        labels = batch.labels
+        row_weights = equal_weights(probabilities)
+        if self._partly_labelled and labels is not None:  # the mean is over the rows that have a label
+            has_label = (labels >= 0).to(row_weights)
+            row_weights = has_label / has_label.sum().clamp(min=1)
+            labels = labels.clamp(min=0)
+        errors = one_hot(labels, torch.empty_like(probabilities)).sub_(probabilities)
         for depth in reversed(range(len(self.rules))):
             rule = self.rules[depth]
             inputs = kept_inputs[depth]
@@ -52,6 +58,10 @@ class Backpropagation(Stage):
             statistics = Statistics(inputs, output_errors, row_weights / keep_rate)
             self.kernels.update_weight(rule.parameters["weight"], statistics, settings.rates, noise)
             self.kernels.update_bias(rule.parameters["bias"], output_errors, row_weights, None, settings.rates)
+
+    def fill_labels(self, batch: Batch, noise: Noise) -> Batch:
+        """Leave them missing: such rows teach a classifier nothing."""
+        return batch
 
     def fill_gaps(self, batch: Batch, noise: Noise) -> Batch:
         """Fill them without the labels, which the classifier's rows will not have."""

@@ -53,11 +53,17 @@ class DbnStage(Stage):
 
     def _visible_means(self, rows: RowSet) -> Tensor:
         """Return the mean of each of the top RBM's visible units over some of the rows."""
+        if self.labelled and rows.partly_labelled:  # the features' means come from all the rows
+            features = self._means_in(self.network.without_label(), rows)
+            return torch.cat([features, self._means_in(self.network, rows.labelled())[len(features) :]])
+        return self._means_in(self.network, rows)
+
+    def _means_in(self, network: DBN, rows: RowSet) -> Tensor:
         rows = rows.at_most(MEAN_ROWS)
         sums = []
-        for chunk in rows.chunks(self.network.width):
-            features = self.network.recognise(self.kernels.exact, chunk.units)[-1]
-            sums.append(self.network.rbm.visible_states(features, chunk.labels).sum(0))
+        for chunk in rows.chunks(network.width):
+            features = network.recognise(self.kernels.exact, chunk.units)[-1]
+            sums.append(network.rbm.visible_states(features, chunk.labels).sum(0))
         return smoothed_mean(reduce(torch.add, sums), len(rows))
 
     def _top_rule(self, visible_means: Tensor, recipe: Recipe) -> ContrastiveDivergence:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from torch import Tensor
 
 from hypnic.engine.chains.clusters import Clusters
-from hypnic.engine.chains.gaps import draw_missing
+from hypnic.engine.chains.gaps import draw_missing, draw_missing_labels
 from hypnic.engine.evaluation.metrics import Fit
 from hypnic.engine.families.classifier import Classifier
 from hypnic.engine.families.network import Network
@@ -48,6 +48,9 @@ class Stage(ABC):
     @abstractmethod
     def measure(self, row_sets: Sequence[RowSet], *, with_loss: bool) -> list[Fit]:
         """Return the fit to each set, of which the first has training rows. `with_loss`, each must have a loss."""
+
+    def fill_labels(self, batch: Batch, noise: Noise) -> Batch:
+        return batch._replace(labels=draw_missing_labels(self.kernels, self.network, batch, noise))
 
     def fill_gaps(self, batch: Batch, noise: Noise) -> Batch:
         return batch._replace(units=draw_missing(self.kernels, self.network.layers[0], batch, noise))
