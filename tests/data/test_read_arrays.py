@@ -67,7 +67,7 @@ def test_an_npz_names_its_rows_and_labels(rows, labels):
     [
         (b"", "empty"),
         (gzip.compress(b""), "empty"),
-        (b"\x89PNG\r\n\x1a\n", "format is unknown"),
+        (b"\x89PNG\r\n\x1a\n", "cannot be read"),
         (npy(IMAGES)[:-1], "truncated"),
         (npy(IMAGES)[:20], "truncated"),
         (idx(IMAGES)[:-1], "truncated"),
@@ -79,7 +79,7 @@ def test_an_npz_names_its_rows_and_labels(rows, labels):
         (npz(x=IMAGES) * 2, "trailing bytes"),
         (npz(x=IMAGES) + b"\n", "trailing bytes"),
         (gzip.compress(b"1,2\n") + b"more", "trailing bytes"),
-        (npy(np.asfortranarray([[1, 2, 3], [-np.inf, 5, 6]])), "Row 2, column 1 is -inf"),
+        (npy(np.asfortranarray([[1, 2, 3], [-np.inf, 5, 6]])), "Row 2, column 0 is -inf"),
         (npy([[np.nan, np.nan]]), "no columns to learn.* It is empty"),
         (npy([[1, 1e39]]), r"is 1e\+39.*float32"),
         (npy(np.zeros((0, 3))), "no rows"),

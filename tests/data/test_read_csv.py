@@ -1,7 +1,12 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 
 from hypnic.data.readers.formats.text import reader as text_reader
+from hypnic.data.readers.parsing import vocabulary
+from hypnic.data.spelling import find
+from hypnic.data.writers import rows as writer
 from hypnic.errors import InvalidData, OverLimit
 from tests.data.files import cells, csv, read, spelled
 
@@ -123,13 +128,13 @@ def test_a_header_is_told_from_a_row(text, names, rows):
         ("a,b\n1,2,3\n", "Line 1 has 2 columns, and the table has 3"),
         ("price\n1,5\n2,5\n", "Line 1 has 1 columns"),
         ("a,b\n1,2\n3,4\nTotal: 2 rows\n", "Line 4 has 1 columns"),
-        ("1,2\n-inf,4\n", "Line 2, column 1 is -inf"),
-        ("1,2\n3,1e39\n", "Line 2, column 2 is 1e.39.*float32"),
-        ("a,b\n1,2\n\n3,1_0\n", r"Line 4, column 2 \('b'\) has '1_0', which is not a plain number"),
-        ('a,b\n"x\ny",2\nz,3 kg\n', "Line 4, column 2 .* has '3 kg'"),
+        ("1,2\n-inf,4\n", "Line 2, column 0 is -inf"),
+        ("1,2\n3,1e39\n", "Line 2, column 1 is 1e.39.*float32"),
+        ("a,b\n1,2\n\n3,1_0\n", r"Line 4, column 1 \('b'\) has '1_0', which is not a plain number"),
+        ('a,b\n"x\ny",2\nz,3 kg\n', "Line 4, column 1 .* has '3 kg'"),
         ('a,b\n1,"4,5"\n2,"6,5"\n', "'4,5', .* give `decimal`"),
         ("a,b\n1,$4\n2,$6\n", r"'\$4', which is not a plain number"),
-        ("a;b\n1,5;1.200\n", "Line 2, column 2 .* has '1.200'"),
+        ("a;b\n1,5;1.200\n", "Line 2, column 1 .* has '1.200'"),
         ("a\tb\n1\t1,200\n", "decimals or thousands"),
         (lines("a", [*range(40), *["unknown"] * 50]), "Line 42, .* 'unknown', .* `missing`"),
         ('1,2\n3,"4\n', "Line 2 leaves a quote open"),
@@ -154,7 +159,10 @@ def test_a_file_that_cannot_be_read_for_certain_is_refused(text, cause):
         ("a\n1,5\n", {"separator": "tab"}, ("a",), [[1.5]]),
         ('a,b\n1,"4,5"\n', {"decimal": ","}, ("a", "b"), [[1, 4.5]]),
         ("é\n1\n".encode("utf-16"), {"encoding": "utf-16"}, ("é",), [[1]]),
-        ("a,b\n-999.0,NA\n1,EU\n2,-999\n", {"missing": ["-999"]}, ("a", "b"), [[None, "NA"], [1, "EU"], [2, None]]),
+        ("a,b\n-999.0,NA\n1,EU\n2,-999\n", {"missing": ["-999"]}, ("a", "b"), [[None, None], [1, "EU"], [2, None]]),
+        ("a,b\n1,NA\n2,EU\n3,?\n", {"not_missing": ["NA"]}, ("a", "b"), [[1, "NA"], [2, "EU"], [3, None]]),
+        ("町\n1\n".encode("shift_jis"), {"encoding": "Shift_JIS"}, ("町",), [[1]]),
+        ("\ufeffł\n1\n".encode("utf-16-be"), {"encoding": "utf-16-be"}, ("ł",), [[1]]),
         ("a,b,c,d\n1,2,3,4\n", {"columns": ["A,c..-1"]}, ("a", "c", "d"), [[1, 3, 4]]),
         ('"a,b",c,d\n1,2,3\n', {"drop": ["a,b", "2"]}, ("c",), [[2]]),
         ("zip,id\n007,1\n7,2\n", {"kinds": ["zip:categorical,id:gaussian"]}, ("zip", "id"), [["007", 1], ["7", 2]]),
@@ -221,16 +229,64 @@ def test_haplotypes_lose_their_two_columns_of_text():
     assert (table.values.shape, table.values.dtype, table.other_columns) == ((1500, 3), np.uint8, (0, 1))
 
 
-def test_many_categories_are_learned_only_on_request():
+def test_many_categories_that_are_all_rare_are_learned_only_on_request():
     text = lines("a,town", [0] * 900, [f"t{row % 300}" for row in range(900)])
     assert (read(text).column_names, len(read(text, kinds=["town:categorical"]).words[1])) == (("a",), 300)
+
+
+@pytest.mark.usefixtures("small_chunks")
+@pytest.mark.parametrize("most_values", [50_000, 300])
+def test_common_values_are_kept_and_the_rest_are_pooled(monkeypatch, most_values):
+    monkeypatch.setattr(vocabulary, "MAX_VALUES", most_values)
+    towns = [f"t{rank}" for rank in np.random.default_rng(0).zipf(1.3, 5000)]
+    counts = Counter(towns)
+    table = read(lines("town", towns))
+    assert [row[0] for row in cells(table)[:500]] == [town if counts[town] >= 10 else "(other)" for town in towns[:500]]
+    assert "pooled" in table.reading.notes[0]
+
+
+def test_no_more_than_two_hundred_common_values_are_kept():
+    towns = [f"t{rank}" for rank in range(300) for _ in range(20 if rank < 199 else 15)]
+    assert set(read(lines("town", towns)).words[0]) == {"(other)", *towns[: 199 * 20]}
+
+
+def test_a_long_column_of_names_is_left_out():
+    table = read(lines("a,name", [0, 1] * 3000, [f"n{row}" for row in range(6000)]))
+    assert (table.column_names, "too many rows" in table.reading.left_out[0].reason) == (("a",), True)
+
+
+@pytest.mark.parametrize("header", ["user_id,item_id,rating", "userId,movieId,rating,year"])
+def test_ratings_in_long_form_are_refused_until_their_ids_are_dropped(header):
+    names = header.split(",")
+    text = lines(header, *np.random.default_rng(0).integers(2, 40, (len(names), 200)))
+    with pytest.raises(InvalidData, match=r"'user.*, '.*' hold ids or names.*reshape"):
+        read(text)
+    assert read(text, drop=names[:2]).column_names == tuple(names[2:])
+
+
+def test_two_spellings_of_a_letter_are_one():
+    table = read("cafe\u0301,label\n\u00e9,\u00e9\ne\u0301,e\u0301\nx,x\n", kinds=["cafe\u0301:binary"])
+    assert (table.column_names, table.words, table.classes) == (("café",), {0: ("x", "é")}, ("x", "é"))
+    assert (find("e\u0301", ["x", "é"]), find("é", ["x", "e\u0301"])) == (1, 1)
+
+
+def test_a_reply_reads_back_as_the_values_that_were_guarded():
+    values = ["+/+", "-ve", "=1+1", "@home", "'+quoted", "'plain", "-"] * 2
+    table = read(writer.csv(["=name", "n"], np.array([[value, 1] for value in values], object)))
+    assert (table.column_names, [row[0] for row in cells(table)]) == (("=name", "n"), values)
+
+
+@pytest.mark.parametrize("encoding", ["klingon", "zlib", "idna", "unicode_escape", "utf-7"])
+def test_only_encodings_of_text_are_taken(encoding):
+    with pytest.raises(ValueError, match="no encoding of text"):
+        read("1\n", encoding=encoding)
 
 
 @pytest.mark.usefixtures("small_chunks")
 def test_the_end_of_a_long_file_is_read_as_closely_as_its_start():
     start = "a;b;c\n" + "1;2;\n" * 1000
     assert cells(read(start + "0,4;300;late\n"))[::1000] == [[1, 2, None], [pytest.approx(0.4), 300, "late"]]
-    with pytest.raises(InvalidData, match=r"Line 1002, column 2 .* has 'x'"):
+    with pytest.raises(InvalidData, match=r"Line 1002, column 1 .* has 'x'"):
         read(start + "1;x;\n" * 100)
 
 

@@ -44,7 +44,7 @@ def test_a_sheet_is_chosen_by_name_and_a_fault_is_placed_in_it():
     assert cells(read(workbook(), sheet="notes")) == [[1]]
     with pytest.raises(InvalidData, match=r"no sheet 'other'.* 'people', 'notes'"):
         read(workbook(), sheet="other")
-    with pytest.raises(InvalidData, match=r"Row 5, column 2 \('b'\) has 'x'"):
+    with pytest.raises(InvalidData, match=r"Row 5, column 1 \('b'\) has 'x'"):
         read(xlsx(one=[[], [None, "b"], [None, 1], [None, 2], [None, "x"]]))
 
 

@@ -75,9 +75,6 @@ def test_the_label_column_is_not_data(content, column, expected):
         (ROWS, "label\na\nb\n", None, "3 rows but 2 labels"),
         (npz(x=ONE_HOT, y=[1]), None, None, "3 rows but 1 labels"),
         (ROWS, b"", None, "labels cannot be used. The file is empty"),
-        (ROWS, npy([1, np.nan, 2]), None, "Row 2, column 1 has a missing label"),
-        (ROWS, npy(["a", "b", ""]), None, "Row 3, column 1 has a missing label"),
-        (ROWS, "1\nNA\n2\n", None, "Line 2, column 1 has a missing label"),
         (ROWS, npy(["a", "b\0c", "a"]), None, "NUL"),
         (ROWS, "a\nb\0\na\n", None, "NUL"),
         (ROWS, npy(["a", "\ud800", "a"]), None, "Unicode"),
@@ -88,7 +85,7 @@ def test_the_label_column_is_not_data(content, column, expected):
         (npz(x=ONE_HOT, y=[1, 2, 3]), "1\n2\n3\n", None, "Both"),
         (npz(x=ONE_HOT, y=[1, 2, 3]), None, "0", "Both"),
         ("a,target\n" + "".join(f"0,{n / 7}\n" for n in range(30)), None, None, "'target' is named as labels are"),
-        ("a,b\n1,\n", None, "b", "Line 2, column 2 .'b'. has a missing label"),
+        ("a,b\n1,\n", None, "b", "Every label is missing"),
         ("a,b\n1,2\n", None, "c", "one of 'a', 'b'"),
         ("1,2\n", None, "c", "no header"),
         (ROWS, None, "c", "no header"),
@@ -103,6 +100,28 @@ def test_the_label_column_is_not_data(content, column, expected):
 def test_bad_labels_are_refused_with_their_cause(content, labels, column, cause):
     with pytest.raises(InvalidData, match=cause):
         read(content, labels, column)
+
+
+@pytest.mark.parametrize(
+    ("content", "labels"),
+    [
+        (ROWS, npy([2, np.nan, 1])),
+        (ROWS, npy(["b", "", "a"])),
+        (ROWS, "2\nNA\n1\n"),
+        (npy(np.zeros((4, 2))), "pet\ndog\nNA\ncat\ncat\n"),
+        ("x,label\n1,b\n2,\n3,a\n", None),
+    ],
+    ids=lambda value: repr(value)[:20],
+)
+def test_a_row_may_have_no_label(content, labels):
+    table = read(content, labels)
+    assert (table.labels.tolist()[:3], len(table.classes)) == ([1, -1, 0], 2)
+    assert table.reading.notes[0].startswith("1 of the rows have no label")
+
+
+def test_an_empty_column_that_is_named_as_labels_are_gives_none():
+    table = read("x,label\n1,\n2,\n")
+    assert (table.labels, table.classes, table.other_columns) == (None, (), ("label",))
 
 
 @pytest.mark.parametrize("save", [npy, csv, lambda labels: b"label\n" + csv(labels)])
@@ -137,5 +156,5 @@ def test_rows_may_have_weights(given):
 
 @pytest.mark.parametrize("weight", ["0", "-1", "", "inf"])
 def test_a_weight_is_above_zero(weight):
-    with pytest.raises(InvalidData, match=r"Line 3, column 2 \('n'\) is no weight"):
+    with pytest.raises(InvalidData, match=r"Line 3, column 1 \('n'\) is no weight"):
         read(f"a,n\n1,2\n0,{weight}\n", weight_column="n")

@@ -26,7 +26,7 @@ def test_the_label_column_is_not_counted(newcomer):
     [
         ({"file": b""}, "empty"),
         ({"file": npy(bars()[0])[:-5]}, "truncated"),
-        ({"file": npy(np.array([[0, np.inf]]))}, "row 1, column 2 is inf"),
+        ({"file": npy(np.array([[0, np.inf]]))}, "row 1, column 1 is inf"),
         ({"file": npy(np.eye(3)), "labels": npy(np.arange(2))}, "2 labels"),
     ],
     ids=["empty", "truncated", "infinite", "too few labels"],

@@ -2,7 +2,7 @@
 
 import { post } from "../api.js";
 import { h } from "../dom.js";
-import { cellText, firstColumns, moreColumns, rangeOf } from "../parts/columns.js";
+import { cellText, firstColumns, moreColumns, rangeOf, positionOf } from "../parts/columns.js";
 import { grid } from "../parts/tables.js";
 import { gallery } from "./gallery.js";
 import { affordable, paint, picture } from "./picture.js";
@@ -40,7 +40,7 @@ function pictures(model, groups) {
 
 function rowsTable({ transform, label_group }, groups) {
   const columns = firstColumns(transform);
-  const headings = columns.map(({ name }, at) => (transform.column_names ? name : at + 1));
+  const headings = columns.map(({ name }, at) => (transform.column_names ? name : positionOf(transform, at)));
   const cells = (row) => columns.map((column, at) => cellText(row[at], column));
   const lead = (cell) => (label_group ? [cell] : []);
   const lines = groups.flatMap(({ label, rows }) =>

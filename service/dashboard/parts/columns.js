@@ -6,7 +6,11 @@ import { count } from "../format.js";
 /** The most that a table shows side by side. */
 export const MOST_COLUMNS = 100;
 
-export const nameOf = ({ column_names }, column) => column_names?.[column] ?? `Column ${column + 1}`;
+/** The number that options take for a column: its position in the file, from 0. */
+export const positionOf = ({ other_columns = [] }, column) =>
+  other_columns.reduce((position, other) => position + (other <= position), column);
+
+export const nameOf = (layout, column) => layout.column_names?.[column] ?? `Column ${positionOf(layout, column)}`;
 
 /** For each column, its entry in `kinds`. */
 export const eachKind = ({ kinds }) => kinds.flatMap((run) => Array(run.count).fill(run));

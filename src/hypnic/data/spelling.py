@@ -1,6 +1,7 @@
 """What a piece of a user's text stands for, and how to quote it in a message."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Sequence
 from decimal import Decimal
 
@@ -20,13 +21,16 @@ BOOLEANS = {
     **dict.fromkeys(["0", "no", "n", "false", "f", "off"], 0),
     **dict.fromkeys(["1", "yes", "y", "true", "t", "on"], 1),
 }
+OTHER = "(other)"  # the category in which rare ones are pooled
 LABEL_NAMES = frozenset({"label", "labels", "class", "target"})
 NUMBER = r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf|infinity)"  # narrower than float(), which also takes "1_000"
 
 # How programs write numbers: 3, 3.0, 3.000e+00. People write 007, +1 and 1e3, and mean them as names.
 _PRINTED_NUMBER = re.compile(r"-?(0|[1-9]\d{0,18})(\.\d{1,30}(e[+-]\d\d)?)?", re.ASCII)
 _ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid|guid)|id[ _.-].*)|.*[a-z](Id|ID)|[FI]ID")
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠].|[\t\r\n]", re.DOTALL)  # a lone - is a gap, and harmless
+# A lone - is a gap, and harmless. Text that only looks guarded is guarded again, so that it too reads back as it was.
+_FORMULA = re.compile(r"'*(\s*[=+\-@＝＋－＠].|[\t\r\n])", re.DOTALL)
+_SIGNED_AMOUNT = re.compile(r"[+-][$€£¥]?\d[\d,.\u00a0\u202f ]*[%$€£¥]?", re.ASCII)  # such as -$1,200.50
 
 
 def is_number(text: str) -> bool:
@@ -37,6 +41,12 @@ def is_missing(value: object, missing_as: Collection[str]) -> bool:
     """Return whether a value in a request spells a missing cell. `missing_as` has the model's own spellings."""
     text = str(value).strip()
     return text in MISSING_WORDS or text in missing_as
+
+
+def missing_spellings(usual: Collection[str], missing: Collection[str], not_missing: Collection[str]) -> frozenset[str]:
+    """Return the usual spellings of a missing cell as the user has amended them. An empty cell is always one."""
+    values = {word.lower() for word in not_missing}
+    return frozenset({"", *missing, *(word for word in usual if word.lower() not in values)})
 
 
 def is_id_name(name: str) -> bool:
@@ -50,12 +60,23 @@ def name_in_model(name: str, column: int) -> str:
 
 def escaped(text: str) -> str:
     """Put a quote before text that a spreadsheet would run as a formula."""
-    return f"'{text}" if _FORMULA.match(text) and not is_number(text) else text
+    is_formula = _FORMULA.match(text) and not is_number(text) and not _SIGNED_AMOUNT.fullmatch(text)
+    return f"'{text}" if is_formula else text
 
 
 def unescaped(text: str) -> str:
     """Undo `escaped`."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text
+
+
+def composed(text: str) -> str:
+    """Return the text with one spelling for each letter. Unicode can also write é as e and an accent, as macOS does."""
+    return unicodedata.normalize("NFC", text)
+
+
+def plain(text: str) -> str:
+    """Return the text without what programs add to it: spaces, a guard against formulas, and separate accents."""
+    return composed(unescaped(text.strip()))
 
 
 def shortest(number: float | np.floating) -> float:
@@ -80,9 +101,9 @@ def find(value: object, known: Sequence[Label]) -> int | None:
         return known.index(value)
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    text = unescaped(str(value).strip())
+    text = plain(str(value))
     for fold in (str, str.casefold):
-        matches = [position for position, each in enumerate(known) if fold(str(each)) == fold(text)]
+        matches = [position for position, each in enumerate(known) if fold(plain(str(each))) == fold(text)]
         if len(matches) == 1:
             return matches[0]
     # One format's True is another's 1.

@@ -1,12 +1,29 @@
 """Data sets, and the options and the report of reading their files."""
 
+import codecs
+import re
+from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from hypnic.schemas.base import Reply, Request
 from hypnic.spec.layout import Profile
+
+# Python's codecs for files of text, by their canonical names. Its others, such as idna and zlib, are for other things.
+_TEXT_CODECS = re.compile(r"utf-(8|16|32).*|ascii|(cp|iso8859|iso2022|mac|koi8|shift_jis|euc|gb|big5|tis).*")
+
+
+def _check_encoding(name: str) -> str:
+    with suppress(LookupError):
+        codec = codecs.lookup(name).name
+        if _TEXT_CODECS.fullmatch(codec):
+            return codec
+    raise ValueError("this is no encoding of text. Give one such as utf-16, windows-1252, windows-1250 or shift_jis")
+
+
+Spellings = Annotated[list[Annotated[str, Field(max_length=100, pattern=r"^[^\x00]*$")]], Field(max_length=100)]
 
 
 class Dataset(Profile, Reply):
@@ -28,17 +45,18 @@ class ReadingOptions(Request):
     """Leave these out."""
     kinds: list[str] = Field(default_factory=list)
     """Such as `age:gaussian,floor:categorical`. A kind alone is for every column."""
-    missing: list[Annotated[str, Field(max_length=100, pattern=r"^[^\x00]*$")]] = Field(
-        default_factory=list, max_length=100
-    )
-    """What stands for a missing cell, such as `-999`, in place of the usual spellings."""
+    missing: Spellings = Field(default_factory=list)
+    """What stands for a missing cell besides the usual spellings, such as `-999`."""
+    not_missing: Spellings = Field(default_factory=list)
+    """Those of the usual spellings that are values in this file, such as `NA` for Namibia."""
     header: bool | None = None
     skip_lines: Annotated[int, Field(ge=0, le=10**6)] | None = None
     """How many lines stand above the table."""
     separator: Annotated[str, Field(pattern=r"^([\t !#-/:-@\\^_|~]|tab|space)$")] | None = None
     """One character, `tab` or `space`."""
     decimal: Literal[".", ","] | None = None
-    encoding: Literal["utf-8", "utf-16", "windows-1252", "latin-1"] = "utf-8"
+    encoding: Annotated[str, Field(pattern=r"^[\w -]{1,30}$"), AfterValidator(_check_encoding)] = "utf-8"
+    """Of a file of text, such as `utf-16`, `windows-1252` or `shift_jis`."""
     sheet: Annotated[str, Field(max_length=255)] | None = None
     """The sheet of a workbook. By default, the first that is not empty."""
     variable: str | None = None

@@ -1,5 +1,6 @@
 """What the rows of a data set or of a model look like."""
 
+from collections.abc import Sequence
 from typing import Self
 
 from pydantic import Field
@@ -8,6 +9,14 @@ from hypnic.spec.base import Record
 from hypnic.spec.columns import AnyColumnSpec, DistinctLabels
 
 MAX_LISTED = 1000  # entries of a list with one for each column, in a brief layout
+
+
+def position_in_file(column: int, other_columns: Sequence[str | int]) -> int:
+    """Return the number that options take for one of the learned columns of a file with no header."""
+    for other in other_columns:  # they ascend
+        if isinstance(other, int) and other <= column:
+            column += 1
+    return column
 
 
 class Layout(Record):
@@ -38,7 +47,9 @@ class Layout(Record):
 
     def name_of(self, column: int) -> str:
         """Return what a message calls a column."""
-        return f"column {self.column_names[column]!r:.60}" if self.column_names else f"column {column + 1}"
+        if self.column_names:
+            return f"column {self.column_names[column]!r:.60}"
+        return f"column {position_in_file(column, self.other_columns)}"
 
 
 class Profile(Layout):

@@ -11,6 +11,7 @@ from hypnic.data.profiling import statistics
 from hypnic.data.profiling.statistics import Positions, ValueCounts
 from hypnic.data.spelling import shown
 from hypnic.data.table import Table
+from hypnic.spec.layout import position_in_file
 
 FEW_LEVELS = 10  # so few different whole numbers may be states or codes, and not measurements
 MAX_FAMILIES = 8  # each takes a pass over the rows
@@ -45,7 +46,9 @@ class Survey:
     def name_of(self, column: int) -> str:
         """Return what a message that starts with the column calls it."""
         names = self.table.column_names
-        return f"The column {shown(names[column])}" if names else f"Column {column + 1}"
+        if names:
+            return f"The column {shown(names[column])}"
+        return f"Column {position_in_file(column, self.table.other_columns)}"
 
 
 class Family:

@@ -53,10 +53,10 @@ class Source:
         return self.names[column] if self.names and self.names[column] else column
 
     def place(self, line: int, column: int) -> str:
-        """Return where a cell is, for the start of a message."""
+        """Return where a cell is, for the start of a message. Columns count from 0, as they do in options."""
         unit = "Line" if self.reading.format == "csv" else "Row"
         name = f" ({shown(self.names[column])})" if self.names and self.names[column] else ""
-        return f"{unit} {line}, column {column + 1}{name}"
+        return f"{unit} {line}, column {column}{name}"
 
 
 def numbered(blocks: Iterable[BatchCells]) -> Iterator[Batch]:

@@ -12,7 +12,7 @@ from hypnic.data.columns.kinds import KINDS
 from hypnic.data.limits import MAX_COLUMNS, check_cells, check_columns
 from hypnic.data.readers.formats.detect import open_source
 from hypnic.data.readers.parsing import categories
-from hypnic.data.readers.parsing.labels import Labels, check_label_codes, read_labels, sort_labels
+from hypnic.data.readers.parsing.labels import Labels, check_label_codes, has_too_many_classes, read_labels, sort_labels
 from hypnic.data.readers.parsing.parser import CellParser
 from hypnic.data.readers.parsing.vocabulary import Vocabulary
 from hypnic.data.readers.parsing.weights import check_weights, read_weights
@@ -39,7 +39,8 @@ def read_table(
 ) -> Table:
     """Read any format, gzipped or not, or raise InvalidData or OverLimit. The files stay open."""
     given = dict(options or ReadingOptions())
-    given["missing"] = [word.strip() for entry in given["missing"] for word in entry.split(",")]
+    for option in "missing", "not_missing":
+        given[option] = [word.strip() for entry in given[option] for word in entry.split(",")]
     options = ReadOptions.model_construct(**given, max_bytes=max_bytes)
 
     source = open_source(file, options)
@@ -54,7 +55,7 @@ def read_table(
     if roles.weight is not None:
         source.reading.weight_column = source.key(roles.weight)
         table = replace(table, weights=parsed.weights)
-    if roles.label is not None:
+    if roles.label is not None and (parsed.vocabularies[roles.label] or options.label_column):  # it may be empty
         source.reading.label_column = source.key(roles.label)
         codes, classes = _column_labels(source, roles.label, parsed, options)
         table = replace(table, labels=codes, classes=classes)
@@ -64,7 +65,7 @@ def read_table(
     with _errors_about("labels"):
         label_source = open_source(labels, one_column) if labels else source.labels
         if label_source:
-            codes, classes = read_labels(label_source, options.missing, None if parsed.skipped_lines else rows)
+            codes, classes = read_labels(label_source, options, None if parsed.skipped_lines else rows)
             table = replace(table, labels=codes, classes=classes)
     with _errors_about("weights"):
         weight_source = open_source(weights, one_column) if weights else source.weights
@@ -73,6 +74,8 @@ def read_table(
     for noun, array in ("label", table.labels), ("weight", table.weights):
         if array is not None and array.shape[0] != rows:
             raise InvalidData(f"There are {rows:,} rows but {array.shape[0]:,} {noun}s. Give one {noun} for each row.")
+    _note_unlabelled_rows(source, table)
+    del source.reading.notes[MAX_NOTES:]
     return replace(table, reading=source.reading, missing_as=tuple(options.missing))
 
 
@@ -88,7 +91,7 @@ class _Parsed(NamedTuple):
 
 
 def _parse(source: Source, roles: Roles, options: ReadOptions) -> _Parsed:
-    parser = CellParser(source, options.missing, _text_columns(source, roles))
+    parser = CellParser(source, options.missing, _text_columns(source, roles), not_missing=options.not_missing)
     values = Spool()
     label_codes = Spool()
     weights = Spool()
@@ -102,7 +105,7 @@ def _parse(source: Source, roles: Roles, options: ReadOptions) -> _Parsed:
         values.append(cells)
         has_values |= cells.dtype == np.uint8 or ~np.isnan(cells).all(0)  # bytes have no NaN
         if roles.label is not None:
-            if parser.vocabularies[roles.label].too_many and not options.label_column:
+            if has_too_many_classes(parser.vocabularies[roles.label]) and not options.label_column:
                 raise _not_labels(source, roles.label)
             label_codes.append(check_label_codes(parser, block, roles.label))
         if roles.weight is not None:
@@ -137,6 +140,7 @@ def _build_table(source: Source, roles: Roles, parsed: _Parsed) -> Table:
     kept = [index for index, column in enumerate(roles.data) if column not in left_out]
     if not kept:
         raise _nothing_to_learn(source, left_out)
+    contents.check_most_are_learned(source, roles, left_out)
     check_columns(len(kept), MAX_COLUMNS)
     columns = [roles.data[index] for index in kept]
 
@@ -150,14 +154,15 @@ def _build_table(source: Source, roles: Roles, parsed: _Parsed) -> Table:
             words[position] = source.alphabet
             kind = kind or "categorical"
         elif column in parsed.vocabularies:
-            recodings[position], column_words = categories.sort_words(source, column, parsed.vocabularies[column])
+            vocabulary = parsed.vocabularies[column]
+            limit = contents.category_limit(roles, column, vocabulary)
+            recodings[position], column_words = categories.sort_words(source, column, vocabulary, limit)
             if column_words:
                 words[position] = column_words
         if kind:
             if position in words and not KINDS[kind].takes_text:
                 raise InvalidData(f"The column {shown(source.key(column))} holds text, so it cannot be {kind}.")
             kinds[position] = kind
-    del source.reading.notes[MAX_NOTES:]
 
     values = parsed.values
     if recodings or len(kept) < len(roles.data):
@@ -181,6 +186,13 @@ def _column_labels(source: Source, column: int, parsed: _Parsed, options: ReadOp
     if are_numbers and are_many and not options.label_column:  # a `target` of measurements
         raise _not_labels(source, column)
     return labels
+
+
+def _note_unlabelled_rows(source: Source, table: Table) -> None:
+    count = sum(int((block < 0).sum()) for block in blocks(table.labels)) if table.labels else 0
+    if count:
+        note = f"{count:,} of the rows have no label. If a class is spelled as a missing cell is, give `not_missing`."
+        source.reading.notes.insert(0, note)
 
 
 def _check_one_origin(noun: str, file: IO[bytes] | None, column: str | None, array: Source | None) -> None:

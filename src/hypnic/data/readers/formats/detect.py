@@ -11,7 +11,7 @@ from hypnic.data.readers import spool
 from hypnic.data.readers.formats import arrays, converted, fasta, npz, parquet
 from hypnic.data.readers.formats.text import reader as text
 from hypnic.data.readers.source import ReadOptions, Source
-from hypnic.data.spelling import listed, shown
+from hypnic.data.spelling import composed, listed, shown
 from hypnic.errors import InvalidData
 from hypnic.schemas.datasets import Reading
 
@@ -47,6 +47,7 @@ def open_source(file: IO[bytes], options: ReadOptions) -> Source:
     source.reading.gzipped = gzipped
     check_columns(source.width)
     _check_options_apply(options, source.reading.format)
+    source.names = source.names and tuple(map(composed, source.names))
     _check_names(source.names or ())
     return source
 

@@ -1,6 +1,7 @@
 """Putting a column's categories in their final order, once the whole column has been read."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,19 +10,42 @@ from numpy.typing import NDArray
 from hypnic.data.readers.parsing.vocabulary import Vocabulary
 from hypnic.data.readers.source import Source
 from hypnic.data.readers.spool import Spool, compact
-from hypnic.data.spelling import listed, numbers_if_lossless, shortest, shown
+from hypnic.data.spelling import OTHER, listed, numbers_if_lossless, shortest, shown
 from hypnic.data.table import blocks
 
 Recoding = NDArray[np.float32]  # for each of a vocabulary's codes, the cell that the table stores
 
+MAX_DEFAULT_CATEGORIES = 200  # each is a unit, so a column keeps more only on request
+MIN_COMMON_ROWS = 10  # that hold a value, for it to be kept where others are pooled
 
-def sort_words(source: Source, column: int, vocabulary: Vocabulary) -> tuple[Recoding, tuple[str, ...]]:
-    """Return a column's recoding and its sorted words. If all are numbers, it has no words, and stores the numbers."""
+
+def common_words(words: Sequence[str], counts: NDArray[np.int64], limit: int) -> dict[str, int]:
+    """Return the words that many rows hold, with their counts. With the pool of the others they fit the limit."""
+    totals: Counter[str] = Counter()
+    for word, count in zip(words, counts.tolist(), strict=True):
+        totals[word] += count
+    del totals[OTHER]
+    return {word: count for word, count in totals.most_common(limit - 1) if count >= MIN_COMMON_ROWS}
+
+
+def sort_words(source: Source, column: int, vocabulary: Vocabulary, limit: int) -> tuple[Recoding, tuple[str, ...]]:
+    """Return a column's recoding and its sorted words. If all are numbers, it has no words, and stores the numbers.
+
+    Where there are more different words than `limit`, the rare ones are pooled.
+    """
     words = vocabulary.in_usual_case()
     _add_notes(source, column, vocabulary, words)
     values = words if source.typed else numbers_if_lossless(words)
     if all(not isinstance(value, str) and shortest(value) == value for value in values):
         return np.array(values, np.float32), ()
+    distinct = len(set(words))
+    if distinct > limit:
+        common = common_words(words, vocabulary.counts, limit)
+        words = [word if word in common else OTHER for word in words]
+        source.reading.notes.append(
+            f"Column {shown(source.key(column))} keeps its {len(common)} commonest values. "
+            f"The other {distinct - len(common):,} are pooled as {shown(OTHER)}."
+        )
     ordered = sorted(set(words), key=lambda word: (word.casefold(), word))  # so that no is off and yes is on
     positions = {word: position for position, word in enumerate(ordered)}
     return np.array([positions[word] for word in words], np.float32), tuple(ordered)
@@ -48,4 +72,4 @@ def _add_notes(source: Source, column: int, vocabulary: Vocabulary, words: list[
     if merged:
         notes.append(f"In column {name}, these were read in their usual letter case: {listed(merged)}.")
     if vocabulary.has_na and all(len(word) == 2 and word.isupper() for word in words):  # as countries are coded
-        notes.append(f"NA in column {name} is missing. If it is a code, give `missing`.")
+        notes.append(f"NA in column {name} is missing. If it is a code, give it in `not_missing`.")

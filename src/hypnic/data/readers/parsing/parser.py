@@ -12,7 +12,7 @@ from hypnic.data.limits import MAX_WORDS
 from hypnic.data.readers.formats.arrays import to_arrow
 from hypnic.data.readers.parsing.vocabulary import Vocabulary
 from hypnic.data.readers.source import Source
-from hypnic.data.spelling import MISSING, MISSING_NUMBERS, MISSING_WORDS, NUMBER, is_number, shown
+from hypnic.data.spelling import MISSING, MISSING_NUMBERS, MISSING_WORDS, NUMBER, is_number, missing_spellings, shown
 from hypnic.errors import InvalidData, OverLimit
 
 # Meant as a number, and so never a category: $1,200.50, 1.200,5, 12 % or (12).
@@ -28,9 +28,15 @@ class Block(NamedTuple):
 
 class CellParser:
     def __init__(
-        self, source: Source, missing: Sequence[str], text_columns: Collection[int], *, for_model: bool = False
+        self,
+        source: Source,
+        missing: Sequence[str],
+        text_columns: Collection[int],
+        *,
+        not_missing: Sequence[str] = (),
+        for_model: bool = False,
     ) -> None:
-        """`missing` replaces the usual spellings of a missing cell.
+        """`missing` adds to the usual spellings of a missing cell, and `not_missing` takes from them.
 
         Rows `for_model` need not fit a float32, and keep a word such as NA, which the model may know as a category.
         """
@@ -38,13 +44,15 @@ class CellParser:
         self._overflow = np.inf if for_model else _FLOAT32_OVERFLOW
         self._sentinels = [float(word) for word in missing if is_number(word)]
 
-        own_spellings = frozenset({"", *missing})
-        use_own = bool(missing) or for_model
-        self._missing_words = own_spellings if use_own else MISSING_WORDS
-        self._missing_numbers = pa.array({word.lower() for word in own_spellings} if missing else MISSING_NUMBERS)
+        def spellings(usual: frozenset[str]) -> frozenset[str]:
+            return missing_spellings(usual, missing, not_missing)
+
+        self._missing_words = spellings(frozenset() if for_model else MISSING_WORDS)
+        self._missing_numbers = pa.array({word.lower() for word in spellings(MISSING_NUMBERS)})
 
         # A column that is asked for as text may hold labels, in which a word such as `na` is not missing.
-        self.vocabularies = {column: Vocabulary(own_spellings if use_own else MISSING) for column in text_columns}
+        missing_labels = spellings(frozenset() if for_model else MISSING)
+        self.vocabularies = {column: Vocabulary(missing_labels, guarded=not source.typed) for column in text_columns}
         self._numeric: set[int] = set()
 
     def blocks(self, columns: list[int], separate: Sequence[int] = ()) -> Iterator[Block]:
@@ -102,7 +110,7 @@ class CellParser:
             numbers = self._parse_numbers(array, column, lines)
             if numbers is not None:
                 return numbers
-        self.vocabularies[column] = Vocabulary(self._missing_words)
+        self.vocabularies[column] = Vocabulary(self._missing_words, guarded=not self.source.typed)
         return self.vocabularies[column].encode(array)
 
     def _parse_numbers(self, array: pa.Array, column: int, lines: Sequence[int]) -> NDArray[np.float64] | None:

@@ -8,22 +8,25 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from hypnic.data.limits import MAX_CATEGORIES, MAX_WORD_LENGTH
-from hypnic.data.spelling import BOOLEANS, as_label, shown
+from hypnic.data.limits import MAX_WORD_LENGTH
+from hypnic.data.spelling import BOOLEANS, OTHER, as_label, composed, plain, shown
 from hypnic.data.table import Label
 from hypnic.errors import InvalidData
 
-MAX_SPELLINGS = 4 * MAX_CATEGORIES  # in one batch. Several may be one value, once their spaces are stripped
+MAX_VALUES = 50_000  # that are told apart. Later ones are rare, unless the file is sorted by them
+MIN_DISTINCT = 4000  # values of a batch, to be sure that they are ids when nearly none repeats
 
 
 class Vocabulary:
-    """Gives each value a code, in the order in which they come, until there are too many to be categories."""
+    """Gives each value a code, in the order in which they come."""
 
-    def __init__(self, missing: Collection[str]) -> None:
+    def __init__(self, missing: Collection[str], *, guarded: bool = False) -> None:
+        """In `guarded` text, as in Hypnic's own CSV, a quote may stand before what would look like a formula."""
         self._missing = missing
+        self._tidy = plain if guarded else composed
         self._codes: dict[Any, int] = {}
         self.counts = np.zeros(0, np.int64)  # of each code
-        self.too_many = False  # or one is too long. From then on the codes mean nothing
+        self.too_many = False  # nearly every cell differs, or one is too long. From then on the codes mean nothing
         self.has_na = False  # whether NA was taken for a missing cell
 
     def __len__(self) -> int:
@@ -44,18 +47,19 @@ class Vocabulary:
         slots = indices.to_numpy().astype(np.intp) + 1
         slot_counts = np.bincount(slots)
         used = np.flatnonzero(slot_counts[1:])
+        if not self._codes and len(used) > max(MIN_DISTINCT, 0.95 * len(column)):
+            self.too_many = True
+            return np.zeros(len(column), np.float32)
 
         slot_codes = np.full(len(slot_counts), np.nan, np.float32)
-        values = _to_python(encoded.dictionary.take(used[:MAX_SPELLINGS]))
-        slot_codes[used[:MAX_SPELLINGS] + 1] = [self._code_of(value) for value in values]
-        # One code is to spare, for the header of a file of labels.
-        self.too_many |= len(self) > MAX_CATEGORIES + 1 or len(used) > MAX_SPELLINGS
+        values = _to_python(encoded.dictionary.take(used))
+        slot_codes[used + 1] = [self._code_of(value) for value in values]
 
         present = ~np.isnan(slot_codes)
         counts = np.bincount(slot_codes[present].astype(np.intp), slot_counts[present], len(self)).astype(np.int64)
         counts[: len(self.counts)] += self.counts
         self.counts = counts
-        return np.zeros(len(column), np.float32) if self.too_many else slot_codes[slots]
+        return np.zeros(len(column), np.float32) if self.too_many else slot_codes.take(slots)
 
     def in_usual_case(self) -> list[str]:
         """Return each word in the letter case that it most often has."""
@@ -73,10 +77,14 @@ class Vocabulary:
         return [usual.get(word, word) for word in words]
 
     def _code_of(self, value: Label | None) -> float:
+        if isinstance(value, str):
+            value = self._tidy(value)
         if value is None or value != value or str(value) in self._missing:
             self.has_na |= value == "NA"
             return np.nan
         self.too_many |= len(str(value)) > MAX_WORD_LENGTH
+        if len(self._codes) >= MAX_VALUES and value not in self._codes:
+            value = OTHER
         return self._codes.setdefault(value, len(self._codes))
 
 

@@ -14,23 +14,29 @@ _POSSIBLE_ID_NAME = re.compile(
 _FRACTION = re.compile(r"-?\d*[.,]\d*[1-9]\d*")
 
 
-def find_ids(source: Source) -> dict[int, str]:
-    """Return the columns that are indexes or ids, with the reason for each."""
+def find_indexes(source: Source) -> set[int]:
+    """Return the columns that a program added to number the rows."""
+    names = enumerate(source.names or ())
+    return {column for column, name in names if column in source.index or _INDEX_NAME.fullmatch(name)}
+
+
+def find_ids(source: Source) -> set[int]:
+    """Return the columns that are named as ids are, unless their first cells show that they are not."""
     names = source.names or ()
-    reasons = {}
-    candidates = []
-    for column, name in enumerate(names):
-        if column in source.index or _INDEX_NAME.fullmatch(name):
-            reasons[column] = "It is an index."
-        elif column not in source.unusable and (is_id_name(name) or _POSSIBLE_ID_NAME.fullmatch(name)):
-            candidates.append(column)
+    candidates = [
+        column
+        for column, name in enumerate(names)
+        if column not in source.unusable and (is_id_name(name) or _POSSIBLE_ID_NAME.fullmatch(name))
+    ]
     batch = next(source.batches(candidates, candidates), None) if candidates else None
-    if batch:
-        for column, array in zip(candidates, batch.cells, strict=True):
-            texts = [str(cell).strip() for cell in array[:SAMPLE_ROWS].tolist()]
-            if _is_id(names[column], [text for text in texts if text.lower() not in MISSING_NUMBERS]):
-                reasons[column] = "It is named as an id."
-    return reasons
+    if not batch:
+        return set()
+    ids = set()
+    for column, array in zip(candidates, batch.cells, strict=True):
+        texts = [str(cell).strip() for cell in array[:SAMPLE_ROWS].tolist()]
+        if _is_id(names[column], [text for text in texts if text.lower() not in MISSING_NUMBERS]):
+            ids.add(column)
+    return ids
 
 
 def _is_id(name: str, cells: list[str]) -> bool:

@@ -5,9 +5,9 @@ from collections import Counter
 from typing import NamedTuple
 
 from hypnic.data.columns.kinds import KINDS
-from hypnic.data.readers.selection.ids import find_ids
+from hypnic.data.readers.selection.ids import find_ids, find_indexes
 from hypnic.data.readers.source import Source
-from hypnic.data.spelling import LABEL_NAMES, listed, shown
+from hypnic.data.spelling import LABEL_NAMES, composed, listed, shown
 from hypnic.errors import InvalidData
 from hypnic.schemas.datasets import ReadingOptions
 
@@ -19,6 +19,7 @@ class Roles(NamedTuple):
     label: int | None
     weight: int | None
     left_out: dict[int, str]  # with the reason
+    ids: set[int]  # those of `left_out` that are there only because they are named as ids
     kinds: dict[int, str]  # those that the user chose
     asked_for: set[int]  # the user named these to be learned, so no rule leaves them out
 
@@ -37,7 +38,9 @@ def assign_roles(source: Source, options: ReadingOptions, *, has_labels: bool) -
     kinds, default_kind = finder.find_kinds(options.kinds)
     asked_for = chosen | set(kinds)
 
-    ids = find_ids(source)
+    indexes = find_indexes(source)
+    named_as_ids = find_ids(source)
+    ids = set()
     left_out = dict(source.unusable)
     for column in range(source.width):
         if column in (label, weight):
@@ -53,8 +56,11 @@ def assign_roles(source: Source, options: ReadingOptions, *, has_labels: bool) -
                 label = column
             else:
                 left_out[column] = "It is named as labels are, and the labels come from elsewhere."
-        elif column in ids:
-            left_out[column] = ids[column]
+        elif column in indexes:
+            left_out[column] = "It is an index."
+        elif column in named_as_ids:
+            left_out[column] = "It is named as an id."
+            ids.add(column)
 
     for column, reason in source.unusable.items():
         if column in (label, weight) or column in asked_for:
@@ -62,7 +68,7 @@ def assign_roles(source: Source, options: ReadingOptions, *, has_labels: bool) -
     data = [column for column in range(source.width) if column not in left_out and column not in (label, weight)]
     if default_kind:
         kinds = dict.fromkeys(data, default_kind) | kinds
-    return Roles(data, label, weight, left_out, kinds, asked_for)
+    return Roles(data, label, weight, left_out, ids, kinds, asked_for)
 
 
 def columns_besides_index(source: Source) -> list[int]:
@@ -91,7 +97,7 @@ class _ColumnFinder:
         """Return the column with this name, or else at this position."""
         if text in self._by_name:
             return self._by_name[text]
-        text = text.strip()
+        text = composed(text.strip())
         if text.casefold() in self._by_folded_name:
             return self._by_folded_name[text.casefold()]
         if re.fullmatch(r"-?[0-9]{1,18}", text):

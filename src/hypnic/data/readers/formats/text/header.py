@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from hypnic.data.readers.formats.text.dialect import is_numeric, is_word, with_decimal_point
 from hypnic.data.readers.formats.text.lines import Row
 from hypnic.data.readers.source import ReadOptions
-from hypnic.data.spelling import LABEL_NAMES, is_id_name, unescaped
+from hypnic.data.spelling import LABEL_NAMES, is_id_name, plain
 
 LONG_COUNT = 10  # from this width on, data does not count 0, 1, 2, ... by chance
 ENOUGH_ROWS = 10  # to show which values are usual in a column
@@ -67,7 +67,7 @@ def is_header(first: Row, below: list[Row], options: ReadOptions) -> bool | None
 def _has_model_names(row: Row, options: ReadOptions) -> bool:
     if not options.model_names:
         return False
-    return set(map(str.casefold, options.model_names)) <= {unescaped(cell).casefold() for cell in row}
+    return {plain(name).casefold() for name in options.model_names} <= {plain(cell).casefold() for cell in row}
 
 
 def _is_known_name(word: str, values: set[str], asked_for: set[str | None]) -> bool:

@@ -12,14 +12,18 @@ from hypnic.errors import InvalidData, OverLimit
 
 CHUNK = 2**22  # bytes
 MAX_QUOTED = 2**17  # characters. A quote that stays open for longer is a stray one, as in 5'11"
-_SEND_A_KNOWN_FORMAT = "Send CSV, xlsx, Parquet, npy, npz, IDX, MATLAB or FASTA"
+_ADVICE = (
+    "If it is text, save it as CSV UTF-8 or give its `encoding`: utf-16 for Excel's Unicode text, windows-1252 for its "
+    "CSV in Western languages, or another such as windows-1250, shift_jis, gbk or utf-16-le. "
+    "The other formats are xlsx, Parquet, npy, npz, IDX, MATLAB and FASTA."
+)
 
 Row = list[str]
 
 
 def chunks(file: IO[bytes], encoding: str, size: int = CHUNK) -> Iterator[tuple[int, str]]:
     """Yield the number of a chunk's first line, and its text. Where it can, a chunk ends outside quotes."""
-    codec = codecs.getincrementaldecoder("utf-8-sig" if encoding == "utf-8" else encoding)()
+    codec = codecs.getincrementaldecoder(encoding)()
     decoder = io.IncrementalNewlineDecoder(codec, translate=True)
     line = 1
     offset = 0
@@ -32,15 +36,12 @@ def chunks(file: IO[bytes], encoding: str, size: int = CHUNK) -> Iterator[tuple[
             text = rest + decoder.decode(raw, final=not raw)
         except UnicodeError as error:
             line += rest.count("\n") + raw.count(b"\n", 0, getattr(error, "start", 0))
-            raise InvalidData(
-                f"The file's format is unknown: line {line} is not {encoding} text. {_SEND_A_KNOWN_FORMAT}; "
-                "or give `encoding`, which for Excel's text is windows-1252 or utf-16."
-            ) from None
+            raise InvalidData(f"The file cannot be read: line {line} is not {encoding} text. {_ADVICE}") from None
+        if offset == len(raw):
+            text = text.removeprefix("\ufeff")  # a byte-order mark
         if "\0" in text:
             line += text.count("\n", 0, text.index("\0"))
-            raise InvalidData(
-                f"The file's format is unknown: line {line} holds a NUL character. {_SEND_A_KNOWN_FORMAT}."
-            )
+            raise InvalidData(f"The file cannot be read: line {line} holds a NUL character. {_ADVICE}")
         end = _end_of_last_row(text) if raw else len(text)
         rest = text[end:]
         if len(rest) > MAX_LINE_LENGTH:

@@ -9,7 +9,7 @@ from hypnic.data.readers.formats.text.dialect import is_word, usual_width
 from hypnic.data.readers.formats.text.header import column_values, is_header, looks_like_names
 from hypnic.data.readers.formats.text.lines import Row
 from hypnic.data.readers.source import ReadOptions
-from hypnic.data.spelling import listed
+from hypnic.data.spelling import listed, unescaped
 from hypnic.errors import InvalidData
 
 
@@ -69,6 +69,7 @@ def find_outline(head: list[tuple[int, Row]], separator: str, options: ReadOptio
         )
     if candidate + 1 == len(rows):
         raise InvalidData(f"The file has no rows, only the header {listed(names)}. Add rows under it.")
+    names = list(map(unescaped, names))
     return Outline(width, tuple(names), lines[candidate], lines[candidate + 1], column_values(below, width))
 
 

@@ -15,7 +15,7 @@ from hypnic.data.readers.formats.text.dialect import SEPARATORS, find_decimal, f
 from hypnic.data.readers.formats.text.lines import CHUNK, Lines, chunks, has_open_quote
 from hypnic.data.readers.formats.text.outline import find_outline
 from hypnic.data.readers.source import Batch, ReadOptions, Source
-from hypnic.data.spelling import MISSING, shown
+from hypnic.data.spelling import MISSING, missing_spellings, shown
 from hypnic.errors import InvalidData
 from hypnic.schemas.datasets import Reading
 
@@ -77,7 +77,7 @@ class _TextTable:
 
     def batches(self, wanted: list[int], as_text: Collection[int]) -> Iterator[Batch]:
         """Yield a batch for each chunk, in order, while threads parse the next ones."""
-        missing = ["", *(self._options.missing or MISSING)]
+        missing = list(missing_spellings(MISSING, self._options.missing, self._options.not_missing))
         parser = _ChunkParser(self.outline.width, self._separator, wanted, missing)
 
         def start(lines: Lines) -> _Pending:
