@@ -39,7 +39,7 @@ class JobInputs:
             labels = positions[stored["labels"]].to(self.device)
         weights = stored["weights"].to(self.device) if "weights" in stored else None
         rows = RowSet.of(torch.from_numpy(values).to(self.device), labels, Scale(low, high), weights)
-        if profile.missing:
+        if rows.values.is_floating_point() and rows.values.isnan().any():  # a table's blanks are not gaps
             rows = rows.with_gaps()
 
         # The data set's own labels decide the split, so it is the same for a model that does not learn them.

@@ -14,7 +14,7 @@ from hypnic.schemas.datasets import Reading
 
 Label = int | float | str
 BLOCK_CELLS = 2**21  # how much of a table is in memory at once
-_STORED_TYPES = {"uint8": "U8", "int32": "I32", "float32": "F32"}
+_STORED_TYPES = {"uint8": "U8", "int32": "I32", "float32": "F32", "float64": "F64"}
 
 
 class Array(Protocol):
@@ -35,7 +35,7 @@ def blocks(array: Array) -> Iterator[NDArray[Any]]:
 
 @dataclass(frozen=True)
 class Table:
-    values: Array  # [rows, columns]; uint8 where that is lossless, else float32 with NaN for a missing cell
+    values: Array  # [rows, columns]; uint8, float32 or float64, whichever loses nothing. NaN is a missing cell
     row_shape: tuple[int, ...]  # (28, 28) for images, (columns,) for flat rows
     column_names: tuple[str, ...] | None = None
     labels: Array | None = None  # [rows], int32 positions in `classes`
@@ -49,9 +49,9 @@ class Table:
 
     def stored(self) -> tuple[int, Iterator[bytes]]:
         """Return the size and the pieces of a safetensors file. That library's writer needs it all in memory."""
-        # Bytes come last, so that wider numbers stay aligned.
         named = {"weights": self.weights, "labels": self.labels, "values": self.values}
         arrays = {name: array for name, array in named.items() if array is not None}
+        arrays = dict(sorted(arrays.items(), key=lambda item: -item[1].dtype.itemsize))  # so that all stay aligned
         entries = {}
         end = 0
         for name, array in arrays.items():

@@ -2,6 +2,7 @@
 
 import bisect
 import math
+import operator
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Annotated, ClassVar, Literal, Self
@@ -9,10 +10,12 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from hypnic.spec.base import Label, Record
+from hypnic.spec.rounding import blurred_range
 
 LARGEST = 3.5e38  # just past float32's largest number
 SMALLEST = 1e-37  # the smallest float32 that keeps all its digits
 MIN_ROWS = 10  # that must hold a number or a category for a model to keep it
+POOLED = "(other)"  # the category that stands for all rarer ones
 
 
 def is_storable(label: Label) -> bool:
@@ -93,9 +96,15 @@ class ColumnSpec(Record):
         """Whether `categories` may include a value that no row held."""
         return False
 
+    def for_model(self) -> "ColumnSpec":
+        """Return a data set's spec as a new model keeps it: with nothing that under MIN_ROWS rows hold."""
+        return self
+
 
 class _Listed(ColumnSpec):
     values: DistinctLabels
+    rare: list[int] = Field(default=[], exclude_if=operator.not_)
+    """In a data set: the positions of the values that a new model pools."""
 
     @property
     def categories(self) -> Sequence[Label]:
@@ -104,6 +113,13 @@ class _Listed(ColumnSpec):
     @property
     def is_text(self) -> bool:
         return isinstance(self.values[0], str)
+
+    def for_model(self) -> ColumnSpec:
+        if not self.rare:
+            return self
+        rare = set(self.rare)
+        kept = [str(value) for at, value in enumerate(self.values) if at not in rare and value != POOLED]
+        return Categorical.model_validate(dict(self) | {"kind": "categorical", "values": [*kept, POOLED], "rare": []})
 
     @model_validator(mode="after")
     def _check_types(self) -> Self:
@@ -188,6 +204,12 @@ class Gaussian(ColumnSpec):
     def value_range(self) -> tuple[float, float]:
         return self.minimum, self.maximum
 
+    def for_model(self) -> Self:
+        if self.minimum == self.maximum:
+            return self
+        minimum, maximum = blurred_range(self.minimum, self.maximum)
+        return self.model_copy(update={"minimum": max(minimum, -LARGEST), "maximum": min(maximum, LARGEST)})
+
 
 class Categorical(_Listed):
     """A softmax group with one unit for each value."""
@@ -196,7 +218,7 @@ class Categorical(_Listed):
     rank = 3
 
     kind: Literal["categorical"] = "categorical"
-    has_blank: bool = False
+    has_blank: bool = Field(default=False, exclude_if=operator.not_)
     """Whether the group has one more unit, the last, for a blank cell."""
 
     @property

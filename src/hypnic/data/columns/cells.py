@@ -15,29 +15,36 @@ MAX_DIGITS = 300  # float64 ends near 1e308
 
 
 class Cells(NamedTuple):
-    """Rows that `to_cells` has already read, which it passes through."""
+    """Rows that `read_cells` has already read, which it passes through."""
 
-    values: NDArray[Any]
+    values: NDArray[Any]  # [rows, columns]
+    unlisted_words: Sequence[Any] = ()  # in a column of text, −1 stands for the first of these, −2 for the second
 
 
 def to_cells(transform: Transform, rows: Any) -> NDArray[Any]:
-    """Return [rows, columns] from an array, lists of values, records keyed by name, or sequences of letters."""
+    """Return the values of `read_cells`."""
+    return read_cells(transform, rows).values
+
+
+def read_cells(transform: Transform, rows: Any) -> Cells:
+    """Read an array, lists of values, records keyed by name, or sequences of letters."""
     if isinstance(rows, Cells):
-        return rows.values
+        return rows
     is_array = isinstance(rows, np.ndarray) and rows.ndim > 1
     grid = _from_array(transform, rows) if is_array else _from_lists(transform, rows)
     if not len(grid):
         raise InvalidData("Send one or more rows.")
+    unlisted_words = []
     if transform.has_text:
         grid = _as_objects(grid, transform.columns)
-        coder_for(transform).parse(grid)
+        unlisted_words = coder_for(transform).parse(grid)
     cells = _as_numbers(transform, grid)
     if transform.missing_as:
         cells = _without_sentinels(transform, cells)
     if cells.dtype.kind == "f" and np.isinf(cells).any():
         row, column = np.argwhere(np.isinf(cells))[0]
         raise InvalidData(f"rows[{row}][{column}] is infinite. A number must be finite.")
-    return cells
+    return Cells(cells, unlisted_words)
 
 
 def missing_letters(transform: Transform) -> set[str]:

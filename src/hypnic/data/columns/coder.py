@@ -19,10 +19,18 @@ class Coder:
         self.kinds = [KINDS[name](transform, list(placements)) for name, placements in by_kind]
         self._needs_float64 = transform.has_text or any(kind.needs_float64 for kind in self.kinds)
 
-    def parse(self, rows: NDArray[np.object_]) -> None:
-        """Replace the text in the rows with cells."""
+    def parse(self, rows: NDArray[np.object_]) -> list[Any]:
+        """Replace the text in the rows with cells, and return the words that the model does not list."""
+        unlisted_words: list[Any] = []
         for kind in self.kinds:
-            kind.parse(rows)
+            kind.parse(rows, unlisted_words)
+        return unlisted_words
+
+    def unseen(self, cells: NDArray[Any]) -> NDArray[np.bool_]:
+        mask = np.empty(cells.shape, np.bool_)
+        for kind in self.kinds:
+            mask[:, kind.columns] = kind.unseen(cells)
+        return mask
 
     def encode(self, cells: NDArray[Any], *, from_dataset: bool = False) -> Units:
         units = np.empty((len(cells), self._transform.units), np.float32)

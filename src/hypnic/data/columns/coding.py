@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hypnic.data.columns import scales
-from hypnic.data.columns.cells import to_cells
+from hypnic.data.columns.cells import read_cells, to_cells
 from hypnic.data.columns.coder import coder_for
 from hypnic.data.columns.kinds.base import DecodeOptions, Units
-from hypnic.data.columns.kinds.listed import unknown_value
+from hypnic.data.columns.kinds.listed import WordFinder
+from hypnic.data.columns.kinds.scaled import off_scale
 from hypnic.data.columns.transform import column_order
-from hypnic.data.spelling import find, shortest
+from hypnic.data.spelling import shortest
 from hypnic.data.table import BLOCK_CELLS, Label
 from hypnic.spec.layout import Profile
 from hypnic.spec.transform import Transform
@@ -25,23 +26,41 @@ def to_units(transform: Transform, rows: Any) -> Units:
     return coder_for(transform).encode(cells)
 
 
-def from_units(transform: Transform, units: NDArray[Any], seed: int | None = None) -> NDArray[Any]:
+def unseen_cells(transform: Transform, rows: Any) -> NDArray[np.bool_]:
+    """Return [rows, columns]: whether a cell holds a category that the model does not list, or is past its scale.
+
+    The network takes such a cell as the pooled category if its column has one, and otherwise as unknown.
+    """
+    return coder_for(transform).unseen(to_cells(transform, rows))
+
+
+def from_units(transform: Transform, units: NDArray[Any], seed: int | None = None, first_row: int = 0) -> NDArray[Any]:
     """Return [rows, columns] in the user's order, scale and spelling.
 
     With a seed the units are a sample's states, and a number is drawn within its bin. Otherwise it is its mean.
+    `first_row` is where these rows stand among all that the seed draws, if those are decoded in parts.
     The array holds objects if a column holds text, float64 if a kind of column needs it, and otherwise float32.
     """
     coder = coder_for(transform)
-    return coder.spell(coder.decode(units, DecodeOptions(seed=seed)))
+    return coder.spell(coder.decode(units, DecodeOptions(seed=seed, first_row=first_row)))
 
 
-def filled(transform: Transform, rows: Any, units: NDArray[Any], seed: int | None = None) -> NDArray[Any]:
+def filled(
+    transform: Transform, rows: Any, units: NDArray[Any], seed: int | None = None, first_row: int = 0
+) -> NDArray[Any]:
     """Return the rows with their missing cells filled from `units`. A single row may stand for all."""
     coder = coder_for(transform)
-    given = to_cells(transform, rows)
+    given, unlisted_words = read_cells(transform, rows)
     given = given.astype(np.result_type(given, np.float32))  # wide enough to return every known cell as it came
-    decoded = coder.decode(units, DecodeOptions(imputing=True, seed=seed), float64=given.itemsize > 4)
-    return coder.spell(np.where(np.isnan(given), decoded, given))
+    decoded = coder.decode(
+        units, DecodeOptions(imputing=True, seed=seed, first_row=first_row), float64=given.itemsize > 4
+    )
+    cells = np.where(np.isnan(given), decoded, given)
+    spelled = coder.spell(cells)
+    if unlisted_words:
+        is_unlisted = (cells < 0) & [bool(spec.words) for spec in transform.each_kind()]
+        spelled[is_unlisted] = np.array(unlisted_words, object)[-1 - cells[is_unlisted].astype(np.intp)]
+    return spelled
 
 
 def log_jacobian(transform: Transform, units: NDArray[Any]) -> NDArray[np.float64]:
@@ -70,6 +89,10 @@ def dataset_units(transform: Transform, data: Profile, values: NDArray[Any]) -> 
     order = column_order(transform, data)
     if transform.scale:
         in_order = values if order is None else values.take(order, axis=1)
+        if off_scale(np.array([data.minimum, data.maximum]), *transform.scale).any():
+            in_order = np.where(off_scale(in_order, *transform.scale), np.float32("nan"), in_order)
+        if in_order.dtype == np.float64:
+            in_order = in_order.astype(np.float32)
         return in_order, *transform.scale
 
     coder = coder_for(transform)
@@ -79,7 +102,7 @@ def dataset_units(transform: Transform, data: Profile, values: NDArray[Any]) -> 
     for start in range(0, len(values), step):
         cells = values[start : start + step, order or slice(None)].astype(np.promote_types(values.dtype, np.float32))
         for recoding in recodings:
-            cells[:, recoding.column] = _recode(transform, recoding, cells[:, recoding.column])
+            cells[:, recoding.column] = _recode(recoding, cells[:, recoding.column])
         block = coder.encode(cells, from_dataset=True)
         if units.dtype == np.uint8 and not ((block == 0) | (block == 1)).all():
             done = units[:start]
@@ -105,13 +128,12 @@ def _recodings(transform: Transform, data: Profile, order: list[int] | None) -> 
             yield _Recoding(column, found.words, spec.words)
 
 
-def _recode(transform: Transform, recoding: _Recoding, cells: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Return one column of a data set's cells as positions in the model's words."""
+def _recode(recoding: _Recoding, cells: NDArray[Any]) -> NDArray[Any]:
+    """Return one column of a data set's cells as positions in the model's words, with −1 for a word that it lacks."""
+    finder = WordFinder(recoding.model_words)
     distinct, inverse = np.unique(cells, return_inverse=True)  # NaN sorts last
     for index, cell in enumerate(distinct[~np.isnan(distinct)]):
         value = recoding.data_words[int(cell)] if recoding.data_words else shortest(cell)
-        position = find(value, recoding.model_words)
-        if position is None:
-            raise unknown_value(transform, recoding.column, value, "The data set")
-        distinct[index] = position
+        position = finder.find(value)
+        distinct[index] = -1 if position is None else position
     return distinct[inverse]

@@ -7,9 +7,10 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from hypnic.data.profiling.grid import Grid, roundest
+from hypnic.data.profiling.grid import Grid
 from hypnic.data.profiling.statistics import Floats, Positions
 from hypnic.spec.columns import MIN_ROWS
+from hypnic.spec.rounding import roundest
 
 Counts = NDArray[np.int64]
 
@@ -79,4 +80,4 @@ def _quantiles(counts: Counts, size: float) -> Positions:
     tail = size / np.array([2, 4, 8])
     marks = np.concatenate([even, tail, total - tail])
     marks = marks[(marks > 0) & (marks < total)]
-    return np.searchsorted(counts.cumsum() - counts / 2, marks)
+    return np.asarray(np.searchsorted(counts.cumsum() - counts / 2, marks))

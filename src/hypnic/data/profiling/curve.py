@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hypnic.data.profiling.grid import Grid, roundest
+from hypnic.data.profiling.grid import Grid
 from hypnic.data.profiling.statistics import Floats, Positions
 from hypnic.spec.columns import MIN_ROWS
+from hypnic.spec.rounding import blurred_range, roundest
 
 EVEN_GROUPS = 3  # of rows in a bin, each of which gives one knot
 
@@ -33,9 +34,6 @@ def fit_curve(values: Floats, low: float, high: float, grid: Grid) -> Curve:
         highest = min(highest, means[-1] + slopes[-1] * (count - ranks[-1]))
     first = _end(means[0], lowest, low, grid)
     last = _end(means[-1], highest, high, grid)
-    if count < MIN_ROWS:  # too few to show their mean
-        means = means[:0]
-        ranks = ranks[:0]
 
     inner = grid.midway(means)
     is_inside = (first < inner) & (inner < last)
@@ -48,9 +46,17 @@ def fit_curve(values: Floats, low: float, high: float, grid: Grid) -> Curve:
     return Curve(knots.tolist(), rows.tolist())
 
 
+def flat_curve(values: Floats, rows: int, low: float, high: float, grid: Grid) -> Curve:
+    """Return a curve that spreads rows evenly around all of a bin's values, for rows too few to show their mean."""
+    first, last = blurred_range(float(values[0]), float(values[-1]))
+    first = float(grid.midway(first - grid.step / 2))
+    last = float(grid.midway(last))
+    return Curve([max(first, low), min(last, high)], [rows])
+
+
 def _group_bounds(count: int, *, is_first: bool, is_last: bool) -> Positions:
     """Return where groups of MIN_ROWS rows or more begin and end. They halve toward a tail, to follow a long one."""
-    groups = min(max(count // MIN_ROWS, 1), EVEN_GROUPS)
+    groups = min(count // MIN_ROWS, EVEN_GROUPS)
     bounds = {count * group // groups for group in range(groups + 1)}
     size = count // groups // 2
     while size >= MIN_ROWS:

@@ -44,19 +44,6 @@ class Grid(NamedTuple):
         return np.asarray((steps + 0.5) * self.multiple / scale)
 
 
-def roundest(low: float, high: float) -> float:
-    """Return a number with few digits from `low` to `high`. It says little about either."""
-    if not low < high:
-        return low
-    if low <= 0 <= high:
-        return 0
-    middle = (low + high) / 2
-    decimals = -math.ceil(math.log10(high - low)) - 1
-    while not low <= round(middle, decimals) <= high:
-        decimals += 1
-    return round(middle, decimals)
-
-
 def _have_decimals(values: NDArray[Any], decimals: int) -> bool:
     scale = 10.0**decimals
     rounded = np.rint(values.astype(np.float64) * scale) / scale

@@ -12,6 +12,7 @@ Floats = NDArray[np.float64]
 Positions = NDArray[np.intp]
 ValueCounts = dict[float, int]  # how often each value occurs, in ascending order of the values
 FLOAT32_DIGITS = 7
+FLOAT64_DIGITS = 15
 
 
 class Summary(NamedTuple):
@@ -153,8 +154,10 @@ def decimals(values: Array, columns: Positions, limits: NDArray[np.int64]) -> ND
         while len(undecided):
             cells = block[:, undecided]
             factor = 10.0 ** found[undecided]
-            rounded = (np.rint(cells * factor) / factor).astype(np.float32)
-            undecided = undecided[(np.abs(rounded - cells) > 0).any(0)]
+            rounded = np.rint(cells * factor) / factor
+            # A float32 may lie in a table of float64.
+            differs = (np.abs(rounded - cells) > 0) & (rounded.astype(np.float32) != cells)
+            undecided = undecided[differs.any(0)]
             found[undecided] += 1
             undecided = undecided[found[undecided] < limits[undecided]]
     return found

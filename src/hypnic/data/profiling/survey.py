@@ -14,6 +14,8 @@ from hypnic.data.table import Table
 from hypnic.spec.layout import position_in_file
 
 FEW_LEVELS = 10  # so few different whole numbers may be states or codes, and not measurements
+MIN_FAMILY = 16  # columns that share their codes, as genotypes do
+MAX_CODE_LENGTH = 3  # of a genotype, such as A/G
 MAX_FAMILIES = 8  # each takes a pass over the rows
 
 
@@ -34,14 +36,30 @@ class Survey:
 
     def families(self) -> list["Family"]:
         """Return the largest sets of numeric columns that have no names, or are numbered alike."""
-        names = self.table.column_names
-        by_stem = defaultdict(list)
-        for column in range(self.table.values.shape[1]):
-            if column not in self.table.words:
-                stem = re.sub(r"\d+", "", names[column]) if names else ""
-                by_stem[stem].append(column)
-        largest = sorted(by_stem.values(), key=len)[-MAX_FAMILIES:]
+        numeric = [column for column in range(self.table.values.shape[1]) if column not in self.table.words]
+        largest = sorted(self._named_alike(numeric), key=len)[-MAX_FAMILIES:]
         return [Family(self, np.array(columns)) for columns in largest if len(columns) > 1]
+
+    @property
+    def is_image(self) -> bool:
+        shape = self.table.row_shape
+        return len(shape) > 1 and min(shape[:2]) > 1
+
+    @cached_property
+    def sites(self) -> set[int]:
+        """The text columns that are sites of a sequence or of a genotype. Their words are an alphabet."""
+        words = self.table.words
+        if len(words) == self.table.values.shape[1]:
+            alphabets = set(words.values())
+            are_letters = all(len(word) == 1 for alphabet in alphabets for word in alphabet)
+            if are_letters and (len(alphabets) == 1 or len(words) >= MIN_FAMILY):
+                return set(words)
+        short = [column for column in words if max(map(len, words[column])) <= MAX_CODE_LENGTH]
+        return {column for columns in self._named_alike(short) if len(columns) >= MIN_FAMILY for column in columns}
+
+    def has_blanks(self, column: int) -> bool:
+        """Return whether the column has missing cells that mean something, and are not gaps in a picture or a site."""
+        return bool(self.summary.missing[column]) and not self.is_image and column not in self.sites
 
     def name_of(self, column: int) -> str:
         """Return what a message that starts with the column calls it."""
@@ -49,6 +67,14 @@ class Survey:
         if names:
             return f"The column {shown(names[column])}"
         return f"Column {position_in_file(column, self.table.other_columns)}"
+
+    def _named_alike(self, columns: list[int]) -> list[list[int]]:
+        names = self.table.column_names
+        by_stem = defaultdict(list)
+        for column in columns:
+            stem = re.sub(r"\d+", "", names[column]) if names else ""
+            by_stem[stem].append(column)
+        return list(by_stem.values())
 
 
 class Family:
@@ -65,7 +91,7 @@ class Family:
         self.maximum = float(np.nanmax(self.maxima))
         self.whole = bool(summary.whole[columns].all())
         self.share_of_zeros = summary.zeros[columns].mean() / table.values.shape[0]
-        self.is_image = len(table.row_shape) > 1 and min(table.row_shape[:2]) > 1
+        self.is_image = survey.is_image
 
     @property
     def is_small_valued(self) -> bool:

@@ -68,11 +68,14 @@ class Spool:
 
 
 def compact(block: NDArray[Any]) -> NDArray[Any]:
-    """Return the block as bytes if that loses nothing, and otherwise as float32."""
+    """Return the block in the narrowest of bytes, float32 and float64 that loses nothing."""
     if block.dtype == np.uint8:
         return block
     if block.min() >= 0 and block.max() <= 255:
         as_bytes = block.astype(np.uint8)
         if np.array_equal(as_bytes, block):
             return as_bytes
-    return block.astype(np.float32, copy=False)
+    narrow = block.astype(np.float32, copy=False)
+    if narrow is block or np.array_equal(narrow, block, equal_nan=True):
+        return narrow
+    return block.astype(np.float64, copy=False)

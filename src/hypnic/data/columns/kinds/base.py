@@ -21,6 +21,7 @@ class DecodeOptions(NamedTuple):
 
     imputing: bool = False  # the cells will stand among known ones, so they should be values that the column holds
     seed: int | None = None  # given if the units are a sample's states. Then a cell is drawn, and may be blank
+    first_row: int = 0  # of these, among all that the seed draws
 
 
 class ColumnKind(ABC, Generic[Spec]):
@@ -65,9 +66,13 @@ class ColumnKind(ABC, Generic[Spec]):
         """Return the spec of each of `columns`."""
         return [spec for spec, _, _ in self.placements for _ in range(spec.count)]
 
-    def parse(self, rows: NDArray[np.object_]) -> None:
-        """Replace text in the rows with cells. What is left is then read as plain numbers."""
+    def parse(self, rows: NDArray[np.object_], unlisted_words: list[Any]) -> None:
+        """Replace text in the rows with cells, as `Cells` describes. What is left is then read as plain numbers."""
         return
+
+    def unseen(self, cells: NDArray[Any]) -> NDArray[np.bool_] | bool:
+        """Return [rows, this kind's columns]: whether a cell holds a value that has no unit of its own."""
+        return False
 
     @abstractmethod
     def encode(self, cells: NDArray[Any], units: Units, *, from_dataset: bool) -> None:
@@ -91,8 +96,12 @@ class ColumnKind(ABC, Generic[Spec]):
 
 
 def with_integers(cells: NDArray[Any]) -> NDArray[np.object_]:
-    """Return the cells as Python numbers, with the whole ones as integers, so that 3 is not spelled 3.0."""
+    """Return the cells as Python numbers, with the whole ones as integers, so that 3 is not spelled 3.0.
+
+    NaN becomes None.
+    """
     numbers = cells.astype(object)
     whole = (cells == np.rint(cells)) & (np.abs(cells) < 2**53)
     numbers[whole] = cells[whole].astype(np.int64)
+    numbers[np.isnan(cells)] = None
     return numbers

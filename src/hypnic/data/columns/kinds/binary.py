@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hypnic.data.columns.kinds.base import DecodeOptions
-from hypnic.data.columns.kinds.listed import ListedKind, as_categories, check_categories
+from hypnic.data.columns.kinds.listed import ListedKind, as_categories, check_categories, rare_positions
 from hypnic.data.columns.kinds.scaled import ROUNDING, ScaledKind
-from hypnic.data.profiling.survey import Family, Survey
+from hypnic.data.profiling.statistics import ValueCounts
+from hypnic.data.profiling.survey import MIN_FAMILY, Family, Survey
 from hypnic.errors import InvalidData
 from hypnic.spec.columns import Binary, ColumnSpec
 from hypnic.spec.layout import Profile
@@ -23,22 +24,25 @@ class BinaryKind(ListedKind[Binary], ScaledKind[Binary]):
         is_binary = _are_bits(survey) | are_spins
         for column, words in survey.table.words.items():
             is_binary[column] = len(words) == 2
-        return [column for column in columns if is_binary[column]]
+        return [column for column in columns if is_binary[column] and not survey.has_blanks(column)]
 
     @classmethod
     def fit(cls, survey: Survey, columns: list[int]) -> list[Binary]:
         words = survey.table.words
         are_bits = _are_bits(survey)
-        counts = survey.value_counts([column for column in columns if not (column in words or are_bits[column])], 2)
+        counted = [column for column in columns if column in words or not are_bits[column]]
+        counts = survey.value_counts([column for column in counted if column not in survey.sites], 2)
         bits = Binary()
         specs = []
         for column in columns:
             if column in words:
-                specs.append(_fit_words(survey, column))
+                specs.append(_fit_words(survey, column, counts.get(column)))
             elif are_bits[column]:
                 specs.append(bits)
             elif len(counts.get(column, ())) == 2:
-                specs.append(Binary(values=as_categories(counts[column])))
+                values = as_categories(counts[column])
+                rare = [] if values == [-1, 1] else rare_positions(values, counts[column])
+                specs.append(Binary(values=values, rare=rare))
             else:
                 raise InvalidData(
                     f"{survey.name_of(column)} is not binary: it does not hold just two different values."
@@ -47,6 +51,10 @@ class BinaryKind(ListedKind[Binary], ScaledKind[Binary]):
 
     @classmethod
     def fit_family(cls, family: Family) -> dict[int, ColumnSpec]:
+        survey = family.survey
+        are_few = survey.table.column_names and len(family.columns) < MIN_FAMILY
+        if are_few and survey.summary.missing[family.columns].any():
+            return {}  # such as q1 and q2, in a table
         if family.whole and family.minimum >= 0 and family.maximum <= 1:
             spec = Binary()
         elif len(family.levels) == 2 and (0 in family.levels or family.levels == [-1, 1]):
@@ -78,8 +86,8 @@ def _are_bits(survey: Survey) -> NDArray[np.bool_]:
     return summary.whole & (summary.minimum >= 0) & (summary.maximum <= 1)
 
 
-def _fit_words(survey: Survey, column: int) -> Binary:
+def _fit_words(survey: Survey, column: int, counts: ValueCounts | None) -> Binary:
     words = survey.table.words[column]
     if len(words) != 2:
         raise InvalidData(f"{survey.name_of(column)} has {len(words)} different values, and a binary one has two.")
-    return Binary(values=list(words))
+    return Binary(values=list(words), rare=rare_positions(words, counts) if counts else [])

@@ -1,6 +1,6 @@
 """Columns of measurements. Each is standardised into one Gaussian unit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hypnic.data.columns.kinds.base import ColumnKind, DecodeOptions, Units, with_integers
 from hypnic.data.profiling import statistics
-from hypnic.data.profiling.statistics import FLOAT32_DIGITS, Floats, Positions
+from hypnic.data.profiling.statistics import FLOAT32_DIGITS, FLOAT64_DIGITS, Floats, Positions
 from hypnic.data.profiling.survey import Survey
 from hypnic.data.spelling import shortest
 from hypnic.data.table import Array
@@ -28,10 +28,10 @@ class GaussianKind(ColumnKind[Gaussian]):
     @classmethod
     def recognise(cls, survey: Survey, columns: list[int]) -> list[int]:
         rows = survey.table.values.shape[0]
-        if len(columns) >= MANY_COLUMNS:
+        if len(columns) >= MANY_COLUMNS or survey.is_image:
             return columns
         if rows < FEW_ROWS:
-            return [column for column in columns if not survey.summary.missing[column]]  # a unit cannot be blank
+            return [column for column in columns if not survey.has_blanks(column)]  # a unit cannot be blank
         return []
 
     @classmethod
@@ -43,13 +43,16 @@ class GaussianKind(ColumnKind[Gaussian]):
         knees, mean, deviation = _standardisation(values, positions)
 
         magnitude = np.fmin(knees, np.maximum(np.maximum(-minimum, maximum), SMALLEST))
-        max_decimals = np.maximum(FLOAT32_DIGITS - np.ceil(np.log10(magnitude)), 0).astype(int)
+        is_float64 = values.dtype == np.float64
+        digits = FLOAT64_DIGITS if is_float64 else FLOAT32_DIGITS
+        as_written: Callable[[float], float] = float if is_float64 else shortest
+        max_decimals = np.maximum(digits - np.ceil(np.log10(magnitude)), 0).astype(int)
         decimals = statistics.decimals(values, positions, max_decimals)
         return [
             Gaussian(
-                minimum=shortest(minimum[at]),
-                maximum=shortest(maximum[at]),
-                mean=shortest(mean[at]),
+                minimum=as_written(minimum[at]),
+                maximum=as_written(maximum[at]),
+                mean=as_written(mean[at]),
                 deviation=shortest(deviation[at]),
                 knee=None if np.isnan(knees[at]) else shortest(knees[at]),
                 decimals=int(decimals[at]),
@@ -63,11 +66,14 @@ class GaussianKind(ColumnKind[Gaussian]):
         # Each is [columns].
         self._mean = np.array([spec.mean for spec in specs])
         self._deviation = np.array([spec.deviation for spec in specs])
-        self._minimum = np.array([spec.minimum for spec in specs])
-        self._maximum = np.array([spec.maximum for spec in specs])
         self._steps_in_one = np.array([10.0**spec.decimals for spec in specs])
         self._knee = np.array([spec.knee for spec in specs], np.float64)  # NaN for None
         self._has_knee = ~np.isnan(self._knee)
+        # These two count steps of the last decimal place. The slack is for rounding in the product.
+        self._least = np.ceil(np.array([spec.minimum for spec in specs]) * self._steps_in_one - 1e-3)
+        self._most = np.floor(np.array([spec.maximum for spec in specs]) * self._steps_in_one + 1e-3)
+        ends = np.stack([self._least - 0.5, self._most + 0.5]) / self._steps_in_one
+        self._walls = statistics.warp(ends, self._knee)  # [2, columns]
 
     def encode(self, cells: NDArray[Any], units: Units, *, from_dataset: bool) -> None:
         with np.errstate(over="ignore"):
@@ -77,10 +83,12 @@ class GaussianKind(ColumnKind[Gaussian]):
 
     def decode(self, units: NDArray[Any], cells: NDArray[Any], options: DecodeOptions) -> None:
         values = units[:, self.units] * self._deviation + self._mean
+        if options.seed is not None:
+            values = _reflected(values, *self._walls)
         with np.errstate(over="ignore"):
             values[:, self._has_knee] = np.sinh(values[:, self._has_knee]) * self._knee[self._has_knee]
-            rounded = np.rint(values * self._steps_in_one) / self._steps_in_one
-        cells[:, self.columns] = rounded.clip(self._minimum, self._maximum) + 0  # adding 0 turns −0 into 0
+            steps = np.rint(values * self._steps_in_one).clip(self._least, self._most)
+        cells[:, self.columns] = steps / self._steps_in_one + 0  # adding 0 turns −0 into 0
 
     def spell(self, cells: NDArray[Any], rows: NDArray[np.object_]) -> None:
         is_whole = self._steps_in_one == 1
@@ -94,6 +102,13 @@ class GaussianKind(ColumnKind[Gaussian]):
         # x = knee × sinh(warped) has the slope knee × cosh(warped).
         log_slopes = np.log(self._knee[self._has_knee] / 2) + np.logaddexp(warped, -warped)
         return np.asarray(-np.log(self._deviation).sum() - log_slopes.sum(1))
+
+
+def _reflected(values: Floats, low: Floats, high: Floats) -> Floats:
+    """Return the values with those past a wall reflected from it. To clip them would pile samples on the extremes."""
+    width = np.maximum(high - low, SMALLEST)
+    folded = high - np.abs((values - low) % (2 * width) - width)
+    return np.where((values < low) | (values > high), folded, values)
 
 
 def _standardisation(values: Array, columns: Positions) -> tuple[Floats, Floats, Floats]:

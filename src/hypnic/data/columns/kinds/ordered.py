@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from hypnic.data.columns.kinds.base import DecodeOptions, with_integers
 from hypnic.data.columns.kinds.grouped import GroupedKind
 from hypnic.data.profiling.bins import Counts, bin_count, bin_starts, cut_between
-from hypnic.data.profiling.curve import fit_curve
+from hypnic.data.profiling.curve import fit_curve, flat_curve
 from hypnic.data.profiling.grid import Grid
 from hypnic.data.profiling.statistics import Floats, whole_columns
 from hypnic.data.profiling.survey import Survey
@@ -67,7 +67,9 @@ class OrderedKind(GroupedKind[Ordered]):
 
     def decode(self, units: NDArray[Any], cells: NDArray[Any], options: DecodeOptions) -> None:
         groups = units[:, self.units]
-        values = self._expected(groups) if options.seed is None else self._drawn(groups, options.seed)
+        values = (
+            self._expected(groups) if options.seed is None else self._drawn(groups, options.seed, options.first_row)
+        )
         cells[:, self.columns] = values + 0  # adding 0 turns −0 into 0
 
     def spell(self, cells: NDArray[Any], rows: NDArray[np.object_]) -> None:
@@ -92,23 +94,26 @@ class OrderedKind(GroupedKind[Ordered]):
         means = total / np.add.reduceat(chances, self._starts, axis=1)
         return np.asarray(np.rint(means * self._scale) / self._scale)
 
-    def _drawn(self, groups: NDArray[Any], seed: int) -> Floats:
+    def _drawn(self, groups: NDArray[Any], seed: int, first_row: int) -> Floats:
         """Draw a value from the bin that is on in each group."""
         units = np.flatnonzero(groups > 0.5).reshape(len(groups), -1) % groups.shape[1]  # [rows, columns]
         # A stream of its own, filled row by row, so a row's numbers depend only on the seed and its position.
-        uniform = np.random.default_rng([seed, 1]).random((*units.shape, 2))
+        stream = np.random.PCG64([seed, 1]).advance(2 * first_row * len(self.columns))
+        uniform = np.random.Generator(stream).random((*units.shape, 2))
         chosen = self._piece_ends.searchsorted(units + uniform[..., 0], "right")
         chosen = chosen.clip(self._first_piece[units], self._last_piece[units])  # against rounding in the sums
         width = self._pieces.width[chosen]
         values = self._pieces.low[chosen] + width * uniform[..., 1]
         rounded = np.rint(values * self._scale / self._multiple) * self._multiple / self._scale
-        return np.where(width > 0, rounded, values)
+        return np.asarray(np.where(width > 0, rounded, values))
 
 
 def fit_column(cells: NDArray[Any], bins: int) -> Ordered:
     """Return the spec of one whole column, with about so many bins."""
     present = cells[~np.isnan(cells)]
     stored, counts = np.unique(present, return_counts=True)
+    if np.array_equal(stored.astype(np.float32), stored):  # a column of float32 may lie in a table of float64
+        stored = stored.astype(np.float32)
     grid = Grid.of(stored)
     values = stored.astype(np.float64) + 0  # adding 0 turns −0 into 0
     if stored.dtype == np.float32:  # so that 0.1 is not 0.10000000149
@@ -124,7 +129,10 @@ def fit_column(cells: NDArray[Any], bins: int) -> Ordered:
         uncommon = values[start:stop].repeat(np.where(is_common[start:stop], 0, counts[start:stop]))
         if len(uncommon) < min(MIN_ROWS, STRAYS * counts[start:stop].sum()):
             continue
-        curve = fit_curve(uncommon, low, high, grid)
+        if len(uncommon) < MIN_ROWS:
+            curve = flat_curve(values[start:stop], len(uncommon), low, high, grid)
+        else:
+            curve = fit_curve(uncommon, low, high, grid)
         if knots and knots[-1] == curve.knots[0]:
             knots.pop()
         elif knots:

@@ -23,7 +23,7 @@ class ScaledKind(ColumnKind[Scaled]):
     @classmethod
     @abstractmethod
     def tolerance(cls, spec: Scaled) -> float:
-        """Return how far a cell may lie past an end of the scale, as a share of the scale. It counts as that end."""
+        """Return how far a cell may lie past an end of the scale, as a share of the scale. It is then unknown."""
 
     @classmethod
     def check_dataset(cls, transform: Transform, column: int, spec: Scaled, found: ColumnSpec, data: Profile) -> None:
@@ -35,7 +35,8 @@ class ScaledKind(ColumnKind[Scaled]):
             given = cells[:, columns]
             minimum = float(np.fmin.reduce(given, None))
             maximum = float(np.fmax.reduce(given, None))
-            self._check_range(self.transform, columns.start, spec, minimum, maximum)
+            if not spec.is_text:
+                self._check_range(self.transform, columns.start, spec, minimum, maximum)
             result = units[:, place]
             result[:] = given
             if (spec.low, spec.high) != (0, 1):
@@ -43,6 +44,11 @@ class ScaledKind(ColumnKind[Scaled]):
                 result /= spec.high - spec.low
             if minimum < spec.low or maximum > spec.high:
                 result.clip(0, 1, out=result)
+                result[off_scale(given, spec.low, spec.high)] = np.nan
+
+    def unseen(self, cells: NDArray[Any]) -> NDArray[np.bool_]:
+        masks = [off_scale(cells[:, columns], spec.low, spec.high) for spec, columns, _ in self.placements]
+        return np.concatenate(masks, axis=1)
 
     def decode(self, units: NDArray[Any], cells: NDArray[Any], options: DecodeOptions) -> None:
         for spec, columns, place in self.placements:
@@ -69,3 +75,9 @@ class ScaledKind(ColumnKind[Scaled]):
             value = minimum if minimum < floor else maximum
             place = f" in {transform.name_of(column)}" if spec.count == 1 else ""
             raise wrong_scale(f"The value {value:g}{place} is out of range:", low, high)
+
+
+def off_scale(cells: NDArray[Any], low: float, high: float) -> NDArray[np.bool_]:
+    """Return whether each cell lies past an end of the scale, by more than rounding."""
+    margin = (high - low) * ROUNDING
+    return (cells < low - margin) | (cells > high + margin)

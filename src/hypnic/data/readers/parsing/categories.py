@@ -59,7 +59,7 @@ def recode(values: Spool, kept: list[int], recodings: Mapping[int, Recoding]) ->
     lookup = np.concatenate([*padded, np.zeros(0, np.float32)])
     columns = list(recodings)
     for block in blocks(values):
-        block = block.take(kept, axis=1).astype(np.float32)
+        block = block.take(kept, axis=1).astype(np.promote_types(block.dtype, np.float32))
         offsets = np.nan_to_num(block[:, columns] + 1).astype(np.intp)
         block[:, columns] = lookup[starts + offsets]
         yield compact(block)
