@@ -101,3 +101,31 @@ def test_samples_are_compared_with_a_training_set_that_is_still_there_and_has_ot
     assert catalog.plan("evaluate", "plain again", model="last").datasets == ["plain again"]
     del catalog.datasets["plain"]
     assert catalog.plan("evaluate", "labelled", model="last").datasets == ["labelled"]
+
+
+def catalog_of(values, row_shape, **fields):
+    catalog = Catalog()
+    catalog.datasets["rows"] = DatasetEntry("rows", profile(Table(values, row_shape, **fields)), "third", 1000)
+    catalog.plan("pretrain", "rows")
+    return catalog
+
+
+def test_only_columns_that_differ_or_a_target_make_a_table():
+    random = np.random.default_rng(0)
+    numbers = (random.normal(size=(400, 2)) * [1, 1000]).astype(np.float32)
+    letters = random.integers(4, size=(400, 30)).astype(np.uint8)
+    table = catalog_of(numbers, (2,), column_names=("1", "pay"))
+    assert table.plan("evaluate", "rows", model="last").as_table
+    assert not table.plan("evaluate", "rows", model="last", draws=0).as_table
+    targets = [table.plan("evaluate", "rows", model="last", target=each).target_column for each in ("pay", "1", 1)]
+    assert targets == [1, 0, 0]
+    without_header = catalog_of(numbers, (2,), other_columns=(0,))
+    assert without_header.plan("evaluate", "rows", model="last", target=2).target_column == 1
+
+    images = catalog_of(random.integers(256, size=(400, 16)).astype(np.uint8), (4, 4))
+    alignment = catalog_of(letters, (30,), words=dict.fromkeys(range(30), tuple("ACGT")))
+    for catalog in images, alignment:
+        assert not catalog.plan("evaluate", "rows", model="last").as_table
+        assert catalog.plan("evaluate", "rows", model="last", target=3).as_table
+        with pytest.raises(InvalidRequest, match="no column 30"):
+            catalog.plan("evaluate", "rows", model="last", target=30)

@@ -1,7 +1,10 @@
 """A job's data sets and the model that it starts from, on its device."""
 
+from typing import Any
+
 import safetensors.torch
 import torch
+from numpy.typing import NDArray
 
 from hypnic.data.columns.coding import dataset_units
 from hypnic.data.columns.transform import label_positions
@@ -46,6 +49,13 @@ class JobInputs:
         strata = stored["labels"].numpy() if "labels" in stored else None
         is_held_out = torch.from_numpy(held_out(dataset.rows, strata, fraction))
         return rows.subset(~is_held_out), rows.subset(is_held_out)
+
+    def uploaded(self, dataset_id: str) -> tuple[Profile, NDArray[Any]]:
+        """Return a data set's profile, and its own cells [rows, columns]."""
+        with self._database.read() as session:
+            dataset = session.get_one(DatasetRow, dataset_id)
+        stored = safetensors.torch.load_file(self._cache.fetch(dataset.blob_id))
+        return Profile.model_validate(dataset), stored["values"].numpy()
 
     def parent(self) -> Parts:
         """Return the model that the job starts from, or evaluates."""

@@ -32,7 +32,7 @@ def print_table(items: Iterable[Item], row: Callable[[Item], Mapping[str, object
         return
     headings = [name.upper() for name in rows[0]]
     lines = [[_format(value) for value in cells.values()] for cells in rows]
-    _print_aligned([headings, *lines])
+    print_aligned([headings, *lines])
 
 
 def print_details(item: "BaseModel", as_json: bool) -> None:
@@ -41,7 +41,7 @@ def print_details(item: "BaseModel", as_json: bool) -> None:
     if as_json:
         _print_json(fields)
     else:
-        _print_aligned([[printable(name), _format(value)] for name, value in _flatten(fields)])
+        print_aligned([[printable(name), _format(value)] for name, value in _flatten(fields)])
 
 
 def print_id(item: Any, as_json: bool) -> None:
@@ -105,7 +105,7 @@ def _format(value: object) -> str:
     return printable(value)
 
 
-def _print_aligned(lines: list[list[str]]) -> None:
+def print_aligned(lines: list[list[str]]) -> None:
     """Print lines of cells in columns. No cell is cut or folded, so an id can be copied from the narrowest terminal."""
     from rich.cells import cell_len, set_cell_size
 

@@ -8,11 +8,12 @@ import typer
 
 from hypnic import Client
 from hypnic.cli import output
+from hypnic.cli.evaluation import print_evaluation
 from hypnic.client.errors import JobFailed, Unreachable
 from hypnic.client.jobs import Job
 from hypnic.client.terminal import note
 from hypnic.errors import HypnicError
-from hypnic.schemas.jobs import Metric
+from hypnic.schemas.jobs import Evaluation, Metric
 
 INTERRUPTED = 130
 
@@ -40,6 +41,8 @@ def watch(client: Client, jobs: Sequence[Job], *, alias: str | None, as_json: bo
         output.print_details(last, as_json)
     elif last.model:
         print(last.model)
+    elif isinstance(last.result, Evaluation):
+        print_evaluation(last.result)
     elif last.result:
         output.print_details(last.result, as_json)
 

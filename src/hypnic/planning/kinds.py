@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from hypnic.data.columns import transform as transforms
+from hypnic.data.spelling import listed, shown
 from hypnic.data.split import default_fraction
 from hypnic.errors import InvalidRequest, Mismatch, NotFound, OverLimit
 from hypnic.planning import defaults
@@ -17,6 +18,7 @@ from hypnic.planning.footprint import Footprint
 from hypnic.planning.plan import JobPlan, TrainingPlan
 from hypnic.schemas.jobs import EvaluateRequest, FinetuneRequest, JobRequest, Kind, PretrainRequest, WakeSleepRequest
 from hypnic.schemas.options import MAX_LAYERS, ChosenEvaluationOptions, TrainingOptions
+from hypnic.spec.layout import position_in_file
 from hypnic.spec.model import Family, ModelSpec
 from hypnic.spec.transform import Transform
 
@@ -120,6 +122,10 @@ class EvaluatePlan(JobPlan):
 
     kind: Literal[Kind.EVALUATE] = Kind.EVALUATE
     options: ChosenEvaluationOptions
+    as_table: bool = False
+    """Whether the samples also get the measures of a table."""
+    target_column: int | None = None
+    """The position of the target among the model's columns."""
 
     @property
     def other_dataset(self) -> str | None:
@@ -145,7 +151,16 @@ def _plan_evaluation(request: EvaluateRequest, catalog: Catalog) -> EvaluatePlan
     if options.draws and _can_compare_with_training_set(model, dataset, catalog):
         options.training = model.dataset
         options.training_held_out = model.held_out
-    return EvaluatePlan(dataset=dataset.id, parent=model.id, spec=spec, options=options)
+
+    target_column = None
+    if request.target is not None:
+        if not options.draws:
+            raise InvalidRequest("target: Trees learn it from samples, so `draws` cannot be 0.")
+        target_column = _target_column(request.target, spec.transform)
+    as_table = options.draws > 0 and (request.target is not None or _is_table(spec.transform))
+    return EvaluatePlan(
+        dataset=dataset.id, parent=model.id, spec=spec, options=options, as_table=as_table, target_column=target_column
+    )
 
 
 AnyPlan = Annotated[PretrainPlan | WakeSleepPlan | FinetunePlan | EvaluatePlan, Field(discriminator="kind")]
@@ -169,6 +184,27 @@ def _summarise(
         most = profile.rows - max(len(profile.classes), 1)  # every class keeps a row to train on
         validation_rows = min(round(profile.rows * validation), most)
     return DataSummary(profile.rows, validation, validation_rows, transform, profile.density)
+
+
+def _is_table(transform: Transform) -> bool:
+    """Return whether the columns differ in what they hold, as pixels, letters, genotypes and plain bits do not."""
+    return len(transform.row_shape) == 1 and (len(transform.kinds) > 1 or transform.columns == 1)
+
+
+def column_keys(transform: Transform) -> list[str | int]:
+    """Return what options call each of a model's columns: its name, or its position in a file with no header."""
+    if transform.column_names:
+        return list(transform.column_names)
+    return [position_in_file(column, transform.other_columns) for column in range(transform.columns)]
+
+
+def _target_column(target: str | int, transform: Transform) -> int:
+    keys = column_keys(transform)
+    spelled = [str(key) for key in keys]
+    if str(target) not in spelled:
+        advice = " To predict the label, give no target." if transform.classes else ""
+        raise InvalidRequest(f"target: The model has no column {shown(target)}. It has {listed(keys)}.{advice}")
+    return spelled.index(str(target))
 
 
 def _can_compare_with_training_set(model: ModelEntry, evaluated: DatasetEntry, catalog: Catalog) -> bool:

@@ -7,6 +7,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, StrictBool, StrictInt, model_validator
 
 from hypnic.schemas.base import Reply, Request, Seed, example
+from hypnic.schemas.measures import LabelQuality, TableQuality
 from hypnic.schemas.options import (
     ChosenEvaluationOptions,
     ChosenTrainingOptions,
@@ -84,7 +85,7 @@ class FinetuneRequest(TrainingOptions, JobRequest):
 
 
 class EvaluateRequest(JobRequest):
-    """Measure a model's likelihood and, with labels, its error rate and confusion matrix."""
+    """Measure a model's likelihood, its labels if the data set has them, and its samples."""
 
     kind = Kind.EVALUATE
     model_config = example(dataset="DATASET_ID", model="MODEL_ID")
@@ -100,6 +101,8 @@ class EvaluateRequest(JobRequest):
     """Codes for each row: by default 1,000 in a Helmholtz machine and 10 in a DBN."""
     draws: Annotated[StrictInt, Field(ge=0, le=10_000)] | None = None
     """Samples to draw and check, or 0 for none: by default as many as there are rows, from 1,000 to 10,000."""
+    target: str | StrictInt | None = None
+    """A column for trees to learn from a table's samples, and not the label: its name or, with no header, number."""
     seed: Seed | None = None
 
 
@@ -225,7 +228,11 @@ class Evaluation(Reply):
     """A line for each true label and a column for each chosen one, in the order of `classes`, if 200 or fewer."""
     reconstruction_error: float | None
     free_energy: float | None
+    labels: LabelQuality | None = None
+    """If the model and the data set both have labels, of 200 classes or fewer."""
     samples: SampleQuality | None = None
+    table: TableQuality | None = None
+    """If the model is of a table, and samples were drawn."""
 
 
 class Checkpoint(Reply):

@@ -122,6 +122,8 @@ class ChosenEvaluationOptions(Reply):
     """The model's training set, if its samples are compared with it."""
     training_held_out: float = 0
     """The fraction of `training` that the model did not learn from."""
+    # A client of 0.2 refuses options that it does not know, so a job that does not use this one leaves it out.
+    target: str | int | None = Field(default=None, exclude_if=lambda target: target is None)
     seed: int
 
 

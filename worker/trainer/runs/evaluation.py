@@ -1,4 +1,8 @@
-"""An evaluate job's work."""
+"""An evaluate job's work.
+
+The measures of tables and of labels are imported where they are used: scikit-learn takes a second to load, which a
+worker should not spend before its first job.
+"""
 
 from collections.abc import Callable
 
@@ -11,10 +15,13 @@ from hypnic.engine.backend import serving_kernels
 from hypnic.engine.evaluation import run as evaluation
 from hypnic.engine.evaluation.likelihood import LikelihoodOptions
 from hypnic.engine.evaluation.sample_checks import SampleChecks
+from hypnic.engine.evaluation.tasks import Task
 from hypnic.engine.inference.sampling import Sampler
 from hypnic.engine.kernels.plain import Kernels
+from hypnic.engine.rows import RowSet
 from hypnic.planning.kinds import EvaluatePlan
 from hypnic.schemas.jobs import Evaluation, Metric, SampleQuality
+from hypnic.schemas.measures import LabelQuality
 from hypnic.worker.trainer.job_inputs import JobInputs
 from hypnic.worker.trainer.runs.base import Outcome, Position, Run, start_run
 
@@ -37,6 +44,8 @@ class EvaluationRun(Run):
         rows, _ = inputs.rows(plan.dataset)
 
         checks = None
+        table_checks = None
+        other_tasks: list[Task] = []
         if options.draws:
             training = None
             if options.training:
@@ -44,13 +53,19 @@ class EvaluationRun(Run):
             sampler = Sampler(serving_kernels(network), network, clusters)
             has_ink = transform.scale is not None
             checks = SampleChecks(sampler, options.draws, options.seed, rows, training, transform.intensities, has_ink)
+            other_tasks += checks.tasks
+            if plan.as_table:
+                from hypnic.worker.trainer.table_checks import TableChecks
+
+                table_checks = TableChecks(plan, inputs, sampler, rows, training)
+                other_tasks += table_checks.tasks
 
         likelihood = LikelihoodOptions(**options.model_dump(include=set(LikelihoodOptions._fields)))
-        other_tasks = checks.tasks if checks else []
         self.work = evaluation.Evaluation(kernels, network, clusters, classifier, rows, likelihood, other_tasks)
         self._transform = transform
         self._rows = rows
         self._checks = checks
+        self._table_checks = table_checks
 
     def step(self, seconds: float, record: Callable[[Metric], None]) -> Position:
         self.work.step(seconds)
@@ -76,9 +91,23 @@ class EvaluationRun(Run):
             confusion=None if confusion is None else confusion.tolist(),
             reconstruction_error=fit.reconstruction_error,
             free_energy=fit.free_energy,
+            labels=None if confusion is None else self._label_quality(),
             samples=SampleQuality.model_validate(self._checks.result()) if self._checks else None,
+            table=self._table_checks.result() if self._table_checks else None,
         )
         return Outcome(result)
+
+    def _label_quality(self) -> LabelQuality:
+        from hypnic.measures.labels import Answers, label_quality
+
+        def answers(rows: RowSet, said: Tensor) -> Answers:
+            labels = rows.labels_at(rows.indices)
+            assert labels is not None
+            return Answers(labels.cpu().numpy(), rows.row_weights.cpu().numpy(), said.cpu().numpy())
+
+        choices = answers(*self.work.choices())
+        probabilities = answers(*self.work.probabilities())
+        return label_quality(self._transform.classes, choices, probabilities)
 
     def _why_no_likelihood(self) -> str:
         return GREY if self._rows.guesses is None else GAPS

@@ -96,17 +96,21 @@ def evaluate(
     data: Data,
     labels: Labels = None,
     label_column: LabelColumn = None,
+    target: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="For trees to learn from a table's samples.", show_default="the label"),
+    ] = None,
     seed: Seed = None,
     options: JobOptions = None,
     read_options: ReadOptions = None,
     detach: Detach = False,
     as_json: AsJson = False,
 ) -> None:
-    """Measure a model's likelihood and error rate on a file."""
+    """Measure a model's likelihood, labels and samples on a file."""
     from hypnic.cli.watching import watch
     from hypnic.schemas.jobs import EvaluateRequest
 
-    request = _request(options, dataset=data, model=model, seed=seed)
+    request = _request(options, dataset=data, model=model, target=target, seed=seed)
     client = hypnic.Client()
     check_names(request, EvaluateRequest, partial(client.jobs.option_names, EvaluateRequest.kind))
     with as_dataset(client, data, labels, label_column, read_options) as dataset:

@@ -1,7 +1,7 @@
 """Judging a network on some rows: its likelihood, its reconstructions, its labels and its samples."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor
@@ -17,6 +17,8 @@ from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.noise import Noise
 from hypnic.engine.rows import Batch, RowSet
 from hypnic.engine.stepping import Resumable, prefixed
+
+MOST_PROBABILITIES = 2**21  # rows × classes that are kept, for ranking the rows
 
 
 class Evaluation(Resumable):
@@ -43,6 +45,13 @@ class Evaluation(Resumable):
             self.likelihood = Likelihood(kernels, network, rows, _base_rates(kernels, network, clusters, rows), options)
             self._tasks += self.likelihood.tasks
         self._tasks += other_tasks
+
+        self._ranked_rows = rows
+        self._probabilities = None
+        if rows.labels is not None:
+            self._ranked_rows = rows.labelled().at_most(MOST_PROBABILITIES // self._classes)
+            self._probabilities = _label_probabilities(kernels, network, classifier, self._ranked_rows)
+            self._tasks.append(self._probabilities)
 
         self._tasks_done = 0
         self._steps_done = 0  # of the next task
@@ -79,20 +88,38 @@ class Evaluation(Resumable):
             state |= prefixed(f"{task.name}.", task.state())
         return state
 
+    def restore(self, saved: Mapping[str, Tensor]) -> None:
+        """A checkpoint of an earlier release lacks the tasks that came later. They run last, so none has begun."""
+        super().restore({**self.state(), **saved})
+
     def _go_to(self, position: list[int]) -> None:
         self._tasks_done, self._steps_done = position
 
     def fit(self) -> Fit:
         return RowMetrics(*self._metrics.results.T).fit(self._rows, labelled=True)
 
+    def choices(self) -> tuple[RowSet, Tensor]:
+        """Return the rows that have a label, with the label that the network chooses for each."""
+        labels = self._rows.labels_at(self._rows.indices)
+        assert labels is not None
+        return self._rows.labelled(), self._chosen_labels()[labels >= 0]
+
+    def probabilities(self) -> tuple[RowSet, Tensor]:
+        """Return all the labelled rows or, of very many, some at random, with p(label | row) [rows, labels]."""
+        assert self._probabilities
+        return self._ranked_rows, self._probabilities.results
+
     def confusion(self) -> Tensor | None:
         """Return the counts of rows by [true label, chosen label], if the rows have labels."""
         labels = self._rows.labels_at(self._rows.indices)
         if labels is None:
             return None
-        chosen = RowMetrics(*self._metrics.results.T).chosen_label.long()
-        counts = torch.bincount((labels * self._classes + chosen)[labels >= 0], minlength=self._classes**2)
+        pairs = labels * self._classes + self._chosen_labels()
+        counts = torch.bincount(pairs[labels >= 0], minlength=self._classes**2)
         return counts.view(self._classes, self._classes)
+
+    def _chosen_labels(self) -> Tensor:
+        return RowMetrics(*self._metrics.results.T).chosen_label.long()
 
 
 def _row_metrics(kernels: Kernels, network: Network, classifier: Classifier | None, rows: RowSet) -> RowByRow:
@@ -105,6 +132,15 @@ def _row_metrics(kernels: Kernels, network: Network, classifier: Classifier | No
 
     width = max(network.width, (classifier or network).width)
     return RowByRow("answers", rows, measure, width=width, numbers=len(RowMetrics._fields))
+
+
+def _label_probabilities(kernels: Kernels, network: Network, classifier: Classifier | None, rows: RowSet) -> RowByRow:
+    def classify(chunk: Batch, _: Noise) -> Tensor:
+        units = settle_missing(kernels, network, chunk)
+        return classifier.labels(kernels, units) if classifier else network.posterior(kernels, units).labels()
+
+    judge = classifier or network
+    return RowByRow("probabilities", rows, classify, width=max(network.width, judge.width), numbers=judge.classes)
 
 
 def _have_likelihood(network: Network, rows: RowSet) -> bool:
