@@ -66,7 +66,7 @@ class _UserCatalog:
     def model(self, name: str) -> ModelEntry:
         id = aliases.resolve(self._session, self._user_id, name)
         row = find_model_or_job(self._session, self._user_id, id)
-        return ModelEntry(id, row.spec, row.dataset, row.held_out)
+        return ModelEntry(id, row.spec.private(), row.dataset, row.held_out)
 
 
 def _digest(request: JobRequest) -> str:

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from hypnic.errors import Conflict, Forbidden, NotFound
 from hypnic.model import Model
+from hypnic.model import file as model_file
 from hypnic.schemas.aliases import is_alias
 from hypnic.schemas.base import Page
 from hypnic.schemas.models import Sharing, StoredModel
@@ -66,11 +67,17 @@ async def get_model(model: VisibleModel, caller: Caller) -> StoredModel:
 
 
 @router.get("/{id}/weights", response_class=SafetensorsResponse, responses=NOT_AVAILABLE)
-def download_weights(model: VisibleModel, server: Server) -> SafetensorsResponse:
+def download_weights(model: VisibleModel, caller: Caller, server: Server) -> SafetensorsResponse:
     """The whole model as a safetensors file."""
+    headers = {"Content-Disposition": f"attachment; filename={model.id}.safetensors"}
+    shown = model.spec.private().transform
+    if model.owner_id != caller.id and shown != model.transform:
+        parts = model_file.read(blobs.read(server.database, model.blob_id))
+        content = model_file.write(parts._replace(transform=shown))
+        return SafetensorsResponse([content], headers=headers | {"Content-Length": str(len(content))})
     blob = blobs.describe(server.database, model.blob_id)
-    headers = {"Content-Length": str(blob.size), "Content-Disposition": f"attachment; filename={model.id}.safetensors"}
-    return SafetensorsResponse(blobs.chunks(server.database, blob), headers=headers)
+    chunks = blobs.chunks(server.database, blob)
+    return SafetensorsResponse(chunks, headers=headers | {"Content-Length": str(blob.size)})
 
 
 @router.patch("/{id}", responses=NOT_AVAILABLE)

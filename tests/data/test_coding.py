@@ -10,7 +10,8 @@ from hypnic.spec.transform import Transform
 NAN = np.nan
 KINDS = {
     "region": {"kind": "categorical", "values": ["east", "north", "west"]},
-    "age": {"kind": "gaussian", "minimum": 0, "maximum": 90, "mean": 40, "deviation": 10, "decimals": 0},
+    "age": {"kind": "gaussian", "minimum": 0, "maximum": 90, "mean": 40, "deviation": 10, "decimals": 0}
+    | {"rounded_range": True},
     "smoker": {"kind": "binary", "values": ["no", "yes"]},
     "ink": {"kind": "intensity", "low": 0, "high": 255},
     "spin": {"kind": "binary", "values": [-1, 1]},
@@ -67,8 +68,6 @@ def test_a_gaussian_column_takes_any_finite_value_and_answers_within_its_range()
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ({"region": "south"}, "'south' in column 'region', where the model knows only 'east', 'north', 'west'"),
-        ({"floor": 2}, "2.0 in column 'floor', where the model knows only 1, 3"),
         ({"smoker": ["yes"]}, r"\['yes'\] in column 'smoker'"),
         ({"age": "old"}, "'old' in column 'age', which must be a number"),
         ({"age": [1]}, "must be a number"),

@@ -47,8 +47,10 @@ def test_columns_of_one_sort_share_one_entry(values, names, run):
     "values",
     [RANDOM.normal(size=(200, 20)), RANDOM.normal(100, 15, (200, 20)).round(), RANDOM.random((200, 20)) / 1000],
 )
-def test_measurements_are_gaussian_whatever_their_scale(values):
-    units = to_units(transform := fitted(values), values)
+def test_measurements_are_ordered_or_standardised_whatever_their_scale(values):
+    assert len(fitted(values).ordered_spans) == 20
+    transform = fitted(values, kinds=dict.fromkeys(range(20), "gaussian"))
+    units = to_units(transform, values)
     assert transform.gaussian == 20
     np.testing.assert_allclose([units.mean(0), units.std(0) - 1], 0, atol=1e-4)
 
@@ -56,13 +58,16 @@ def test_measurements_are_gaussian_whatever_their_scale(values):
 @pytest.mark.parametrize(
     ("column", "kind", "values"),
     [
-        ([0, 1, np.nan], "binary", [0, 1]),
+        ([0, 1], "binary", [0, 1]),
+        ([0, 1, np.nan], "categorical", [0, 1]),
         ([0, 0], "binary", [0, 1]),
         ([-1, 1], "binary", [-1, 1]),
-        ([1, 2] * 5, "categorical", [1, 2]),
-        ([2007, 2008, 2009] * 5, "categorical", [2007, 2008, 2009]),
-        ([0, 1, 2] * 5 + [6], "gaussian", None),
-        ([0.1, 0.5, 0.9] * 5, "gaussian", None),
+        ([1, 2] * 10, "categorical", [1, 2]),
+        ([2007, 2008, 2009] * 10, "categorical", [2007, 2008, 2009]),
+        ([0, 1, 2] * 10 + [6], "gaussian", None),
+        ([0.1, 0.5, 0.9] * 10, "gaussian", None),
+        ([0.1, 0.5, 0.9] * 100, "ordered", None),
+        ([0.1, 0.5, np.nan], "ordered", None),
     ],
 )
 def test_each_column_of_a_table_has_its_own_kind(column, kind, values):
@@ -72,7 +77,7 @@ def test_each_column_of_a_table_has_its_own_kind(column, kind, values):
 
 @pytest.mark.parametrize("values", [RANDOM.integers(0, 101, (500, 5)), RANDOM.random((500, 20))])
 def test_marks_and_fractions_are_no_pixels(values):
-    assert fitted(values, [f"exam{n}" for n in range(values.shape[1])]).gaussian == values.shape[1]
+    assert len(fitted(values, [f"exam{n}" for n in range(values.shape[1])]).ordered_spans) == values.shape[1]
 
 
 @pytest.mark.parametrize("names", [None, ["digit", *(f"pixel{n}" for n in range(64))]])
@@ -82,7 +87,7 @@ def test_a_column_beside_pixels_is_no_pixel_and_leaves_them_their_kind(names):
 
 
 def test_a_kind_may_be_asked_for_if_it_fits():
-    assert in_a_table([0.1, 0.5, 7], kinds={0: "categorical"}).kinds[0].values == [0.1, 0.5, 7]
+    assert in_a_table([0.1, 0.5, 7] * 10, kinds={0: "categorical"}).kinds[0].values == [0.1, 0.5, 7]
     assert in_a_table([0, 1, 1], kinds={0: "gaussian"}).gaussian == 2
     assert [run.count for run in fitted(PIXELS, kinds={63: "gaussian"}).kinds] == [63, 1]
     with pytest.raises(InvalidData, match="'this' is not binary"):
@@ -91,24 +96,27 @@ def test_a_kind_may_be_asked_for_if_it_fits():
 
 @pytest.mark.parametrize(
     "column",
-    [[42.5] * 4, [39.1, 40.25, -3], [3750, 3800, 10**7], [1e-9, 3e-9, 2e-9], RANDOM.lognormal(9, 2, 500).round()],
+    [[42.5] * 4, [39.1, 40.25, -3], [3750, 3800, 10**7], [1.001e-9, 3e-9, 2e-9], RANDOM.lognormal(9, 2, 500).round()],
     ids=["constant", "decimals", "whole", "tiny", "skewed"],
 )
 def test_a_gaussian_column_comes_back_as_it_was_written(column):
     rows = np.c_[column, np.zeros(len(column))]
-    np.testing.assert_allclose(
-        from_units(transform := in_a_table(column), to_units(transform, rows))[:, 0], column, rtol=1e-6
-    )
+    transform = in_a_table(column, kinds={0: "gaussian"})
+    expected = np.clip(column, *transform.kinds[0].value_range)
+    np.testing.assert_allclose(from_units(transform, to_units(transform, rows))[:, 0], expected, rtol=1e-6)
 
 
 def test_a_long_tail_is_bent_in():
     incomes = RANDOM.lognormal(9, 2, 2000)
-    assert np.abs(to_units(in_a_table(incomes), np.c_[incomes, incomes])[:, 0]).max() < 5
+    transform = in_a_table(incomes, kinds={0: "gaussian"})
+    assert np.abs(to_units(transform, np.c_[incomes, incomes])[:, 0]).max() < 5
 
 
-def test_the_size_of_a_block_changes_nothing(monkeypatch):
+@pytest.mark.parametrize("kind", ["ordered", "gaussian"])
+def test_the_size_of_a_block_changes_nothing(monkeypatch, kind):
     values = np.c_[RANDOM.lognormal(0, 2, 300).round(2), RANDOM.integers(3, size=300), RANDOM.normal(1e5, 1, 300)]
     values[:50, 2] = np.nan
-    whole = fitted(values)
+    kinds = dict.fromkeys([0, 2], kind)
+    whole = fitted(values, kinds=kinds)
     monkeypatch.setattr(tables, "BLOCK_CELLS", 20)
-    assert fitted(values) == whole
+    assert fitted(values, kinds=kinds) == whole

@@ -19,7 +19,7 @@ class Decades(ColumnSpec):
     """A year before 2100, as a softmax group with a unit for each decade. It is spelled `1990s`."""
 
     unit_kind = "softmax"
-    rank = 4
+    rank = 5
 
     kind: Literal["decades"] = "decades"
     first: int
@@ -42,7 +42,7 @@ class DecadesKind(ColumnKind):
     def fit(cls, survey, columns):
         return [Decades(first=survey.summary.minimum[column] // 10 * 10) for column in columns]
 
-    def parse(self, rows):
+    def parse(self, rows, unlisted_words):
         for column in self.columns:
             rows[:, column] = [value and str(value).removesuffix("s") for value in rows[:, column]]
 

@@ -51,14 +51,15 @@ def read_or_refuse(content, column):
 @seeded
 @given(finite_arrays(), st.sampled_from([bytes, gzip.compress]))
 def test_arrays_come_back_from_every_format(array, pack):
-    expected = array.reshape(len(array), -1).astype(np.float32)
+    expected = array.reshape(len(array), -1).astype(np.float64)
     header = ",".join(f"c{column}" for column in range(expected.shape[1])) + "\n"
     files = [npy(array), npz(rows=array), parquet(pd.DataFrame(expected)), header.encode() + csv(expected)]
     for content in files + ([idx(array)] if array.dtype.str[1:] in IDX_CODES else []):
         values = read(pack(content)).values
         assert values.tolist() == expected.tolist()
         assert values.flags.c_contiguous
-        assert values.dtype == (np.uint8 if np.isin(expected, range(256)).all() else np.float32)
+        narrowest = np.float32 if (expected.astype(np.float32) == expected).all() else np.float64
+        assert values.dtype == (np.uint8 if np.isin(expected, range(256)).all() else narrowest)
 
 
 @seeded

@@ -16,7 +16,7 @@ from hypnic.data.writers import rows as write
 from hypnic.errors import Mismatch, OverLimit
 from tests.data.files import idx, npy, parquet, read
 
-PEOPLE = fit(profile(read("id,age,town,label\n1,30.5,Oslo,a\n2,41,=Rome(),b\n3,50,Oslo,a\n")))
+PEOPLE = fit(profile(read("id,age,town,label\n" + "1,30.5,Oslo,a\n2,41,=Rome(),b\n3,50,Oslo,a\n" * 10)))
 HAPLOTYPES = "".join(f"Real HG{row} {row % 2} 1\n" for row in range(20))
 
 

@@ -33,11 +33,11 @@ def test_intensities_share_one_scale(values, scale):
 
 @pytest.mark.parametrize(
     ("training", "new"),
-    [([0, 253], [255, 0]), ([0, 255], [0, 0]), ([0, 255], [0, 1]), ([0, 0.7], [1, 0.5]), ([0, 100], [103, 0])],
+    [([0, 253], [255, 0]), ([0, 255], [0, 0]), ([0, 255], [0, 1]), ([0, 0.7], [1, 0.5])],
 )
 def test_good_rows_are_not_refused(training, new):
     transform = on_one_scale(training)
-    np.testing.assert_allclose(to_units(transform, [new]), np.minimum(np.array([new]) / transform.high, 1))
+    np.testing.assert_allclose(to_units(transform, [new]), np.array([new]) / transform.high)
 
 
 @pytest.mark.parametrize(

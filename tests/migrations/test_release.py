@@ -127,3 +127,28 @@ def test_a_job_from_0_2_still_holds_its_second_data_set(settings):
     database.engine.dispose()
     assert [job.other_dataset for job in jobs] == [job.plan.other_dataset for job in jobs]
     assert {job.plan.kind for job in jobs if job.other_dataset} == {Kind.WAKE_SLEEP, Kind.EVALUATE}
+
+
+def test_another_user_is_never_shown_the_exact_extremes_of_a_model_from_0_2(settings):
+    released = recording("0.2")
+    model = next(each for each in released["lists"]["/models"] if "gaussian" in json.dumps(each["transform"]))
+    column, spec = next(each for each in enumerate(model["transform"]["kinds"]) if each[1]["kind"] == "gaussian")
+    path = f"/models/{model['id']}"
+    with upgraded_server(settings, released["revision"], released["tables"]) as api:
+        api.ok("PATCH", path, {"shared": True})
+        other = api.new_user("other")
+        samples = other.ok("POST", f"{path}/sample", {"count": 2000})["rows"]
+        assert all(spec["minimum"] < row[column] < spec["maximum"] for row in samples)
+
+        table = "\n".join(",".join(map(str, row)) for row in [model["transform"]["column_names"], *samples[:50]])
+        labels = "\n".join(map(str, (model["transform"]["classes"] * 50)[:50]))
+        files = {"file": table.encode()} | ({"labels": labels.encode()} if labels else {})
+        dataset = other.ok("POST", "/datasets", files=files)["id"]
+        child = f"/models/{other.train('wake-sleep', dataset=dataset, model=model['id'], epochs=1)['model']}"
+
+        secret = f"{spec['maximum']},".encode()
+        assert secret in api.get(f"/v1{path}/weights").content
+        for shown in "/models/shared", path, f"{path}/weights", child, f"{child}/weights":
+            response = other.get(f"/v1{shown}")
+            assert b"maximum" in response.content
+            assert secret not in response.content, shown

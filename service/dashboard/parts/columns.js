@@ -27,7 +27,10 @@ export const moreColumns = ({ columns }) =>
   columns > MOST_COLUMNS && h("small.below", `These are the first ${MOST_COLUMNS} of ${count(columns)} columns.`);
 
 /** The least and the greatest value of a numeric column. */
-export const ends = (run) => [run.low ?? run.minimum ?? run.values[0], run.high ?? run.maximum ?? run.values.at(-1)];
+export function ends(run) {
+  const numbers = run.values ?? (run.knots && [...run.common, ...run.knots].sort((a, b) => a - b));
+  return [run.low ?? run.minimum ?? numbers[0], run.high ?? run.maximum ?? numbers.at(-1)];
+}
 
 /** And of them all. */
 export const rangeOf = ({ kinds }) => kinds.map(ends).reduce(([a, b], [c, d]) => [Math.min(a, c), Math.max(b, d)]);
@@ -35,5 +38,5 @@ export const rangeOf = ({ kinds }) => kinds.map(ends).reduce(([a, b], [c, d]) =>
 /** As the model gave it, except for the long tail of digits that a probability leaves. */
 export function cellText(cell, { kind }) {
   const scaled = typeof cell === "number" && (kind === "binary" || kind === "intensity");
-  return String(scaled ? +cell.toFixed(3) : cell);
+  return String(scaled ? +cell.toFixed(3) : (cell ?? ""));
 }

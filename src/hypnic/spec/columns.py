@@ -10,7 +10,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from hypnic.spec.base import Label, Record
-from hypnic.spec.rounding import blurred_range
+from hypnic.spec.rounding import narrowed
 
 LARGEST = 3.5e38  # just past float32's largest number
 SMALLEST = 1e-37  # the smallest float32 that keeps all its digits
@@ -199,16 +199,18 @@ class Gaussian(ColumnSpec):
     knee: Spread | None = None
     decimals: int = Field(ge=0, le=60)
     """Answers are rounded to these, and stay between `minimum` and `maximum`."""
+    rounded_range: bool = Field(default=False, exclude_if=operator.not_)
+    """Whether those two are round numbers just inside the data's extremes, and not the extremes themselves."""
 
     @property
     def value_range(self) -> tuple[float, float]:
         return self.minimum, self.maximum
 
     def for_model(self) -> Self:
-        if self.minimum == self.maximum:
+        if self.rounded_range:
             return self
-        minimum, maximum = blurred_range(self.minimum, self.maximum)
-        return self.model_copy(update={"minimum": max(minimum, -LARGEST), "maximum": min(maximum, LARGEST)})
+        minimum, maximum = narrowed(self.minimum, self.maximum)
+        return self.model_copy(update={"minimum": float(minimum), "maximum": float(maximum), "rounded_range": True})
 
 
 class Categorical(_Listed):

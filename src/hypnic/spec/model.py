@@ -43,6 +43,10 @@ class ModelSpec(Record):
         transform = self.transform.model_copy(update={"classes": classes})
         return self.model_copy(update={"transform": transform})
 
+    def private(self) -> Self:
+        """Return the spec as another user may see it. A model from Hypnic 0.2 has its columns' exact extremes."""
+        return self.model_copy(update={"transform": self.transform.private()}) if self.transform.gaussian else self
+
     def without_classifier(self) -> Self:
         """Return the spec after further generative training, which a classifier would no longer match."""
         spec = self.model_copy(update={"finetuned": False})

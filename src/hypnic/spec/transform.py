@@ -120,6 +120,11 @@ class Transform(Layout):
     def has_text(self) -> bool:
         return any(spec.is_text for spec in self.kinds)
 
+    def private(self) -> Self:
+        """Return the transform with nothing that only a few rows hold, as far as its specs can tell."""
+        fields = {name: getattr(self, name) for name in Layout.model_fields}
+        return self.model_validate(fields | {"kinds": [spec.for_model() for spec in self.kinds]})
+
     def without_labels(self) -> Self:
         return self.model_copy(update={"classes": []})
 

@@ -43,7 +43,7 @@ def profile(table: Table) -> Profile:
 
 def fit(data: Profile) -> Transform:
     """Return the transform of a new model that is to learn this data set."""
-    return Transform.model_validate(dict(data) | {"kinds": [spec.for_model() for spec in data.kinds]})
+    return Transform.model_validate(dict(data)).private()
 
 
 def bare(columns: int, classes: int) -> Transform:

@@ -7,8 +7,8 @@ import numpy as np
 
 from hypnic.data.profiling.grid import Grid
 from hypnic.data.profiling.statistics import Floats, Positions
-from hypnic.spec.columns import MIN_ROWS
-from hypnic.spec.rounding import blurred_range, roundest
+from hypnic.spec.columns import LARGEST, MIN_ROWS
+from hypnic.spec.rounding import roundest, widened
 
 EVEN_GROUPS = 3  # of rows in a bin, each of which gives one knot
 
@@ -34,12 +34,12 @@ def fit_curve(values: Floats, low: float, high: float, grid: Grid) -> Curve:
         highest = min(highest, means[-1] + slopes[-1] * (count - ranks[-1]))
     first = _end(means[0], lowest, low, grid)
     last = _end(means[-1], highest, high, grid)
+    if not low <= first < last <= high:  # the values are all but equal
+        return flat_curve(values, count, low, high, grid)
 
     inner = grid.midway(means)
     is_inside = (first < inner) & (inner < last)
     knots = np.unique([first, *inner[is_inside], last])
-    if len(knots) == 1:
-        return Curve([max(first - grid.step, low), min(first + grid.step, high)], [count])
     exact = np.clip([first, *means, last], knots[0], knots[-1])
     passed = np.interp(knots[1:-1], exact, [0, *ranks, count])
     rows = np.diff(np.rint([0, *passed, count])).astype(int)
@@ -48,10 +48,10 @@ def fit_curve(values: Floats, low: float, high: float, grid: Grid) -> Curve:
 
 def flat_curve(values: Floats, rows: int, low: float, high: float, grid: Grid) -> Curve:
     """Return a curve that spreads rows evenly around all of a bin's values, for rows too few to show their mean."""
-    first, last = blurred_range(float(values[0]), float(values[-1]))
+    first, last = widened(float(values[0]), float(values[-1]))
     first = float(grid.midway(first - grid.step / 2))
-    last = float(grid.midway(last))
-    return Curve([max(first, low), min(last, high)], [rows])
+    last = float(grid.midway(last + grid.step / 2))
+    return Curve(np.clip([first, last], max(low, -LARGEST), min(high, LARGEST)).tolist(), [rows])
 
 
 def _group_bounds(count: int, *, is_first: bool, is_last: bool) -> Positions:
@@ -75,5 +75,5 @@ def _end(mean: float, extreme: float, cut: float, grid: Grid) -> float:
         return cut
     low, high = sorted([mean + reach / 2, extreme - reach / 20])
     end = roundest(low, high)
-    inward = grid.step / 2 if cut > mean else 0
-    return float(grid.midway(end - inward))
+    outward = math.copysign(grid.step / 2, cut - mean)
+    return float(grid.midway(np.rint(end / grid.step) * grid.step + outward))

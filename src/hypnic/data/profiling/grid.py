@@ -40,7 +40,7 @@ class Grid(NamedTuple):
     def midway(self, numbers: Floats | float) -> Floats:
         """Return the nearest points midway between two of the grid's. No cell holds one, so they are safe to keep."""
         scale = 10.0**self.decimals
-        steps = np.floor(np.multiply(numbers, scale) / self.multiple + 1e-6)  # a point of the grid always goes up
+        steps = np.floor(np.multiply(numbers, scale) / self.multiple)
         return np.asarray((steps + 0.5) * self.multiple / scale)
 
 

@@ -218,8 +218,9 @@ class ModelRow(Owned, HasBlob, HasSpec):
 
     def describe(self, viewer_id: str) -> StoredModel:
         """Return the model as the API shows it to a user."""
-        spec = self.spec
-        fields = dict(spec) | {"architecture": spec.family, "own": self.owner_id == viewer_id}
+        is_own = self.owner_id == viewer_id
+        spec = self.spec if is_own else self.spec.private()
+        fields = dict(spec) | {"architecture": spec.family, "own": is_own}
         return reply_from(StoredModel, self, fields)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hypnic.data.columns.kinds.base import DecodeOptions
-from hypnic.data.columns.kinds.grouped import UNKNOWN, GroupedKind
+from hypnic.data.columns.kinds.grouped import BLANK, UNKNOWN, GroupedKind
 from hypnic.data.columns.kinds.listed import ListedKind, as_categories, check_categories, rare_positions
 from hypnic.data.limits import MAX_CATEGORIES
 from hypnic.data.profiling.statistics import FLOAT32_DIGITS, ValueCounts
@@ -86,7 +86,7 @@ class CategoricalKind(ListedKind[Categorical], GroupedKind[Categorical]):
                 cells[:, columns] = levels[groups[:, :, : len(levels)].argmax(2)]
 
     def unit_labels(self, spec: Categorical) -> Sequence[Label]:
-        return spec.values + [""] * spec.has_blank
+        return spec.values + [BLANK] * spec.has_blank
 
     def _listed_members(self, cells: NDArray[Any]) -> NDArray[np.intp]:
         members = []

@@ -62,16 +62,16 @@ class GaussianKind(ColumnKind[Gaussian]):
 
     def __init__(self, transform: Transform, placements: Sequence[Placement[Gaussian]]) -> None:
         super().__init__(transform, placements)
-        specs = self.column_specs()
+        specs = [spec.for_model() for spec in self.column_specs()]  # so that no answer shows an exact extreme
         # Each is [columns].
         self._mean = np.array([spec.mean for spec in specs])
         self._deviation = np.array([spec.deviation for spec in specs])
         self._steps_in_one = np.array([10.0**spec.decimals for spec in specs])
         self._knee = np.array([spec.knee for spec in specs], np.float64)  # NaN for None
         self._has_knee = ~np.isnan(self._knee)
-        # These two count steps of the last decimal place. The slack is for rounding in the product.
-        self._least = np.ceil(np.array([spec.minimum for spec in specs]) * self._steps_in_one - 1e-3)
-        self._most = np.floor(np.array([spec.maximum for spec in specs]) * self._steps_in_one + 1e-3)
+        # These two count steps of the last decimal place.
+        self._least = np.rint(np.array([spec.minimum for spec in specs]) * self._steps_in_one)
+        self._most = np.rint(np.array([spec.maximum for spec in specs]) * self._steps_in_one)
         ends = np.stack([self._least - 0.5, self._most + 0.5]) / self._steps_in_one
         self._walls = statistics.warp(ends, self._knee)  # [2, columns]
 

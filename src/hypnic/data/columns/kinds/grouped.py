@@ -12,6 +12,7 @@ from hypnic.spec.columns import Categorical, Ordered
 from hypnic.spec.transform import Placement, Transform
 
 UNKNOWN = -1  # the member of a cell that has none
+BLANK = "(blank)"  # the label of that unit
 
 Grouped = TypeVar("Grouped", bound=Categorical | Ordered)
 

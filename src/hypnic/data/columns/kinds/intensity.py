@@ -7,8 +7,10 @@ import numpy as np
 from hypnic.data.columns.kinds.listed import as_categories
 from hypnic.data.columns.kinds.scaled import ROUNDING, ScaledKind
 from hypnic.data.profiling.survey import Family, Survey
+from hypnic.data.table import blocks
 from hypnic.errors import InvalidData
-from hypnic.spec.columns import LARGEST, Categorical, ColumnSpec, Intensity
+from hypnic.spec.columns import LARGEST, MIN_ROWS, Categorical, ColumnSpec, Intensity
+from hypnic.spec.rounding import widened
 
 STANDARD_SCALES = {(0, 1), (-1, 1), (0, 255)}  # whose ends are limits, and not just the extremes that occurred
 SMALL_IMAGE = 64  # pixels
@@ -22,6 +24,11 @@ class IntensityKind(ScaledKind[Intensity]):
     def fit(cls, survey: Survey, columns: list[int]) -> list[Intensity]:
         minimum = float(np.nanmin(survey.summary.minimum[columns]))
         maximum = float(np.nanmax(survey.summary.maximum[columns]))
+        outer = widened(minimum, maximum)
+        if _is_rare(survey, columns, minimum):
+            minimum = outer[0]
+        if _is_rare(survey, columns, maximum):
+            maximum = outer[1]
         return [_common_scale(minimum, maximum)] * len(columns)
 
     @classmethod
@@ -54,6 +61,14 @@ def _common_scale(minimum: float, maximum: float) -> Intensity:
             f"The values run from {low:g} to {high:g}, too wide a range for intensities. Scale them down."
         )
     return Intensity(low=low, high=high)
+
+
+def _is_rare(survey: Survey, columns: list[int], extreme: float) -> bool:
+    """Return whether an extreme is a measurement that few rows hold, and not the end of a scale of pixels."""
+    if abs(extreme) <= 1 or (extreme.is_integer() and abs(extreme) <= 255):
+        return False
+    rows = sum((block[:, columns] == extreme).any(1).sum() for block in blocks(survey.table.values))
+    return bool(rows < MIN_ROWS)
 
 
 def _are_pixels(family: Family, spec: Intensity) -> bool:

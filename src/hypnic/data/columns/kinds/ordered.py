@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hypnic.data.columns.kinds.base import DecodeOptions, with_integers
-from hypnic.data.columns.kinds.grouped import GroupedKind
+from hypnic.data.columns.kinds.grouped import BLANK, GroupedKind
 from hypnic.data.profiling.bins import Counts, bin_count, bin_starts, cut_between
 from hypnic.data.profiling.curve import fit_curve, flat_curve
 from hypnic.data.profiling.grid import Grid
@@ -51,10 +51,10 @@ class OrderedKind(GroupedKind[Ordered]):
 
         # Each is [units].
         steps = (self._multiple / self._scale).repeat(self._sizes)
-        means = np.bincount(pieces.unit, shares * (pieces.low + pieces.width / 2))
+        means = np.bincount(pieces.unit, shares * (pieces.low + pieces.high) / 2)
         self._is_bin = ~np.isnan(means)
         self._means = np.nan_to_num(means)
-        log_densities = np.log(shares / np.maximum(pieces.width, steps[pieces.unit]))
+        log_densities = np.log(shares / np.maximum(pieces.high - pieces.low, steps[pieces.unit]))
         self._log_densities = np.bincount(pieces.unit, shares * log_densities) * self._is_bin
         self._first_piece = np.searchsorted(pieces.unit, np.arange(len(means)))
         self._last_piece = np.searchsorted(pieces.unit, np.arange(len(means)), "right") - 1
@@ -85,7 +85,7 @@ class OrderedKind(GroupedKind[Ordered]):
 
     def unit_labels(self, spec: Ordered) -> Sequence[Label | None]:
         bounds = [-math.inf, *spec.cuts, math.inf]
-        return [f"{low:.10g} to {high:.10g}" for low, high in pairwise(bounds)] + [""] * spec.has_blank
+        return [f"{low:.10g} to {high:.10g}" for low, high in pairwise(bounds)] + [BLANK] * spec.has_blank
 
     def _expected(self, groups: NDArray[Any]) -> Floats:
         """Return each cell's mean, given that it holds a number, to the column's decimals."""
@@ -102,10 +102,11 @@ class OrderedKind(GroupedKind[Ordered]):
         uniform = np.random.Generator(stream).random((*units.shape, 2))
         chosen = self._piece_ends.searchsorted(units + uniform[..., 0], "right")
         chosen = chosen.clip(self._first_piece[units], self._last_piece[units])  # against rounding in the sums
-        width = self._pieces.width[chosen]
-        values = self._pieces.low[chosen] + width * uniform[..., 1]
+        low = self._pieces.low[chosen]
+        high = self._pieces.high[chosen]
+        values = np.minimum(low + (high - low) * uniform[..., 1], np.nextafter(high, low))
         rounded = np.rint(values * self._scale / self._multiple) * self._multiple / self._scale
-        return np.asarray(np.where(width > 0, rounded, values))
+        return np.asarray(np.where((low < rounded) & (rounded < high), rounded, values))
 
 
 def fit_column(cells: NDArray[Any], bins: int) -> Ordered:
@@ -164,7 +165,7 @@ class _Pieces(NamedTuple):
 
     unit: NDArray[np.intp]
     low: Floats  # NaN for a member that is not a bin
-    width: Floats  # 0 for a common value
+    high: Floats  # the same as `low` for a common value
     rows: Floats
 
 
@@ -173,8 +174,8 @@ def _pieces(spec: Ordered, first_unit: int) -> _Pieces:
     numbers = [*spec.common, *spec.knots[:-1]]
     members = np.concatenate([np.searchsorted(spec.cuts, numbers, "right"), others])
     low = np.array(numbers + [np.nan] * len(others))
-    width = np.concatenate([np.zeros(len(spec.common)), np.diff(spec.knots), np.zeros(len(others))])
+    high = np.array(spec.common + spec.knots[1:] + [np.nan] * len(others))
     rows = np.array(spec.common_rows + spec.rows_between + [1] * len(others), np.float64)
     order = np.argsort(members, kind="stable")
     order = order[rows[order] > 0]
-    return _Pieces(first_unit + members[order], low[order], width[order], rows[order])
+    return _Pieces(first_unit + members[order], low[order], high[order], rows[order])
