@@ -55,7 +55,7 @@ class OrderedKind(GroupedKind[Ordered]):
         self._is_bin = ~np.isnan(means)
         self._means = np.nan_to_num(means)
         log_densities = np.log(shares / np.maximum(pieces.high - pieces.low, steps[pieces.unit]))
-        self._log_densities = np.bincount(pieces.unit, shares * log_densities) * self._is_bin
+        self._log_densities = np.nan_to_num(np.bincount(pieces.unit, shares * log_densities))
         self._first_piece = np.searchsorted(pieces.unit, np.arange(len(means)))
         self._last_piece = np.searchsorted(pieces.unit, np.arange(len(means)), "right") - 1
 

@@ -1,0 +1,79 @@
+"""A table with a pile, blanks and a rare category, from its upload to its likelihood."""
+
+import numpy as np
+import pytest
+import safetensors.numpy
+from scipy.special import logsumexp
+
+from hypnic.data.columns.coding import dataset_units, log_jacobian
+from hypnic.data.columns.transform import profile
+from hypnic.model import Model
+from tests.data.files import read
+
+
+def claims(rows=600):
+    """Only an open claim has no payout, and a refused one has 0."""
+    random = np.random.default_rng(0)
+    lines = ["payout,state,office"]
+    for row in range(rows):
+        line = [",open", "0,refused", f"{random.lognormal(7, 1):.2f},paid"][row % 3]
+        lines.append(f"{line},{'Lerwick' if row == 7 else random.choice(['Leeds', 'York'])}")
+    return "\n".join(lines)
+
+
+def upload(api, text):
+    return api.ok("POST", "/datasets", files={"file": text.encode()})["id"]
+
+
+@pytest.fixture(scope="module")
+def table(api):
+    return upload(api, claims())
+
+
+@pytest.fixture(scope="module")
+def rbm(api, table):
+    return api.train("pretrain", dataset=table, hidden=[8], seed=1)["model"]
+
+
+def assert_learned(api, model):
+    rows = api.ok("POST", f"/models/{model}/sample", {"count": 1000, "seed": 0})["rows"]
+    states = {None: "open", 0: "refused"}
+    assert np.mean([states.get(payout, "paid") == state for payout, state, _ in rows]) > 0.9
+    assert np.mean([payout is None for payout, _, _ in rows]) == pytest.approx(1 / 3, abs=0.07)
+
+
+def test_an_rbm_learns_where_the_blanks_and_the_pile_are(api, rbm):
+    assert_learned(api, rbm)
+
+
+def test_so_does_wake_sleep(api, table):
+    assert_learned(api, api.train("wake-sleep", dataset=table, hidden=[8], samples=5, seed=1)["model"])
+
+
+def test_nothing_about_a_model_names_a_rare_category(api, rbm):
+    for path in "", "/weights", "/filters":
+        assert b"Leeds" in (content := api.get(f"/v1/models/{rbm}{path}").content)
+        assert b"Lerwick" not in content
+
+
+def test_rows_with_blanks_get_the_likelihood_that_enumeration_gives(api, table, rbm):
+    content = api.get(f"/v1/models/{rbm}/weights").content
+    transform = Model.from_bytes(content).transform
+    tensors = safetensors.numpy.load(content)
+    weight, bias, hidden_bias = (tensors[f"layers.0.{name}"] for name in ("weight", "visible_bias", "hidden_bias"))
+    hidden = np.array(list(np.ndindex(*[2] * 8)), np.float64)
+    groups = np.split(hidden @ weight.T + bias, np.cumsum(transform.groups)[:-1], axis=1)
+    log_z = logsumexp(hidden @ hidden_bias + sum(logsumexp(logits, 1) for logits in groups))
+
+    data = read(claims())
+    units = dataset_units(transform, profile(data), data.values)[0].astype(np.float64)
+    scores = units @ bias + np.logaddexp(0, units @ weight + hidden_bias).sum(1) + log_jacobian(transform, units)
+    result = api.train("evaluate", dataset=table, model=rbm, draws=0)["result"]
+    assert result["log_likelihood"] == pytest.approx(scores.mean() - log_z, abs=1e-3)
+
+
+def test_an_unseen_category_refuses_neither_a_call_nor_an_evaluation(api, rbm):
+    (row,) = api.ok("POST", f"/models/{rbm}/impute", {"rows": [[None, "appealed", "York"]]})["rows"]
+    assert row[0] >= 0
+    later = upload(api, claims(60) + "\n5.25,appealed,York")
+    assert api.train("evaluate", dataset=later, model=rbm, draws=0)["result"]["rows"] == 61
