@@ -38,7 +38,8 @@ def test_a_bad_file_is_refused_and_leaves_nothing(newcomer, files, cause):
 
 def test_the_reply_says_how_the_file_was_read_and_options_override_it(newcomer):
     text = "Survey\nid;age;smoker;town;n\n1;30,5;yes;Oslo;2\n2;-1;no;Rome;1\n3;41;no;Lima;1\n"
-    options = {"drop": "town", "weight_column": "n", "missing": "-1", "kinds": ["smoker:categorical"], "header": "true"}
+    options = {"drop": "town", "weight_column": "n", "missing": "-1", "header": "true"}
+    options["kinds"] = ["smoker:categorical", "age:gaussian"]
     reply = newcomer.ok("POST", "/datasets", files={"file": text.encode()}, data=options)
     assert reply.items() >= {"column_names": ["age", "smoker"], "missing": 1, "weighted": True}.items()
     assert reply["kinds"][0].items() >= {"kind": "gaussian", "minimum": 30.5, "maximum": 41}.items()
