@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 import pytest
@@ -204,5 +204,35 @@ def test_imputing_weighs_the_parts_of_the_data_even_where_chains_never_leave_the
     stuck = RBM | {"layers.0.hidden_bias": [-80], "starts.means": [[0, 0], [1, 1]], "starts.shares": [0.25, 0.75]}
     stuck["starts.labels"] = [[1], [1]]
     model = Model.from_bytes(safetensors.numpy.save({name: np.float32(values) for name, values in stuck.items()}))
-    filled = model.impute([[None, None], [0, 1], [None, None]])
+    filled = model.impute([[None, None], [0, 1], [None, None]], expected=True)
     assert filled == pytest.approx(np.array([[0.75, 0.75], [0, 1], [0.75, 0.75]]), abs=0.04)
+    assert model.impute([[None, None], [0, None]]).tolist() == [[1, 1], [0, 0]]
+
+
+@pytest.mark.parametrize("cuts", [[1, 2, 40], [39], [17, 18]])
+def test_rows_are_the_same_however_a_call_is_split(monkeypatch, cuts):
+    monkeypatch.setattr("hypnic.engine.rows.CHUNK_CELLS", 2**16)
+    model, _ = wide_model()
+    rows = np.random.default_rng(0).choice([0, 1, np.nan], (41, 300))
+    rows[::3] = 1
+    calls = [
+        lambda start, stop: model.sample(stop - start, seed=3, offset=start),
+        lambda start, stop: model.sample(stop - start, seed=3, offset=start, clamp=rows[1]),
+        lambda start, stop: model.impute(rows[start:stop], seed=3, offset=start),
+    ]
+    for call in calls:
+        parts = [call(start, stop) for start, stop in pairwise([0, *cuts, 41])]
+        np.testing.assert_array_equal(np.concatenate(parts), call(0, 41))
+        assert (call(1, 2) != call(2, 3)).any()
+    alone = model.impute(rows[40:], seed=3, offset=40, expected=True)
+    assert alone == pytest.approx(model.impute(rows, seed=3, expected=True)[40:], abs=2e-6)  # float32's last digit
+
+
+@pytest.mark.parametrize("tensors", [TENSORS, HELMHOLTZ | CLASSIFIER | {"prior.bias": [0]}])
+@pytest.mark.parametrize("clamp", [None, [None]])
+def test_a_samples_label_goes_with_its_cells(tensors, clamp):
+    model = Model.from_bytes(model_file(tensors))
+    rows, labels = model.sample_with_labels(30, seed=1, clamp=clamp)
+    assert np.array_equal(rows, model.sample(30, seed=1, clamp=clamp))
+    assert labels.tolist() == model.classify(rows.round())[0]
+    assert set(labels) == {"blank", "full"}

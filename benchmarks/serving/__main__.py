@@ -83,7 +83,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=2, help="of load on each server in each cell")
     parser.add_argument("--only", choices=["sample", "reconstruct", "quality"])
     options = parser.parse_args()
-    digits, steps = inputs.mnist(options.data, "train"), Model.load(options.model).order(1).steps
+    digits, steps = inputs.mnist(options.data, "train"), Model.load(options.model).prepare_sample(1).steps
     with ExitStack() as stack:
         ours, _ = stack.enter_context(hypnic(options.model))
         lit = stack.enter_context(peer("lit", options.model, polls=True))

@@ -1,7 +1,7 @@
 """A trained network with its transform: rows and labels in and out in the user's own units."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -11,14 +11,17 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from hypnic.data.columns.coding import filled, from_units, to_units
+from hypnic.data.columns.cells import read_cells
+from hypnic.data.columns.coding import filled, from_units, to_units, unseen_cells
 from hypnic.data.columns.transform import label_position
 from hypnic.engine.backend import Precision, serving_kernels
 from hypnic.engine.chains.gaps import SWEEPS
 from hypnic.engine.inference.calls import CONDITIONAL_STEPS, Inference
 from hypnic.engine.stepping import Interruptible, finish
 from hypnic.errors import InvalidData, InvalidRequest, Mismatch
+from hypnic.model import decoding
 from hypnic.model import file as model_file
+from hypnic.model.decoding import LabelledRows
 from hypnic.model.parts import Parts
 from hypnic.spec.base import Label
 
@@ -41,7 +44,8 @@ class InferenceRequest:
     work: int  # in multiplications
     inputs: Array  # a line for each row
     compute: Callable[[Array], Interruptible[Tensor]]  # from inputs to the engine's results
-    decode: Callable[[Array], Array]  # from those to the user's terms
+    decode: Callable[[Array], Any]  # from those to the user's terms: an array, or `LabelledRows`
+    unknown: NDArray[np.bool_] | None = None  # [rows, columns]: the given cells whose values the model does not know
 
     @property
     def count(self) -> int:
@@ -89,13 +93,18 @@ class Model:
         probabilities = self._run_alone(self.prepare_pass("classify", rows))
         return self.likeliest(probabilities), probabilities
 
-    def impute(self, rows: InputRows, *, steps: int | None = None, seed: int = 0) -> Array:
-        """Return the rows, with each missing cell's mean, or likeliest category, given the row's other cells."""
-        return self._run_alone(self.prepare_impute(rows, steps=steps, seed=seed))
+    def impute(self, rows: InputRows, **options: Any) -> Array:
+        """Return the rows with their missing cells filled in. The options are those of `prepare_impute`."""
+        return self._run_alone(self.prepare_impute(rows, **options))
 
     def sample(self, count: int, **options: Any) -> Array:
         """Return new rows. The options are those of `prepare_sample`."""
         return self._run_alone(self.prepare_sample(count, **options))
+
+    def sample_with_labels(self, count: int, **options: Any) -> LabelledRows:
+        """Return the rows that `sample` would, and the label of each."""
+        answer: LabelledRows = finish(self.run([self.prepare_sample(count, labelled=True, **options)]))[0]
+        return answer
 
     def likeliest(self, probabilities: Array) -> list[Label]:
         return [self.transform.classes[best] for best in probabilities.argmax(1)]
@@ -105,9 +114,12 @@ class Model:
     def prepare_pass(self, call: Pass, rows: InputRows) -> InferenceRequest:
         if call == "classify" and not self.transform.classes:
             raise Mismatch("The model was trained without labels, so it cannot classify.")
-        units = to_units(self.transform, rows)
+        given = read_cells(self.transform, rows)
+        units = to_units(self.transform, given)
+        unknown = unseen_cells(self.transform, given)
         has_gaps = bool(np.isnan(units.sum()))
         can_share = call == "reconstruct" and self._inference.reconstructs_in_integers and not has_gaps
+        as_rows = partial(decoding.reconstructed, self.transform, given, unknown)
         passes = 1 + SWEEPS if has_gaps else 1
         return InferenceRequest(
             batch_key=(id(self), call) if can_share else object(),
@@ -115,11 +127,20 @@ class Model:
             work=len(units) * passes * 2 * self._weight_count,
             inputs=units,
             compute=partial(getattr(self._inference, call), has_gaps=has_gaps),
-            decode=partial(from_units, self.transform) if call == "reconstruct" else np.asarray,
+            decode=as_rows if call == "reconstruct" else np.asarray,
+            unknown=unknown,
         )
 
-    def prepare_impute(self, rows: InputRows, *, steps: int | None = None, seed: int = 0) -> InferenceRequest:
-        units = to_units(self.transform, rows)
+    def prepare_impute(
+        self, rows: InputRows, *, steps: int | None = None, seed: int = 0, offset: int = 0, expected: bool = False
+    ) -> InferenceRequest:
+        """A number gets its mean given the row's other cells, and a category its likeliest value.
+
+        With `expected`, categories that are numbers get their mean too, which for 0 and 1 is a probability.
+        `offset` is how many rows of the whole come before these.
+        """
+        given = read_cells(self.transform, rows)
+        units = to_units(self.transform, given)
         _check_positive("steps", steps)
         steps = steps or CONDITIONAL_STEPS
         chains = int(np.isnan(units).any(1).sum()) * self._inference.chains_per_row
@@ -128,8 +149,9 @@ class Model:
             steps=steps,
             work=chains * self._conditional_chain_work(steps),
             inputs=units,
-            compute=partial(self._inference.impute, steps=steps, seed=seed),
-            decode=partial(filled, self.transform, rows),
+            compute=partial(self._inference.impute, steps=steps, seed=seed, offset=offset),
+            decode=partial(decoding.imputed, self.transform, given, expected),
+            unknown=unseen_cells(self.transform, given),
         )
 
     def prepare_sample(
@@ -142,10 +164,13 @@ class Model:
         temperature: float = 1.0,
         output: Output | None = None,
         clamp: Any = None,
+        offset: int = 0,
+        labelled: bool = False,
     ) -> InferenceRequest:
         """With no `output`, intensities come as probabilities and other cells as states.
 
         `clamp` is one row, or record, whose cells every sample keeps. Its missing ones are drawn given those.
+        `offset` is how many of the seed's samples come before these. If `labelled`, the answer is `LabelledRows`.
         """
         _check_positive("steps", steps)
         _check_positive("count", count)
@@ -153,34 +178,42 @@ class Model:
         if not LOWEST_TEMPERATURE <= temperature <= HIGHEST_TEMPERATURE:
             raise InvalidRequest(f"temperature: It must be from {LOWEST_TEMPERATURE} to {HIGHEST_TEMPERATURE}.")
         as_means = self._units_as_means(output)
-        decoding_seed = None if output == "probabilities" else seed
         tempering_work = 0 if temperature == 1 else COPY_WORK * self._weight_count
+        decode = partial(from_units, self.transform) if clamp is None else partial(filled, self.transform, [clamp])
+        if output != "probabilities" and self.transform.scale is None:
+            decode = partial(decoding.drawn, decode, seed, offset)
+        known_labels = None if position is None else np.full(count, position)
 
         if clamp is not None:
             steps = steps or CONDITIONAL_STEPS
             options: dict[str, Any] = {"label": position, "steps": steps, "seed": seed, "temperature": temperature}
-            return InferenceRequest(
+            request = InferenceRequest(
                 batch_key=object(),
                 steps=steps,
                 work=tempering_work + count * self._conditional_chain_work(steps),
                 inputs=np.broadcast_to(self._clamped_units(clamp), (count, self.transform.units)),
-                compute=partial(self._inference.clamp, as_means=as_means, **options),
-                decode=partial(filled, self.transform, [clamp], seed=decoding_seed),
+                compute=partial(self._inference.clamp, as_means=as_means, offset=offset, **options),
+                decode=decode,
+                unknown=np.broadcast_to(unseen_cells(self.transform, [clamp]), (count, self.transform.columns)),
             )
+        else:
+            sampler = self._inference.sampler
+            if steps is None or not self.network.rbm:
+                steps = sampler.usual_steps
+            starts = sampler.starts(count, position, seed, offset)
+            if self.network.classes:
+                known_labels = sampler.cluster_labels[starts[:, 1]]
+            request = InferenceRequest(
+                batch_key=(id(self), steps, temperature, as_means) if sampler.rows_are_independent else object(),
+                steps=steps,
+                work=tempering_work + count * (2 * steps * self.network.weight_counts[-1] + self._weight_count),
+                inputs=starts,
+                compute=partial(self._inference.sample, steps=steps, temperature=temperature, as_means=as_means),
+                decode=decode,
+            )
+        return self._with_labels(request, known_labels, seed, offset) if labelled else request
 
-        sampler = self._inference.sampler
-        if steps is None or not self.network.rbm:
-            steps = sampler.usual_steps
-        return InferenceRequest(
-            batch_key=(id(self), steps, temperature, as_means) if sampler.rows_are_independent else object(),
-            steps=steps,
-            work=tempering_work + count * (2 * steps * self.network.weight_counts[-1] + self._weight_count),
-            inputs=sampler.starts(count, position, seed),
-            compute=partial(self._inference.sample, steps=steps, temperature=temperature, as_means=as_means),
-            decode=partial(from_units, self.transform, seed=decoding_seed),
-        )
-
-    def run(self, requests: Sequence[InferenceRequest]) -> Interruptible[list[Array]]:
+    def run(self, requests: Sequence[InferenceRequest]) -> Interruptible[list[Any]]:
         """Answer requests that have one batch key, in one pass. It yields after each step, and holds no lock."""
         inputs = requests[0].inputs
         if len(requests) > 1:
@@ -198,7 +231,21 @@ class Model:
         return Inference(self.network, self.parts.clusters, self.parts.classifier, kernels_for)
 
     def _run_alone(self, request: InferenceRequest) -> Array:
-        return finish(self.run([request]))[0]
+        answer: Array = finish(self.run([request]))[0]
+        return answer
+
+    def _with_labels(self, request: InferenceRequest, known: Array | None, seed: int, offset: int) -> InferenceRequest:
+        """Return a request for the same samples with their labels. If those are not `known`, they are drawn last."""
+        if not self.transform.classes:
+            raise Mismatch("The model was trained without labels, so its samples have none.")
+        if known is not None:
+            return replace(request, decode=partial(decoding.with_labels, self.transform, request.decode, known))
+        return replace(
+            request,
+            batch_key=object(),
+            compute=lambda inputs: self._inference.with_labels(request.compute(inputs), seed, offset),
+            decode=partial(decoding.with_drawn_labels, self.transform, request.decode),
+        )
 
     def _label_position(self, label: Label) -> int:
         position = label_position(self.transform, label)

@@ -39,7 +39,8 @@ class ClusterMixture:
         """Repeat each row, and fill each copy's gaps from one cluster."""
         edges = self._responsibilities(rows, label).cumsum(1)
         # The copies are spread evenly over the clusters' probabilities, so that their mean is steady.
-        marks = (noise.draw().uniform(len(rows), 1) + torch.arange(copies, device=rows.device)) / copies
+        shifts = noise.draw().uniform(len(rows) * copies, 1)[::copies]  # each row takes its first copy's
+        marks = (shifts + torch.arange(copies, device=rows.device)) / copies
         noise.advance()
         chosen = torch.searchsorted(edges, marks * edges[:, -1:] * (1 - 2**-20), right=True)
         return Batch.with_guesses(rows.repeat_interleave(copies, 0), self._means[chosen.flatten()])

@@ -18,7 +18,7 @@ from hypnic.engine.families.network import Network
 from hypnic.engine.inference.buffers import BufferPool
 from hypnic.engine.inference.sampling import Sampler, Starts
 from hypnic.engine.kernels.plain import Kernels, Step
-from hypnic.engine.noise import Noise
+from hypnic.engine.noise import Noise, scramble
 from hypnic.engine.rows import chunk_size
 from hypnic.engine.stepping import Interruptible
 
@@ -77,24 +77,32 @@ class Inference:
         """Draw a row from each start. The first `as_means` units are left as means."""
         return (yield from self._sampler_at(temperature).draw(starts, steps, as_means))
 
-    def impute(self, units: UnitRows, steps: int, seed: int) -> Interruptible[Tensor]:
-        """Return each unit's mean given its row's known cells."""
-        noise = Noise(seed, self._network.device)
-        has_gaps = np.isnan(units).any(1)
+    def impute(self, units: UnitRows, steps: int, seed: int, offset: int = 0) -> Interruptible[Tensor]:
+        """Return each unit's mean given its row's known cells. `offset` is the first row's place in the whole."""
+        copies = self.chains_per_row
         filled = torch.tensor(units, device=self._network.device)
-        means = [filled[:0]]
-        for rows in self._chunks(units[has_gaps], 2 * self.chains_per_row * self._network.width):
-            chains = self._chains(self._network, rows, self.chains_per_row, None, noise)
+        with_gaps = np.flatnonzero(np.isnan(units).any(1))
+        size = chunk_size(2 * copies * self._network.width)
+        for start in range(0, len(with_gaps), size):
+            indices = with_gaps[start : start + size]
+            rows = filled[indices]
+            chains = self._chains(self._network, rows, copies, None, self._noise(seed, offset + indices, copies))
             yield from chains.run(steps)
-            means.append(chains.means.unflatten(0, (-1, self.chains_per_row)).mean(1))
-        filled[torch.from_numpy(has_gaps)] = torch.cat(means)
+            # In float64, since float32's sum would round differently in a batch of another size.
+            filled[indices] = chains.means.unflatten(0, (-1, copies)).double().mean(1).float()
         return filled
 
     def clamp(
-        self, units: UnitRows, label: int | None, steps: int, seed: int, temperature: float, as_means: int
+        self,
+        units: UnitRows,
+        label: int | None,
+        steps: int,
+        seed: int,
+        temperature: float,
+        as_means: int,
+        offset: int = 0,
     ) -> Interruptible[Tensor]:
         """Draw each row's missing cells given its known ones and the label."""
-        noise = Noise(seed, self._network.device)
         network = self._network
         if temperature != 1:
             network = network.at_temperature(temperature)
@@ -102,10 +110,29 @@ class Inference:
             network = network.given_label(label)
         samples = []
         for rows in self._chunks(units, 2 * network.width):
-            chains = self._chains(network, rows, 1, label, noise)
+            count = len(rows)
+            if count == 1:  # a lone counter would stand for row 0: see `Draw`
+                rows = rows.repeat(2, 1)
+            chains = self._chains(network, rows, 1, label, self._noise(seed, offset + np.arange(len(rows)), 1))
             yield from chains.run(steps)
-            samples.append(chains.visible.means_then_states(as_means))
+            samples.append(chains.visible.means_then_states(as_means)[:count])
+            offset += count
         return torch.cat(samples)
+
+    def with_labels(self, samples: Interruptible[Tensor], seed: int, offset: int) -> Interruptible[Tensor]:
+        """Draw a label for each sample given its units, and add the label's position as a last column."""
+        rows = yield from samples
+        edges = (yield from self.classify(rows.cpu().numpy(), has_gaps=False)).cumsum(1).to(rows.device)
+        random = np.random.Generator(np.random.PCG64([seed, 2]).advance(offset))
+        marks = edges.new_tensor(random.random((len(rows), 1)))
+        return torch.cat([rows, (edges[:, :-1] <= marks * edges[:, -1:]).sum(1, keepdim=True)], 1)
+
+    def _noise(self, seed: int, places: NDArray[np.integer], copies: int) -> Noise:
+        """Return noise for so many chains of each row, which depends only on the seed and the row's place."""
+        counters = scramble(seed, 1 + np.arange(copies)) + (places[:, None] << 32)  # [rows, copies]
+        noise = Noise(seed, self._network.device)
+        noise.counter = torch.tensor(counters.ravel(), device=self._network.device)
+        return noise
 
     @cached_property
     def _mixture(self) -> ClusterMixture:

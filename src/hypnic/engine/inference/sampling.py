@@ -63,12 +63,16 @@ class Sampler:
         self.cluster_labels = self.clusters.labels.argmax(1).cpu().numpy()
         self._shares = self.clusters.shares.double().cpu().numpy() + 1e-12  # a class with no rows can be asked for too
 
-    def starts(self, count: int, label: int | None, seed: int) -> Starts:
-        """Choose a start for each sample. With no label, the classes come by their shares of the training rows."""
+    def starts(self, count: int, label: int | None, seed: int, offset: int = 0) -> Starts:
+        """Choose a start for each sample. With no label, the classes come by their shares of the training rows.
+
+        `offset` is how many of the seed's samples come before these.
+        """
         shares = self._shares if label is None else self._shares * (self.cluster_labels == label)
         edges = shares.cumsum()
-        clusters = edges.searchsorted(np.random.default_rng(seed).random(count) * edges[-1], "right")
-        return np.stack([row_counters(seed, count), clusters], 1)
+        random = np.random.Generator(np.random.PCG64(seed).advance(offset))
+        clusters = edges.searchsorted(random.random(count) * edges[-1], "right")
+        return np.stack([row_counters(seed, count) + (offset << 32), clusters], 1)
 
     def draw(self, starts: Starts, steps: int, as_means: int) -> Interruptible[Tensor]:
         """Return samples [rows, units], of which the first `as_means` units are means, not states."""
