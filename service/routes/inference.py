@@ -11,6 +11,7 @@ import numpy as np
 from fastapi import APIRouter, Depends, Request, Response
 from numpy.typing import NDArray
 
+from hypnic.data.writers.rows import label_name
 from hypnic.errors import Mismatch
 from hypnic.model.model import Pass
 from hypnic.schemas.calls import (
@@ -25,8 +26,9 @@ from hypnic.schemas.calls import (
     SeededRows,
 )
 from hypnic.service.http.auth import bearer
+from hypnic.service.serving.answer import Answer
 from hypnic.service.serving.call import Call, admit
-from hypnic.service.serving.formats import NUMBER_FORMATS, ROW_FORMATS, Answer
+from hypnic.service.serving.formats import CSV, JSON, NUMBER_FORMATS, PARQUET, ROW_FORMATS, TSV, XLSX
 from hypnic.service.serving.signature import Signature
 
 router = APIRouter(prefix="/v1/models", tags=["inference"], dependencies=[Depends(bearer)])
@@ -34,7 +36,7 @@ router = APIRouter(prefix="/v1/models", tags=["inference"], dependencies=[Depend
 SAMPLE = Signature(SampleRequest, SeededRows, ROW_FORMATS)
 RECONSTRUCT = Signature(ReconstructRequest, RowsReply, ROW_FORMATS)
 IMPUTE = Signature(ImputeRequest, SeededRows, ROW_FORMATS)
-ENCODE = Signature(RowsRequest, Codes, NUMBER_FORMATS)
+ENCODE = Signature(RowsRequest, Codes, NUMBER_FORMATS, returns_files=False)
 CLASSIFY = Signature(RowsRequest, Classification, NUMBER_FORMATS)
 SCORE = Signature(RowsRequest, Scores, NUMBER_FORMATS)
 
@@ -46,29 +48,41 @@ async def sample(request: Request) -> Response:
     options = call.options
     seed = _choose_seed(options.seed)
     as_records = _wants_records(call, default=isinstance(options.clamp, dict))
-    sampling = {name: getattr(options, name) for name in ("label", "steps", "temperature", "output", "clamp")}
-    rows = await call.run(options.count, lambda: call.model.prepare_sample(options.count, seed=seed, **sampling))
-    return await _reply_with_rows(call, rows, as_records, seed=seed)
+    labelled = _wants_labels(call, as_records)
+    sampling = {name: getattr(options, name) for name in ("label", "steps", "temperature", "output", "clamp", "offset")}
+    prepare = partial(call.model.prepare_sample, options.count, seed=seed, labelled=labelled, **sampling)
+    result = await call.run(options.count, prepare)
+    if not labelled:
+        return await call.reply(_rows_answer(call, result, as_records, seed=seed))
+    answer = _rows_answer(call, result.rows, as_records, seed=seed)
+    return await call.reply(answer._replace(labels=result.labels, label_name=label_name(call.model.transform)))
 
 
 @router.post("/{id}/reconstruct", **RECONSTRUCT.openapi())
 async def reconstruct(request: Request) -> Response:
     """Up to the top hidden layer and down again, with no sampling."""
     call = await admit(request, RECONSTRUCT)
-    as_records = _wants_records(call, default=call.sent_records)
+    as_records = _wants_records(call, default=call.body.sent_records)
     rows = await _run_pass(call, "reconstruct")
-    return await _reply_with_rows(call, rows, as_records)
+    answer = _rows_answer(call, rows, as_records)
+    if call.body.original and call.unknown is not None:
+        answer = answer._replace(new_cells=~call.unknown)
+    return await call.reply(answer)
 
 
 @router.post("/{id}/impute", **IMPUTE.openapi())
 async def impute(request: Request) -> Response:
     """The rows, with each missing cell filled in from the others in its row."""
     call = await admit(request, IMPUTE)
-    seed = _choose_seed(call.options.seed)
-    as_records = _wants_records(call, default=call.sent_records)
-    prepare = partial(call.model.prepare_impute, call.rows, steps=call.options.steps, seed=seed)
-    rows = await call.run(len(call.rows.values), prepare)
-    return await _reply_with_rows(call, rows, as_records, seed=seed)
+    options = call.options
+    seed = _choose_seed(options.seed)
+    as_records = _wants_records(call, default=call.body.sent_records)
+    imputing = {name: getattr(options, name) for name in ("steps", "offset", "expected")}
+    rows = await call.run(len(call.rows.values), partial(call.model.prepare_impute, call.rows, seed=seed, **imputing))
+    answer = _rows_answer(call, rows, as_records, seed=seed)
+    if call.body.original:
+        answer = answer._replace(new_cells=np.isnan(call.rows.values))
+    return await call.reply(answer)
 
 
 @router.post("/{id}/encode", **ENCODE.openapi())
@@ -98,13 +112,24 @@ async def score(request: Request) -> Response:
 
 
 async def _run_pass(call: Call[Any], operation: Pass) -> NDArray[Any]:
-    return await call.run(len(call.rows.values), lambda: call.model.prepare_pass(operation, call.rows))
+    result: NDArray[Any] = await call.run(len(call.rows.values), partial(call.model.prepare_pass, operation, call.rows))
+    return result
 
 
-async def _reply_with_rows(call: Call[Any], rows: NDArray[Any], as_records: bool, **other_fields: Any) -> Response:
-    """Reply with rows that are in the model's own columns."""
-    column_names = call.model.transform.column_names
-    return await call.reply(Answer("rows", rows, column_names, other_fields, as_records, across=call.options.across))
+def _rows_answer(call: Call[Any], rows: NDArray[Any], as_records: bool, **other_fields: Any) -> Answer:
+    """Return the answer for rows that are in the model's own columns."""
+    names = call.model.transform.column_names
+    return Answer("rows", rows, names, other_fields, are_rows=True, as_records=as_records, across=call.options.across)
+
+
+def _wants_labels(call: Call[SampleRequest], as_records: bool) -> bool:
+    """Return whether samples come with their labels. Tables do, and arrays keep their shape, even as text."""
+    transform = call.model.transform
+    if not transform.classes or call.options.answer_only:
+        return False
+    if call.format in (CSV, TSV):
+        return bool(transform.column_names or transform.other_columns)
+    return call.format in (PARQUET, XLSX) or (call.format is JSON and as_records)
 
 
 def _choose_seed(given: int | None) -> int:

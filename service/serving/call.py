@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, Generic
 from urllib.parse import parse_qsl
 
+import numpy as np
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 from numpy.typing import NDArray
@@ -20,9 +21,10 @@ from hypnic.service.context import Context, get_context
 from hypnic.service.http.auth import authenticate
 from hypnic.service.http.bodies import read_body
 from hypnic.service.serving import formats
+from hypnic.service.serving.answer import Answer, SentFile
 from hypnic.service.serving.budget import Reservation
-from hypnic.service.serving.formats import Answer, Format
-from hypnic.service.serving.parsing import BodyParser, Options, check_row_count
+from hypnic.service.serving.formats import Format
+from hypnic.service.serving.parsing import BodyParser, Options, Parsed, check_row_count
 from hypnic.service.serving.scheduler import MAX_BATCH_WORK, estimate_work
 from hypnic.service.serving.shortcut import hold_until_sent
 from hypnic.service.serving.signature import Signature
@@ -32,15 +34,19 @@ MAX_ROWS_BODY_BYTES = 2**27
 MAX_OPTIONS_BODY_BYTES = 2**22  # with no rows but `clamp`
 MAX_ROW_STEPS = 2_000_000
 
-# What a call counts for in the memory budget is the largest of three estimates.
+# What a call counts for in the memory budget is the largest of these estimates.
 MIN_CALL_BYTES = 2**20  # which also bounds the number of calls
 BYTES_PER_BODY_BYTE = 8  # "0," becomes two float32s and a float64
+BYTES_PER_FILE_BYTE = 4  # of its cells in memory, if it is to come back: they, the new table, and the reply
 BYTES_PER_ACTIVATION = 16  # for each row and unit of the widest layer: the units, the result, and copies on the way
 
 INLINE_ACTIVATIONS = 2**19  # so many are checked and encoded within a millisecond
 REPLY_CHUNK_BYTES = 2**22
 SEND_BUFFER_BYTES = 2**16  # what uvicorn holds for a slow reader without making us wait
 LOAD_TRIES = 3  # a running job may replace its checkpoint during one
+
+HEADER_OF_FIELD = {"seed": "Hypnic-Seed", "unknown_cells": "Hypnic-Unknown-Cells"}
+READING_FIELDS = {"header", "skip_lines", "separator", "decimal"}  # what the next part of a file must be read with
 
 
 class _ChunkedResponse(StreamingResponse):
@@ -55,18 +61,26 @@ class Call(Generic[Options]):
     """A call that has been admitted, with its model loaded and its body parsed."""
 
     model: Model
-    options: Options
-    rows: Cells
-    sent_records: bool  # whether the rows came keyed by column name
+    body: Parsed[Options]
+    format: Format  # of the reply
 
     _server: Context
     _request: Request
     _user_id: str
     _source: Source
-    _format: Format
     _memory: Reservation
 
-    async def run(self, row_count: int, prepare: Callable[[], InferenceRequest]) -> NDArray[Any]:
+    unknown: NDArray[np.bool_] | None = None  # once it has run: the cells whose values the model does not know
+
+    @property
+    def options(self) -> Options:
+        return self.body.options
+
+    @property
+    def rows(self) -> Cells:
+        return self.body.cells
+
+    async def run(self, row_count: int, prepare: Callable[[], InferenceRequest]) -> Any:
         """Queue the request that `prepare` makes, for so many rows, and return the model's result."""
         server = self._server
         width = self.model.parts.width
@@ -75,6 +89,7 @@ class Call(Generic[Options]):
         self._memory.grow_to(BYTES_PER_ACTIVATION * activations)
 
         inference = await server.executor.run(prepare, inline=activations <= INLINE_ACTIVATIONS)
+        self.unknown = inference.unknown
         row_steps = inference.count * inference.steps
         if row_steps > MAX_ROW_STEPS:
             raise OverLimit(f"The rows' count × steps is {row_steps:,}, and the limit is {MAX_ROW_STEPS:,}.")
@@ -89,20 +104,40 @@ class Call(Generic[Options]):
 
     async def reply(self, answer: Answer) -> Response:
         """Return the answer in the format that the caller asked for. A long one is streamed."""
-        headers = {"Hypnic-Model": self._source.name}
-        if "seed" in answer.other_fields:
-            headers["Hypnic-Seed"] = str(answer.other_fields["seed"])
-
-        blocks = self._format.write(answer, self.model.transform)
-        inline = answer.values.size <= self._format.inline_cells
+        answer = self._completed(answer)
+        headers = self._headers(answer)
+        blocks = self.format.write(answer, self.model.transform)
+        inline = answer.values.size <= self.format.inline_cells and answer.file is None
         write_chunk = partial(self._server.executor.run, partial(_next_chunk, blocks), inline=inline)
         first = await write_chunk()
         if len(first) <= SEND_BUFFER_BYTES:
-            return Response(first, headers=headers, media_type=self._format.media_type)
+            return Response(first, headers=headers, media_type=self.format.media_type)
         if len(first) < REPLY_CHUNK_BYTES:
             headers["Content-Length"] = str(len(first))
         # Even one chunk is streamed: a stream ends only once it has drained, so a slow reader's bytes stay reserved.
-        return _ChunkedResponse(_stream(first, write_chunk), headers=headers, media_type=self._format.media_type)
+        return _ChunkedResponse(_stream(first, write_chunk), headers=headers, media_type=self.format.media_type)
+
+    def _completed(self, answer: Answer) -> Answer:
+        """Add what any call's answer may have: its place in the whole, the file, and the count of unknown cells."""
+        body = self.body
+        if body.options.offset:
+            answer = answer._replace(offset=body.options.offset)
+        if body.original and body.reading:
+            answer = answer._replace(file=SentFile(body.original, body.reading, body.cells.values))
+        unknown_cells = 0 if self.unknown is None else int(np.count_nonzero(self.unknown))
+        if unknown_cells:
+            answer = answer._replace(other_fields={**answer.other_fields, "unknown_cells": unknown_cells})
+        return answer
+
+    def _headers(self, answer: Answer) -> dict[str, str]:
+        headers = {"Hypnic-Model": self._source.name, "Hypnic-Rows": str(len(answer.values))}
+        for field, header in HEADER_OF_FIELD.items():
+            if field in answer.other_fields:
+                headers[header] = str(answer.other_fields[field])
+        reading = self.body.reading
+        if reading and reading.format == "csv":
+            headers["Hypnic-Reading"] = reading.model_dump_json(include=READING_FIELDS, exclude_none=True)
+        return headers
 
 
 async def admit(request: Request, signature: Signature[Options]) -> Call[Options]:
@@ -116,11 +151,15 @@ async def admit(request: Request, signature: Signature[Options]) -> Call[Options
     source, model = await _load_model(server, user_id, request.path_params["id"], memory)
     format = formats.choose(request.headers.get("accept", ""), signature.formats, model.transform)
 
-    parser = BodyParser(signature.request, _query(request), _is_json(request), model.transform, model.parts.width)
+    returns_files = signature.returns_files and format.holds_files
+    query = _query(request)
+    parser = BodyParser(signature.request, query, _is_json(request), model.transform, model.parts.width, returns_files)
     limit = MAX_ROWS_BODY_BYTES if parser.takes_rows else MAX_OPTIONS_BODY_BYTES
     chunks = await read_body(request, limit, admit=lambda size: memory.grow_to(BYTES_PER_BODY_BYTE * size))
-    options, cells, sent_records = await server.parsers.parse(user_id, parser, chunks)
-    return Call(model, options, Cells(cells), sent_records, server, request, user_id, source, format, memory)
+    body = await server.parsers.parse(user_id, parser, chunks)
+    if body.original:
+        memory.grow_to(BYTES_PER_FILE_BYTE * body.original.table.nbytes)
+    return Call(model, body, format, server, request, user_id, source, memory)
 
 
 def _query(request: Request) -> dict[str, str]:
@@ -151,7 +190,7 @@ async def _load_model(server: Context, user_id: str, name: str, memory: Reservat
         server.lookups.clear()
 
 
-async def _cancel_on_disconnect(result: asyncio.Future[NDArray[Any]], request: Request) -> NDArray[Any]:
+async def _cancel_on_disconnect(result: asyncio.Future[Any], request: Request) -> Any:
     """Wait for a result, but drop it if the caller leaves first."""
     disconnect: asyncio.Future[Any] = asyncio.ensure_future(request.receive())  # nothing else comes after the body
     try:

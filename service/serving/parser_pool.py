@@ -9,7 +9,6 @@ from typing import BinaryIO
 from weakref import WeakValueDictionary
 
 import anyio.to_process
-import numpy as np
 
 from hypnic.service.serving.executor import Executor
 from hypnic.service.serving.parsing import LARGE_BODY_BYTES, BodyParser, Options, Parsed
@@ -51,8 +50,7 @@ class ParserPool:
     ) -> Parsed[Options]:
         path = Path(f"/proc/{os.getpid()}/fd/{file.fileno()}")
         parsed = await anyio.to_process.run_sync(parser.parse_in_place, path, limiter=limiter)
-        cells = await self._executor.run(partial(np.load, path), inline=path.stat().st_size <= LARGE_BODY_BYTES)
-        return parsed._replace(cells=cells)
+        return await self._executor.run(partial(parsed.load_bulk, path), inline=path.stat().st_size <= LARGE_BODY_BYTES)
 
 
 def _is_numeric_npy(chunks: list[bytes]) -> bool:

@@ -3,24 +3,27 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 import orjson
-from numpy.typing import NDArray
+import pyarrow as pa
 from pydantic import ValidationError
 from pydantic_core import from_json
 
-from hypnic.data.columns.cells import to_cells
-from hypnic.data.readers.request import read_rows
+from hypnic.data.columns.cells import Cells, read_cells
+from hypnic.data.readers.originals import Original
+from hypnic.data.readers.request import read_file
+from hypnic.data.writers.rows import label_name
 from hypnic.errors import InvalidRequest, OverLimit
 from hypnic.schemas.base import Request
-from hypnic.schemas.calls import RowsRequest
-from hypnic.schemas.datasets import ReadingOptions
+from hypnic.schemas.calls import CallRequest, RowsRequest
+from hypnic.schemas.datasets import Reading, ReadingOptions
 from hypnic.service.http import validation
 from hypnic.spec.transform import Transform
 
-Options = TypeVar("Options", bound=Request)
+Options = TypeVar("Options", bound=CallRequest)
+Schema = TypeVar("Schema", bound=Request)
 
 MAX_ACTIVATIONS = 50_000_000  # rows × the model's widest layer
 LARGE_BODY_BYTES = 2**22  # a longer one takes a tenth of a second or so to parse
@@ -38,8 +41,30 @@ def check_row_count(rows: int, width: int) -> None:
 
 class Parsed(NamedTuple, Generic[Options]):
     options: Options  # with its `rows`, if it has any, left empty
-    cells: NDArray[Any]  # the rows; empty if the call takes none
-    sent_records: bool  # whether the rows came keyed by column name
+    cells: Cells  # the rows; empty if the call takes none
+    sent_records: bool = False  # whether the rows came keyed by column name
+    reading: Reading | None = None  # of a file
+    original: Original | None = None  # the file, if the reply is to hold it
+
+    def save_bulk(self, path: Path) -> Self:
+        """Move the cells and the file's table to a file, and return the rest. To pickle them would stall the server."""
+        with path.open("wb") as file:
+            np.save(file, self.cells.values)
+            if self.original is not None:
+                with pa.ipc.new_stream(file, self.original.table.schema) as stream:
+                    stream.write_table(self.original.table)
+        return self._with_bulk(np.empty(0), None)
+
+    def load_bulk(self, path: Path) -> Self:
+        """Undo `save_bulk`."""
+        with path.open("rb") as file:
+            values = np.load(file)
+            table = None if self.original is None else pa.ipc.open_stream(file.read()).read_all()
+        return self._with_bulk(values, table)
+
+    def _with_bulk(self, values: Any, table: Any) -> Self:
+        original = self.original and self.original._replace(table=table)
+        return self._replace(cells=self.cells._replace(values=values), original=original)
 
 
 @dataclass
@@ -51,6 +76,7 @@ class BodyParser(Generic[Options]):
     is_json: bool  # by its Content-Type
     transform: Transform
     width: int  # of the model's widest layer
+    returns_files: bool = False  # whether the reply to a file is that file, unless the options say otherwise
 
     @property
     def takes_rows(self) -> bool:
@@ -59,17 +85,14 @@ class BodyParser(Generic[Options]):
     def parse(self, body: bytes) -> Parsed[Options]:
         if not self.takes_rows:
             options = _validate(self.schema, self.query, self._decode_json(body))
-            return Parsed(options, np.empty(0), sent_records=False)
+            return Parsed(options, Cells(np.empty(0)))
         # JSON under another Content-Type is no file, and `_decode_json` says what to do about it.
         is_file = bool(body) and not self.is_json and not body.startswith(b"{")
         return self._parse_file(body) if is_file else self._parse_json_rows(body)
 
     def parse_in_place(self, path: Path) -> Parsed[Options]:
-        """Parse the body in a file, and replace it with the cells as npy. To pickle either would stall the server."""
-        parsed = self.parse(path.read_bytes())
-        with path.open("wb") as file:
-            np.save(file, parsed.cells)
-        return parsed._replace(cells=np.empty(0))
+        """Parse the body in a file, and leave the bulk of the result in its place."""
+        return self.parse(path.read_bytes()).save_bulk(path)
 
     def _parse_file(self, body: bytes) -> Parsed[Options]:
         file_query = {name: self.query[name] for name in FILE_OPTIONS if name in self.query}
@@ -77,8 +100,10 @@ class BodyParser(Generic[Options]):
         file_options = _validate(ReadingOptions, file_query, {}).model_dump(exclude_unset=True)
         options = _validate(self.schema, call_query, {"rows": [[]]})  # the schema insists on a row
         max_cells = MAX_ACTIVATIONS // self.width * self.transform.columns
-        rows = read_rows(self.transform, body, max_cells=max_cells, **file_options)
-        return self._with_rows(options, rows, sent_records=False)
+        keep_original = self.returns_files and not options.answer_only
+        file = read_file(self.transform, body, max_cells=max_cells, keep_original=keep_original, **file_options)
+        parsed = self._with_rows(options, file.rows, sent_records=False)
+        return parsed._replace(reading=file.reading, original=file.original)
 
     def _parse_json_rows(self, body: bytes) -> Parsed[Options]:
         if len(body) > LARGE_BODY_BYTES:
@@ -87,11 +112,14 @@ class BodyParser(Generic[Options]):
         fields = self._decode_json(body)
         options = _validate(self.schema, self.query, fields)
         rows = _pack_bytes(fields["rows"], self.transform.columns)
-        return self._with_rows(options, rows, sent_records=isinstance(fields["rows"][0], dict))
+        sent_records = isinstance(fields["rows"][0], dict)
+        if sent_records and self.transform.classes:  # so that a sample can be sent back as it came
+            _drop_key(rows, label_name(self.transform))
+        return self._with_rows(options, rows, sent_records=sent_records)
 
     def _with_rows(self, options: Options, rows: Any, *, sent_records: bool) -> Parsed[Options]:
         check_row_count(len(rows), self.width)
-        return Parsed(options.model_copy(update={"rows": []}), to_cells(self.transform, rows), sent_records)
+        return Parsed(options.model_copy(update={"rows": []}), read_cells(self.transform, rows), sent_records)
 
     def _estimate_rows(self, body: bytes) -> int:
         """Return a lower bound on the rows in a JSON body, from its brackets and commas alone."""
@@ -102,7 +130,7 @@ class BodyParser(Generic[Options]):
         marks = marks[~in_string]
         commas = int(np.count_nonzero(marks == ord(",")))
         rows_by_brackets = len(marks) - commas - 2  # the body and its list of rows open one each
-        cells_per_row = self.transform.columns + len(self.transform.other_columns)
+        cells_per_row = self.transform.columns + len(self.transform.other_columns) + bool(self.transform.classes)
         rows_by_commas = (commas - len(self.schema.model_fields)) // cells_per_row
         return max(rows_by_brackets, rows_by_commas)
 
@@ -120,7 +148,13 @@ class BodyParser(Generic[Options]):
         return fields
 
 
-def _validate(schema: type[Options], query: dict[str, str], fields: dict[str, Any]) -> Options:
+def _drop_key(rows: list[Any], key: str) -> None:
+    for row in rows:
+        if isinstance(row, dict):
+            row.pop(key, None)
+
+
+def _validate(schema: type[Schema], query: dict[str, str], fields: dict[str, Any]) -> Schema:
     try:
         return schema.model_validate(query | fields, strict=False if query else None)  # a query holds only text
     except ValidationError as error:

@@ -14,7 +14,6 @@ from collections.abc import Generator, Hashable
 from typing import Any, NamedTuple
 
 from cachetools import LRUCache
-from numpy.typing import NDArray
 
 from hypnic.model import InferenceRequest, Model
 from hypnic.service.serving.executor import Executor
@@ -32,7 +31,7 @@ TURN_SECONDS = 0.01
 INLINE_WORK = 10**8
 INLINE_SECONDS = 0.004
 
-Result = NDArray[Any]
+Result = Any  # what the request's `decode` returns
 
 
 def estimate_work(request: InferenceRequest, width: int) -> int:

@@ -9,11 +9,11 @@ from hypnic import errors
 from hypnic.schemas.base import Reply
 from hypnic.schemas.datasets import ReadingOptions
 from hypnic.service.http.problems import documented
-from hypnic.service.serving.formats import CSV, JSON, NPY, Format
+from hypnic.service.serving.formats import CSV, JSON, NPY, PARQUET, Format
 from hypnic.service.serving.parsing import FILE_OPTIONS, Options
 
 BINARY = {"schema": {"type": "string", "format": "binary"}}
-FILE_MEDIA_TYPES = (NPY.media_type, CSV.media_type, "application/octet-stream")
+FILE_MEDIA_TYPES = (NPY.media_type, CSV.media_type, PARQUET.media_type, "application/octet-stream")
 ID_PARAMETER = {
     "name": "id",
     "in": "path",
@@ -21,9 +21,17 @@ ID_PARAMETER = {
     "description": "A model's id, an alias, or a job's id for its latest checkpoint.",
     "schema": {"type": "string"},
 }
-MODEL_HEADER = {
-    "description": "The id of the model that answered, or JOB_ID/checkpoints/ID.",
-    "schema": {"type": "string"},
+HEADERS = {
+    "Hypnic-Model": {
+        "description": "The id of the model that answered, or JOB_ID/checkpoints/ID.",
+        "schema": {"type": "string"},
+    },
+    "Hypnic-Rows": {"description": "How many rows were answered.", "schema": {"type": "integer"}},
+    "Hypnic-Unknown-Cells": {
+        "description": "How many cells hold a value that the model does not know, if any do.",
+        "schema": {"type": "integer"},
+    },
+    "Hypnic-Reading": {"description": "How a file of text was read, as JSON.", "schema": {"type": "string"}},
 }
 SEED_HEADER = {"description": "The seed that was used.", "schema": {"type": "integer"}}
 REFUSALS = documented(
@@ -47,6 +55,7 @@ class Signature(NamedTuple, Generic[Options]):
     request: type[Options]
     reply: type[Reply]  # in JSON
     formats: tuple[Format, ...]
+    returns_files: bool = True  # whether a file that is sent comes back, with the answer in it
 
     def openapi(self) -> dict[str, Any]:
         """Return the arguments that document the call, for its route's decorator."""
@@ -66,7 +75,7 @@ class Signature(NamedTuple, Generic[Options]):
         return {"parameters": parameters, "requestBody": {"required": True, "content": content}}
 
     def _describe_reply(self) -> dict[str, Any]:
-        headers = {"Hypnic-Model": MODEL_HEADER}
+        headers = dict(HEADERS)
         if "seed" in self.reply.model_fields:
             headers["Hypnic-Seed"] = SEED_HEADER
         content = {format.media_type: BINARY for format in self.formats if format is not JSON}

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypnic.data.columns.cells import to_cells
 from hypnic.data.columns.coder import coder_for
 from hypnic.data.columns.transform import fit, profile
-from hypnic.data.readers.request import read_rows
+from hypnic.data.readers.request import read_file
 from hypnic.data.writers import rows as write
 from hypnic.errors import Mismatch, OverLimit
 from tests.data.files import idx, npy, parquet, read
@@ -22,7 +22,7 @@ HAPLOTYPES = "".join(f"Real HG{row} {row % 2} 1\n" for row in range(20))
 
 def sent(transform, content, max_cells=1000):
     content = content.encode() if isinstance(content, str) else content
-    return coder_for(transform).spell(to_cells(transform, read_rows(transform, content, max_cells=max_cells)))
+    return coder_for(transform).spell(to_cells(transform, read_file(transform, content, max_cells=max_cells).rows))
 
 
 @pytest.mark.parametrize(
@@ -94,6 +94,6 @@ def test_what_is_written_as_fasta_reads_back():
     transform = fit(profile(read(">a\nAC-\n>b\nTGG\n")))
     assert (write.is_sequence(transform), write.is_sequence(PEOPLE)) == (True, False)
     assert (
-        content := write.fasta(rows := coder_for(transform).spell(to_cells(transform, ["TC-", "aAA"])), start=4)
+        content := write.fasta(rows := coder_for(transform).spell(to_cells(transform, ["TC-", "aAA"])), names=[5, 6])
     ) == b">5\nTC-\n>6\nAAA\n"
     assert sent(transform, content + b">7\nnXa\n").tolist() == [*rows.tolist(), [None, None, "A"]]

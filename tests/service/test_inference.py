@@ -141,7 +141,7 @@ def test_a_long_json_body_is_counted_before_it_is_parsed_and_its_text_is_not():
     transform = bare(2, 0).model_copy(update={"column_names": ["a", "b"], "other_columns": ["note"]})
     parser = BodyParser(RowsRequest, {}, True, transform, MAX_ACTIVATIONS // 1000)
     record = {"a": 0, "b": 1, "note": '\\"[{,\\' * 1000}
-    assert len(parser.parse(json.dumps({"rows": [record] * 1000}).encode()).cells) == 1000
+    assert len(parser.parse(json.dumps({"rows": [record] * 1000}).encode()).cells.values) == 1000
     for unfinished in b"{} ," * 2**21, b"0.5," * 2**21, b"[" * 2**23:
         with pytest.raises(OverLimit, match="1,000 rows"):
             parser.parse(b'{"rows": [' + unfinished)

@@ -14,7 +14,7 @@ from tests.service.problems import refusal
 IMAGES, LABELS = bars(50, seed=9)
 ROWS = IMAGES.reshape(-1, 16)
 MEDIA_TYPES = tuple(format.media_type for format in ROW_FORMATS)
-JSON, NPY, CSV, PNG, FASTA = MEDIA_TYPES
+JSON, NPY, CSV, TSV, PARQUET, XLSX, PNG, FASTA = MEDIA_TYPES
 
 
 def ask(api, model, call, accept=JSON, **request):

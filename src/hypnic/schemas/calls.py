@@ -12,15 +12,24 @@ Cell = float | str
 Row = SkipValidation[list[Cell | None] | dict[str, Cell | None] | str]
 Steps = Annotated[StrictInt, Field(ge=1, le=100_000)]
 
+MAX_OFFSET = 2 * 10**9  # a row's place must fit the upper half of its counter of noise
 
-class RowsRequest(Request):
+
+class CallRequest(Request):
+    offset: Annotated[StrictInt, Field(ge=0, le=MAX_OFFSET)] = 0
+    """For a long call made in parts: how many rows came before. With one seed, the parts add up to the whole."""
+    answer_only: StrictBool = False
+    """Whether to leave a file's other columns, or a sample's label, out of the reply."""
+
+
+class RowsRequest(CallRequest):
     model_config = example(rows=[[0, 1, 1, 0]])
 
     rows: Annotated[list[Row], Field(min_length=1, fail_fast=True)]
     """In the training data's units: lists in its column order, records keyed by name, or sequences. Null is missing."""
 
 
-class RowsReplyOptions(Request):
+class RowsReplyOptions(CallRequest):
     """The options of a call that answers with rows."""
 
     records: StrictBool | None = None
@@ -39,6 +48,8 @@ class ImputeRequest(RowsReplyOptions, RowsRequest):
     steps: Steps | None = None
     """Gibbs steps. By default, the model's choice."""
     seed: Seed | None = None
+    expected: StrictBool = False
+    """Whether a column of 0 and 1, or of other listed numbers, gets its mean in place of its likeliest value."""
 
 
 class SampleRequest(RowsReplyOptions):
@@ -57,24 +68,29 @@ class SampleRequest(RowsReplyOptions):
     """One row or record. Its cells are held in every sample, and those that are null or absent are drawn."""
 
 
-class RowsReply(Reply):
-    rows: list[list[Cell]] | list[dict[str, Cell]]
+class CallReply(Reply):
+    unknown_cells: int = 0
+    """How many of your cells hold a value that the model does not know. Absent if none does."""
+
+
+class RowsReply(CallReply):
+    rows: list[list[Cell | None]] | list[dict[str, Cell | None]]
 
 
 class SeededRows(RowsReply):
     seed: int
 
 
-class Codes(Reply):
+class Codes(CallReply):
     rows: list[list[float]]
 
 
-class Classification(Reply):
+class Classification(CallReply):
     labels: list[Label]
     probabilities: list[list[float]]
     """One column for each of `classes`."""
     classes: list[Label]
 
 
-class Scores(Reply):
+class Scores(CallReply):
     free_energy: list[float]

@@ -1,7 +1,8 @@
 """Reading a file that is sent to a model, as rows in the order of the model's columns."""
 
+import gzip
 import io
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,32 +12,49 @@ from hypnic.data.columns.kinds.listed import words_at
 from hypnic.data.limits import check_cells
 from hypnic.data.readers.formats import arrays
 from hypnic.data.readers.formats.detect import open_source
+from hypnic.data.readers.originals import Original, read_original
 from hypnic.data.readers.parsing.parser import CellParser
 from hypnic.data.readers.selection.roles import assign_roles
 from hypnic.data.readers.source import ReadOptions, Source
 from hypnic.data.spelling import listed, name_in_model, shown, unescaped
 from hypnic.errors import InvalidData, Mismatch
-from hypnic.schemas.datasets import ReadingOptions
+from hypnic.schemas.datasets import Reading, ReadingOptions
 from hypnic.spec.transform import Transform
 
 MAX_BYTES_PER_CELL = 32  # more than a number takes in any format
 
 
-def read_rows(transform: Transform, content: bytes, *, max_cells: int, **options: Any) -> NDArray[Any]:
-    """Return an array that `to_units` takes. Columns that the model does not have, such as ids, are passed over.
+class RequestFile(NamedTuple):
+    rows: NDArray[Any]  # as `to_units` takes them
+    reading: Reading | None = None  # none for a plain array
+    original: Original | None = None
+
+
+def read_file(
+    transform: Transform, content: bytes, *, max_cells: int, keep_original: bool = False, **options: Any
+) -> RequestFile:
+    """Find the model's columns in a file. Those that it does not have, such as ids, are only in the original.
 
     `options` are those of an upload that say how a file is written, such as `header` and `encoding`.
     """
     max_bytes = max(len(content), MAX_BYTES_PER_CELL * max_cells)
     rows = _view_npy(transform, content, max_cells, max_bytes)
     if rows is not None:
-        return rows
+        return RequestFile(rows)
 
     read_options = ReadOptions(**options, max_bytes=max_bytes, for_model=True)
     read_options.missing = transform.missing_as
     read_options.model_names = transform.column_names or ()
     source = open_source(io.BytesIO(content), read_options)
     columns = _match_columns(transform, source)
+    rows = _read_rows(transform, source, columns, max_cells)
+    if not keep_original:
+        return RequestFile(rows, source.reading)
+    unzipped = io.BytesIO(gzip.decompress(content) if source.reading.gzipped else content)
+    return RequestFile(rows, source.reading, read_original(source, unzipped, columns, len(rows)))
+
+
+def _read_rows(transform: Transform, source: Source, columns: list[int], max_cells: int) -> NDArray[Any]:
     text_columns = []
     if not source.typed:
         text_columns = [column for column, spec in zip(columns, transform.each_kind(), strict=True) if spec.is_text]

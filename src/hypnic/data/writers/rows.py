@@ -9,18 +9,18 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from hypnic.data.spelling import escaped
+from hypnic.data.spelling import LABEL_NAMES, escaped
 from hypnic.spec.layout import Layout
 
 
-def csv(names: Sequence[object] | None, rows: NDArray[Any], *, header: bool = True) -> bytes:
+def csv(names: Sequence[object] | None, rows: NDArray[Any], *, header: bool = True, separator: str = ",") -> bytes:
     """Return the rows as CSV, under a header if there are names. No text in it is a formula to a spreadsheet."""
     file = io.StringIO()
-    writer = csv_module.writer(file, lineterminator="\r\n")
+    writer = csv_module.writer(file, delimiter=separator, lineterminator="\r\n")
     if header and names:
         writer.writerow(escaped(str(name)) for name in names)
     if rows.dtype.kind not in "OU":
-        return file.getvalue().encode() + _numeric_lines(rows)
+        return file.getvalue().encode() + _numeric_lines(rows).replace(b",", separator.encode())
     writer.writerows([escaped(value) if isinstance(value, str) else value for value in row] for row in rows.tolist())
     return file.getvalue().encode()
 
@@ -28,13 +28,26 @@ def csv(names: Sequence[object] | None, rows: NDArray[Any], *, header: bool = Tr
 def _numeric_lines(rows: NDArray[Any]) -> bytes:
     # JSON's lists of numbers are nearly CSV, and orjson writes them ten times as fast, in their fewest digits.
     json = orjson.dumps(np.ascontiguousarray(rows), option=orjson.OPT_SERIALIZE_NUMPY)
-    lines = json[2:-2].replace(b"],[", b"\r\n") + b"\r\n"
+    blank = b'""' if rows.shape[1] == 1 else b""  # or the row would be a blank line
+    lines = json[2:-2].replace(b"],[", b"\r\n").replace(b"null", blank) + b"\r\n"
     return lines.replace(b".0,", b",").replace(b".0\r", b"\r")
 
 
-def fasta(rows: NDArray[Any], *, start: int = 0) -> bytes:
-    """Return the rows as FASTA. The sequences are named by their numbers, from `start` + 1."""
-    return "".join(f">{number}\n{''.join(row)}\n" for number, row in enumerate(rows.tolist(), start + 1)).encode()
+def fasta(rows: NDArray[Any], names: Sequence[object]) -> bytes:
+    """Return the rows as FASTA, with ? for a blank."""
+    sequences = ("".join(str(letter or "?") for letter in row) for row in rows.tolist())
+    return "".join(f">{name}\n{sequence}\n" for name, sequence in zip(names, sequences, strict=True)).encode()
+
+
+def label_name(layout: Layout) -> str:
+    """Return the name of the column that holds a sample's label."""
+    for name in layout.other_columns:
+        if isinstance(name, str) and name.lower() in LABEL_NAMES:
+            return name
+    name = "label"
+    while name in (layout.column_names or ()):
+        name += "_"
+    return name
 
 
 def is_sequence(layout: Layout) -> bool:
