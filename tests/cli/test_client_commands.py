@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from pyarrow import parquet
 
 from hypnic import Client
 from hypnic.cli import main
@@ -157,7 +158,7 @@ def test_a_new_key_works_until_its_user_is_revoked(hypnic, client, monkeypatch):
         ("train rows.npy --set epocs=3", 2, "epochs"),
         ("datasets upload rows.npy --read rows=3", 2, "skip_lines"),
         ("impute MODEL rows.npy -o ./rows.npy", 2, "another file"),
-        ("encode MODEL rows.npy -o codes.png", 1, "Ask for csv or npy or json"),
+        ("encode MODEL rows.npy -o codes.png", 1, "Ask for csv or tsv or parquet or xlsx or npy or json"),
         ("train rows.npy --name 'two words'", 2, "digits@production"),
         ("sample MODEL -o out.bmp", 2, ".png"),
         ("train absent.csv", 1, "absent.csv: No such file"),
@@ -217,13 +218,23 @@ def test_ctrl_c_at_a_question_deletes_nothing(client):
     assert (terminal.process.returncode, client.datasets.get(dataset).id) == (130, dataset.id)
 
 
-def test_impute_reads_a_pipe_and_names_the_columns_that_it_leaves_out(hypnic, capsys, monkeypatch):
-    Path("table.csv").write_text("id,a,b\n" + "".join(f"{row},{row % 2},{row % 2}\n" for row in range(20)))
+def test_impute_reads_a_pipe_and_gives_the_table_back(hypnic, capsys, monkeypatch):
+    Path("table.csv").write_text("id,a,b\n" + "".join(f"{row},{'xy'[row % 2]},{row % 2}\n" for row in range(20)))
     model = hypnic("train table.csv --hidden 2 --epochs 1")
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"id,b,a\n7,,1\n")))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"id,b,a\n7,,y\n")))
     assert main.run(["impute", model, "-"]) == 0
     printed = capsys.readouterr()
-    assert (printed.out.split()[0], printed.out.split()[1][:2], "['id']" in printed.err) == ("a,b", "1,", True)
+    assert re.fullmatch(r"id,b,a\r\n7,[01],y\r\n", printed.out)
+    Path("bare.csv").write_text("b;a\n1;z\n")
+    assert main.run(["score", model, "bare.csv", "--answer-only", "--read", "header=true"]) == 0
+    printed = capsys.readouterr()
+    assert (printed.out.split()[0], "could not use: 1." in printed.err) == ("free_energy", True)
+
+
+def test_a_long_call_shows_its_progress_in_a_terminal(model):
+    screen = Terminal(f"sample {model} -n 25000 --seed 1 -o rows.parquet").read()
+    assert re.search(r"100%.*25,000 rows", screen)
+    assert parquet.read_metadata("rows.parquet").num_rows == 25_000
 
 
 def test_users_text_stays_text(hypnic, client):

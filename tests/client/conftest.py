@@ -1,3 +1,5 @@
+import numpy as np
+import pandas as pd
 import pytest
 
 from hypnic import Client
@@ -39,6 +41,28 @@ def dataset(client):
 @pytest.fixture(scope="session")
 def model(client, dataset):
     return client.train(dataset, hidden=[24, 48], epochs=60, batch_size=20, seed=1, wake_sleep={"epochs": 20})
+
+
+@pytest.fixture(scope="session")
+def people():
+    """The tall are in team big, have the marker +/+ and smoke."""
+    random = np.random.default_rng(0)
+    tall = random.random(400) < 0.5
+    return pd.DataFrame(
+        {
+            "id": [f"{row:05}" for row in range(400)],
+            "height": (160 + 25 * tall + random.normal(size=400)).round(1),
+            "label": np.where(tall, "big", "small"),
+            "marker": np.where(tall, "+/+", "wild"),
+            "smokes": tall.astype(int),
+            "age": random.integers(20, 70, 400),
+        }
+    )
+
+
+@pytest.fixture(scope="session")
+def people_model(client, people):
+    return client.train(people, hidden=[16], epochs=60, batch_size=20, seed=0)
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from hypnic import Client, errors
-from hypnic.client import inference
+from hypnic.client import cutting
 from hypnic.client.errors import JobFailed
 from hypnic.model import Model
 from tests.deployments import bars, npy
@@ -17,7 +17,9 @@ ENDLESS = {"hidden": [200], "epochs": 100_000, "batch_size": 1, "learning_rate":
 
 
 def test_the_client_loads_neither_torch_nor_pandas():
-    check = "import sys; from hypnic import Client; print(*{'torch', 'pandas', 'sqlalchemy'} & set(sys.modules))"
+    check = (
+        "import sys; from hypnic import Client; print(*{'torch', 'pandas', 'sklearn', 'pyarrow'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", check], text=True).split() == []
 
 
@@ -68,7 +70,7 @@ def test_known_cells_stay_in_imputed_and_clamped_rows(model):
 def test_rows_travel_in_binary_and_in_batches(relay, relayed, model, monkeypatch):
     images = bars(10)[0]
     whole = model.encode(images)
-    monkeypatch.setattr(inference, "BATCH_BYTES", 4 * 16)
+    monkeypatch.setattr(cutting, "ARRAY_BYTES", 4 * 16)
     np.testing.assert_array_equal(relayed.model(model.id).encode(images), whole)
     assert [body for *_, body in relay.calls] == [npy(images[start : start + 4]) for start in (0, 4, 8)]
 
@@ -80,9 +82,9 @@ def test_a_batch_that_is_too_large_is_halved(relay, relayed, model):
     assert [len(np.load(io.BytesIO(body))) for *_, body in relay.calls] == [10, 5, 5]
 
 
-def test_batches_draw_different_numbers_and_repeat_with_their_seed(model, monkeypatch):
-    monkeypatch.setattr(inference, "BATCH_SAMPLES", 20)
+def test_batches_draw_what_one_call_would(model, monkeypatch):
     rows = model.sample(50, seed=1)
+    monkeypatch.setattr(cutting, "SAMPLES", 20)
     np.testing.assert_array_equal(rows, model.sample(50, seed=1))
     assert len(rows) == 50
     assert (rows[:20] != rows[20:40]).any()

@@ -53,6 +53,7 @@ class Client:
         rows: Rows | Dataset,
         labels: "Rows | None" = None,
         *,
+        weights: "Rows | None" = None,
         hidden: Sequence[int] | None = None,
         wake_sleep: bool | Mapping[str, Any] = True,
         progress: bool = True,
@@ -64,11 +65,11 @@ class Client:
         """
         upload_options, job_options = self._split_options(options)
         if isinstance(rows, Dataset):
-            if labels is not None or upload_options:
+            if labels is not None or weights is not None or upload_options:
                 raise TypeError("A data set is read, with its labels, when it is uploaded.")
             dataset = rows
         else:
-            dataset = self.datasets.upload(rows, labels, **upload_options)
+            dataset = self.datasets.upload(rows, labels, weights=weights, **upload_options)
             if progress and terminal.is_interactive():
                 terminal.report_upload(dataset)
 
@@ -90,6 +91,9 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # scikit-learn copies an estimator's parameters, and the copies can share the connection
 
     def __repr__(self) -> str:
         return f"Client({self.url!r})"

@@ -1,10 +1,12 @@
 """The errors that only a client meets, and the exception for each of the server's."""
 
+import warnings
 from collections.abc import Iterator
 
 import httpx2
 from pydantic import ValidationError
 
+from hypnic.client.terminal import describe_unknown_cells
 from hypnic.errors import HypnicError, Unavailable
 from hypnic.schemas.base import Problem
 from hypnic.schemas.jobs import Job, Status
@@ -29,6 +31,16 @@ class JobFailed(HypnicError):
         if self.job.status == Status.CANCELLED:
             return f"{self.job.id} was cancelled."
         return f"{self.job.id} ended as {self.job.status}."
+
+
+class UnknownCellsWarning(UserWarning):
+    """Some cells held values that the model does not know, such as new categories, so it could not use them."""
+
+    @classmethod
+    def give(cls, count: int) -> None:
+        """Warn, if there were any such cells."""
+        if count:
+            warnings.warn(describe_unknown_cells(count), cls, stacklevel=4)
 
 
 def error_from(response: httpx2.Response) -> HypnicError:

@@ -5,11 +5,14 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import BytesIO, IOBase
+from io import IOBase
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any, BinaryIO
 
 FilePath = str | os.PathLike[str]
+
+CHUNK_BYTES = 2**20  # read at once
 
 
 def is_file(value: object) -> bool:
@@ -20,17 +23,26 @@ def is_file(value: object) -> bool:
 def open_input(file: Any) -> BinaryIO:
     """Open a path, `-` for standard input, or an open file, so that a retry can read it again.
 
-    A regular file is streamed. Anything else can be read only once, so it is held in memory.
+    A regular file is streamed. Anything else can be read only once, so it is copied first.
     """
     if file == "-":
-        return BytesIO(sys.stdin.buffer.read())
+        return spooled(sys.stdin.buffer)
     if isinstance(file, IOBase):
-        content = file.read()
-        return BytesIO(content.encode() if isinstance(content, str) else content)
+        return spooled(file)
     path = Path(file).expanduser()
     if path.is_file():
         return path.open("rb")
-    return BytesIO(path.read_bytes())
+    with path.open("rb") as stream:
+        return spooled(stream)
+
+
+def spooled(stream: Any) -> BinaryIO:
+    """Return a temporary file with the rest of a stream of bytes or of text in it."""
+    file = TemporaryFile()  # noqa: SIM115
+    while chunk := stream.read(CHUNK_BYTES):
+        file.write(chunk.encode() if isinstance(chunk, str) else chunk)
+    file.seek(0)
+    return file
 
 
 @contextmanager

@@ -1,29 +1,30 @@
 """Calls on a model: samples, reconstructions, missing cells, features, scores and labels."""
 
-import zlib
-from collections.abc import Callable, Mapping
+import os
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field
 from io import BytesIO
-from typing import Any, Literal, NamedTuple
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, Literal, NamedTuple
 
 import httpx2
 import numpy as np
 from numpy.typing import NDArray
 
-from hypnic.client import arrays, files
+from hypnic.client import arrays, files, joining
 from hypnic.client.arrays import Rows
+from hypnic.client.calls import ModelCall
 from hypnic.client.connection import Connection
-from hypnic.client.formats import MEDIA_TYPES, Call, Format
-from hypnic.client.ids import path_segment
+from hypnic.client.errors import UnknownCellsWarning
+from hypnic.client.formats import MEDIA_TYPES, Call, Format, format_of
 from hypnic.client.models import Models
-from hypnic.errors import BodyTooLarge, Conflict, HypnicError, Mismatch, NotAcceptable, OverLimit
+from hypnic.errors import HypnicError, Mismatch, NotAcceptable
 from hypnic.spec.base import Label
 
-ACCEPT_ARRAY = f"{MEDIA_TYPES['npy']}, {MEDIA_TYPES['json']};q=0.5"  # rows with text in them can come only as JSON
-BATCH_BYTES = 2**25
-BATCH_SAMPLES = 10_000
+if TYPE_CHECKING:
+    from hypnic.client.frames import Frames
 
-SendBatch = Callable[[int, int, int | None], httpx2.Response]  # its first row, the row after its last, and its seed
+ACCEPT_ARRAY = f"{MEDIA_TYPES['npy']}, {MEDIA_TYPES['json']};q=0.5"  # rows with text in them can come only as JSON
 
 
 class Classification(NamedTuple):
@@ -38,6 +39,13 @@ class Rendering(NamedTuple):
     seed: int | None
 
 
+class Saved(NamedTuple):
+    rows: int
+    unknown_cells: int
+    """How many cells held a value that the model does not know."""
+    seed: int | None
+
+
 @dataclass(frozen=True)
 class RemoteModel:
     """A model on the server. Its answers are flat rows, in the columns and units of the training data."""
@@ -45,6 +53,13 @@ class RemoteModel:
     id: str
     """A model's id, an alias, or the id of the job that made the model."""
     _connection: Connection = field(repr=False)
+
+    @property
+    def frames(self) -> "Frames":
+        """The same calls, answered with pandas data frames."""
+        from hypnic.client.frames import Frames
+
+        return Frames(self)
 
     def sample(
         self,
@@ -56,34 +71,40 @@ class RemoteModel:
         temperature: float | None = None,
         output: Literal["states", "probabilities"] | None = None,
         clamp: "Rows | None" = None,
+        offset: int | None = None,
     ) -> NDArray[Any]:
         """Draw new rows. `clamp` holds some cells fixed: it is a record, or one row with None or NaN for the others."""
-        options = {"label": label, "steps": steps, "temperature": temperature, "output": output, "clamp": clamp}
-
-        def send_batch(start: int, end: int, seed: int | None) -> httpx2.Response:
-            return self._send("sample", None, ACCEPT_ARRAY, {**options, "count": end - start, "seed": seed})
-
-        return _concatenate(self._in_batches(send_batch, count, BATCH_SAMPLES, seed))
+        options: dict[str, Any] = {"label": label, "steps": steps, "temperature": temperature, "output": output}
+        replies = self._replies("sample", None, count=count, seed=seed, clamp=clamp, offset=offset, **options)
+        return _concatenate(replies)
 
     def reconstruct(self, rows: Rows) -> NDArray[Any]:
         """Pass rows up to the top hidden layer and down again."""
-        return _concatenate(self._send_rows("reconstruct", rows))
+        return _concatenate(self._replies("reconstruct", rows))
 
-    def impute(self, rows: Rows, *, steps: int | None = None, seed: int | None = None) -> NDArray[Any]:
-        """Return the rows with their missing cells filled in."""
-        return _concatenate(self._send_rows("impute", rows, steps=steps, seed=seed))
+    def impute(
+        self,
+        rows: Rows,
+        *,
+        steps: int | None = None,
+        seed: int | None = None,
+        expected: bool | None = None,
+        offset: int | None = None,
+    ) -> NDArray[Any]:
+        """Fill in the rows' missing cells. With `expected`, a column of 0 and 1 gets probabilities."""
+        return _concatenate(self._replies("impute", rows, steps=steps, seed=seed, expected=expected, offset=offset))
 
     def encode(self, rows: Rows) -> NDArray[np.float32]:
         """Return the probabilities of the top hidden layer for each row."""
-        return _concatenate(self._send_rows("encode", rows))
+        return _concatenate(self._replies("encode", rows))
 
     def score(self, rows: Rows) -> NDArray[np.float32]:
         """Return each row's free energy. The lower it is, the more familiar the row."""
-        return _concatenate(self._send_rows("score", rows), "free_energy")
+        return _concatenate(self._replies("score", rows), "free_energy")
 
     def classify(self, rows: Rows) -> Classification:
         """Return each row's most probable label, and the probability of every label."""
-        replies = [response.json() for response in self._send_rows("classify", rows, MEDIA_TYPES["json"])]
+        replies = [response.json() for response in self._replies("classify", rows, MEDIA_TYPES["json"])]
         return Classification(
             labels=np.concatenate([reply["labels"] for reply in replies]),
             probabilities=np.concatenate([reply["probabilities"] for reply in replies], dtype=np.float32),
@@ -91,38 +112,58 @@ class RemoteModel:
         )
 
     def render(self, call: Call, format: Format, rows: "Rows | None" = None, **options: Any) -> Rendering:
-        """Return the answer to one call as the content of a file, such as a PNG grid of samples."""
-        if format not in MEDIA_TYPES:
-            raise NotAcceptable(f"{format!r} is none of {', '.join(MEDIA_TYPES)}.")
-        if rows is not None and not files.is_file(rows):
-            rows = arrays.as_batch(rows)
+        """Return the answer to a call as the content of a file, such as a PNG grid of samples."""
+        content = BytesIO()
+        saved = self.save(call, content, rows, format=format, **options)
+        UnknownCellsWarning.give(saved.unknown_cells)
+        return Rendering(content.getvalue(), saved.seed)
+
+    def save(
+        self,
+        call: Call,
+        file: files.FilePath | IO[bytes],
+        rows: "Rows | None" = None,
+        *,
+        format: Format | None = None,
+        progress: bool = True,
+        **options: Any,
+    ) -> Saved:
+        """Write the answer to a call of any size, in flat memory. The format is by default the one that `file` ends in.
+
+        `options` are those of the call, and those that say how to read a file of rows.
+        """
+        destination: AbstractContextManager[IO[bytes]]
+        if isinstance(file, str | os.PathLike):
+            format = format or format_of(Path(file))
+            destination = files.write_atomically(file)
+        else:
+            destination = nullcontext(file)
+        if format is None or format not in MEDIA_TYPES:
+            raise NotAcceptable(f"Give `format` as one of {', '.join(MEDIA_TYPES)}, or a name that ends in one.")
+
+        accept = MEDIA_TYPES[joining.format_of_parts(format)]
+        sender = ModelCall(self._connection, self.id, call, accept, options, progress)
         try:
-            response = self._send(call, rows, MEDIA_TYPES[format], options)
+            with destination as output, closing(sender.replies(_as_input(rows))) as replies:
+                joining.join(format, (reply.content for reply in replies), output)
         except NotAcceptable as error:  # the server lists media types, and the user chose by a format's name
             offered = " or ".join(name for name, media_type in MEDIA_TYPES.items() if media_type in str(error))
             raise NotAcceptable(f"This model's answer to {call} cannot be {format}. Ask for {offered}.") from None
-        seed = response.headers.get("Hypnic-Seed")
-        return Rendering(response.content, int(seed) if seed else None)
+        return Saved(sender.rows, sender.unknown_cells, sender.seed)
 
-    def _send_rows(
-        self, call: Call, rows: Rows, accept: str = ACCEPT_ARRAY, seed: int | None = None, **options: Any
+    def _replies(
+        self, call: Call, rows: "Rows | None", accept: str = ACCEPT_ARRAY, **options: Any
     ) -> list[httpx2.Response]:
-        """Send a file in one request, or other rows in as many as they need."""
-        if files.is_file(rows):
-            return [self._send(call, rows, accept, options | {"seed": seed})]
-
-        table = arrays.as_batch(rows)
-        batch_size = len(table) * BATCH_BYTES // max(table.nbytes, BATCH_BYTES)
-
-        def send_batch(start: int, end: int, seed: int | None) -> httpx2.Response:
-            return self._send(call, table[start:end], accept, options | {"seed": seed})
-
+        table = _as_input(rows)
+        sender = ModelCall(self._connection, self.id, call, accept, options, progress=True)
         try:
-            return self._in_batches(send_batch, len(table), batch_size, seed)
+            replies = list(sender.replies(table))
         except Mismatch:
             if not self._is_one_image(table):
                 raise
-        return self._send_rows(call, table[np.newaxis], accept, seed, **options)
+            return self._replies(call, table[np.newaxis], accept, **options)
+        UnknownCellsWarning.give(sender.unknown_cells)
+        return replies
 
     def _is_one_image(self, table: Any) -> bool:
         """Return whether the array has the shape of one of the model's rows, so that its lines are not rows."""
@@ -134,65 +175,13 @@ class RemoteModel:
             return False
         return list(table.shape) == model.transform.row_shape
 
-    def _in_batches(self, send_batch: SendBatch, rows: int, size: int, seed: int | None) -> list[httpx2.Response]:
-        """Cover the rows with batches. The server's limit depends on the model, so `size` is halved until it fits."""
-        responses: list[httpx2.Response] = []
-        size = max(min(size, rows), 1)
-        start = 0
-        while start < rows or not responses:  # with no rows, the server is still asked, and says what is wrong
-            end = min(start + size, rows)
-            try:
-                responses.append(send_batch(start, end, _batch_seed(seed, start)))
-                start += size
-            except (OverLimit, BodyTooLarge):
-                if size == 1:
-                    raise
-                size = (size + 1) // 2
-            except HypnicError as error:
-                if start:
-                    error.add_note(f"The server counted from row {start:,} of yours.")
-                raise
 
-        models = {response.headers.get("Hypnic-Model") for response in responses}
-        if len(models) > 1:
-            raise Conflict(f"{self.id} came to mean another model between two batches. Ask again.")
-        return responses
-
-    def _send(self, call: Call, rows: Any, accept: str, options: Mapping[str, Any]) -> httpx2.Response:
-        """Make one call. `rows` is a file, a batch, or None."""
-        path = f"/models/{path_segment(self.id)}/{call}"
-        fields = {name: value for name, value in options.items() if value is not None}
-        if "clamp" in fields:
-            fields["clamp"] = arrays.as_json_row(fields["clamp"])
-
-        has_records_or_text = isinstance(rows, np.ndarray) and rows.dtype.hasobject
-        if has_records_or_text:
-            fields["rows"] = arrays.as_json(rows)
-        if has_records_or_text or rows is None:
-            if call in ("sample", "reconstruct", "impute"):
-                fields.setdefault("records", False)
-            return self._connection.send("POST", path, idempotent=True, json=fields, headers={"Accept": accept})
-
-        headers = {"Accept": accept, "Content-Type": "application/octet-stream"}
-        query = fields or None  # even an empty one takes time to encode
-        try:
-            with arrays.as_file(rows) as file:
-                return self._connection.send("POST", path, idempotent=True, content=file, headers=headers, params=query)
-        except (OverLimit, BodyTooLarge) as error:
-            if files.is_file(rows):
-                raise type(error)(f"{error} A file goes in one call, so split it.") from None
-            raise
-
-
-def _batch_seed(seed: int | None, start: int) -> int | None:
-    """Return the seed of the batch that begins at row `start`. With one for all, each would draw the same numbers."""
-    if seed is None or start == 0:
-        return seed
-    return zlib.crc32(f"{seed} {start}".encode())
+def _as_input(rows: "Rows | None") -> Any:
+    return rows if rows is None or files.is_file(rows) else arrays.as_batch(rows)
 
 
 def _concatenate(responses: list[httpx2.Response], json_field: str = "rows") -> NDArray[Any]:
-    """Return the batches' answers as one array."""
+    """Return the parts' answers as one array."""
     parts: list[NDArray[Any]] = []
     for response in responses:
         if response.headers["Content-Type"] == MEDIA_TYPES["npy"]:

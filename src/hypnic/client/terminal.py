@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import timedelta
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, Self
 
 if TYPE_CHECKING:  # `hypnic --help` loads this module, and must not load pydantic
+    from rich.progress import Progress
+
     from hypnic.schemas.datasets import DatasetDetails
     from hypnic.schemas.jobs import Job
 
@@ -47,6 +49,10 @@ def report_upload(dataset: "DatasetDetails") -> None:
             note(f"  {line}")
 
 
+def describe_unknown_cells(count: int) -> str:
+    return f"Cells with a value that the model does not know, and so could not use: {count:,}."
+
+
 def status_detail(job: "Job") -> str:
     """Return what there is to add to a job's status: why it waits or failed, or how far it has come."""
     cause = job.waiting or job.error
@@ -76,13 +82,37 @@ def show_progress(job: "Job", *, enabled: bool) -> AbstractContextManager[Update
     return _outage_log()
 
 
-@contextmanager
-def _progress_bar(job: "Job") -> Iterator[UpdateProgress]:
+class CallProgress:
+    """A progress bar for a call on a model. It appears only to a person, and only if the call has several parts."""
+
+    def __init__(self, call: str, *, enabled: bool) -> None:
+        self._call = call
+        self._enabled = enabled
+        self._display: Progress | None = None
+
+    def update(self, fraction: float, rows: int) -> None:
+        if self._display is None:
+            if fraction >= 1 or not self._enabled or not is_interactive():
+                return
+            self._display = _new_display()
+            self._bar = self._display.add_task("", total=1, kind=self._call)
+            self._display.start()
+        self._display.update(self._bar, completed=fraction, description=f"{rows:,} rows")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._display is not None:
+            self._display.stop()
+
+
+def _new_display() -> "Progress":
     from rich import progress
     from rich.console import Console
     from rich.table import Column
 
-    display = progress.Progress(
+    return progress.Progress(
         progress.TextColumn("{task.fields[kind]:10}", markup=False),
         progress.BarColumn(16),
         progress.TaskProgressColumn(),
@@ -92,6 +122,11 @@ def _progress_bar(job: "Job") -> Iterator[UpdateProgress]:
         refresh_per_second=4,
         redirect_stdout=False,
     )
+
+
+@contextmanager
+def _progress_bar(job: "Job") -> Iterator[UpdateProgress]:
+    display = _new_display()
     bar = display.add_task("", total=1, kind=printable(job.kind))
 
     def update(*, connected: bool) -> None:

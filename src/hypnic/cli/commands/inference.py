@@ -1,18 +1,19 @@
 """The commands that call a model: `hypnic sample`, `impute`, `classify` and the like."""
 
 import sys
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import Annotated, Any
+from tempfile import TemporaryFile
+from typing import IO, Annotated, Any
 
 import typer
 
 import hypnic
-from hypnic.cli.commands.arguments import ModelId, Seed, split_pairs
+from hypnic.cli.commands.arguments import ModelId, Seed, parse_fields, split_pairs
 from hypnic.client import files
-from hypnic.client.formats import MEDIA_TYPES, Call, Format
-from hypnic.client.terminal import note, printable
-from hypnic.errors import HypnicError
+from hypnic.client.formats import MEDIA_TYPES, TEXT_FORMATS, Call, Format, format_of
+from hypnic.client.terminal import describe_unknown_cells, note, printable
 
 app = typer.Typer()
 
@@ -25,6 +26,11 @@ OutputFormat = Annotated[
 ]
 Across = Annotated[int | None, typer.Option(help="Images in each line of a PNG.")]
 Steps = Annotated[int | None, typer.Option(help="Gibbs steps.", show_default="the model's")]
+AnswerOnly = Annotated[bool, typer.Option("--answer-only", help="Leave out the columns that are not the answer.")]
+ReadOptions = Annotated[
+    list[str] | None,
+    typer.Option("--read", "-r", metavar="NAME=VALUE", help="How to read the file, such as header=true. Repeatable."),
+]
 
 
 @app.command()
@@ -44,6 +50,7 @@ def sample(
     output: Output = None,
     format: OutputFormat = None,
     across: Across = None,
+    answer_only: AnswerOnly = False,
 ) -> None:
     """Draw new rows."""
     options: dict[str, Any] = {
@@ -54,6 +61,7 @@ def sample(
         "temperature": temperature,
         "seed": seed,
         "across": across,
+        "answer_only": answer_only or None,
     }
     if probabilities is not None:
         options["output"] = "probabilities" if probabilities else "states"
@@ -62,10 +70,17 @@ def sample(
 
 @app.command()
 def reconstruct(
-    model: ModelId, rows: Rows, output: Output = None, format: OutputFormat = None, across: Across = None
+    model: ModelId,
+    rows: Rows,
+    output: Output = None,
+    format: OutputFormat = None,
+    across: Across = None,
+    answer_only: AnswerOnly = False,
+    read_options: ReadOptions = None,
 ) -> None:
     """Pass rows up to the top hidden layer and down again."""
-    _call_model("reconstruct", model, rows, output, format, {"across": across})
+    options = {"across": across, **_file_options(answer_only, read_options)}
+    _call_model("reconstruct", model, rows, output, format, options)
 
 
 @app.command()
@@ -74,71 +89,101 @@ def impute(
     rows: Rows,
     steps: Steps = None,
     seed: Seed = None,
+    expected: Annotated[bool, typer.Option("--expected", help="Give expected values, such as 0.7 for 0 or 1.")] = False,
     output: Output = None,
     format: OutputFormat = None,
     across: Across = None,
+    answer_only: AnswerOnly = False,
+    read_options: ReadOptions = None,
 ) -> None:
     """Fill in the missing cells of rows."""
-    _call_model("impute", model, rows, output, format, {"steps": steps, "seed": seed, "across": across})
-    with suppress(HypnicError):  # a key that can only serve may not look
-        left_out = hypnic.Client().models.get(model).transform.other_columns
-        if left_out:
-            note(f"The rows are in their order, without the columns that the model has not learned: {left_out[:20]}")
+    options = {"steps": steps, "seed": seed, "expected": expected or None, "across": across}
+    _call_model("impute", model, rows, output, format, options | _file_options(answer_only, read_options))
 
 
 @app.command()
-def encode(model: ModelId, rows: Rows, output: Output = None, format: OutputFormat = None) -> None:
+def encode(
+    model: ModelId, rows: Rows, output: Output = None, format: OutputFormat = None, read_options: ReadOptions = None
+) -> None:
     """Give each row's features: its top hidden layer."""
-    _call_model("encode", model, rows, output, format, {})
+    _call_model("encode", model, rows, output, format, _file_options(False, read_options))
 
 
 @app.command()
-def classify(model: ModelId, rows: Rows, output: Output = None, format: OutputFormat = None) -> None:
+def classify(
+    model: ModelId,
+    rows: Rows,
+    output: Output = None,
+    format: OutputFormat = None,
+    answer_only: AnswerOnly = False,
+    read_options: ReadOptions = None,
+) -> None:
     """Give each row's label, and each label's probability."""
-    _call_model("classify", model, rows, output, format, {})
+    _call_model("classify", model, rows, output, format, _file_options(answer_only, read_options))
 
 
 @app.command()
-def score(model: ModelId, rows: Rows, output: Output = None, format: OutputFormat = None) -> None:
+def score(
+    model: ModelId,
+    rows: Rows,
+    output: Output = None,
+    format: OutputFormat = None,
+    answer_only: AnswerOnly = False,
+    read_options: ReadOptions = None,
+) -> None:
     """Give each row's free energy. The lower it is, the more familiar the row."""
-    _call_model("score", model, rows, output, format, {})
+    _call_model("score", model, rows, output, format, _file_options(answer_only, read_options))
+
+
+def _file_options(answer_only: bool, read_options: list[str] | None) -> dict[str, Any]:
+    return {"answer_only": answer_only or None, **parse_fields(read_options)}
 
 
 def _call_model(
     call: Call, model: str, rows: str | None, output: Path | None, format: Format | None, options: dict[str, Any]
 ) -> None:
-    """Make one call, and write its answer to a file or to standard output."""
+    """Make a call, and write its answer to a file or to standard output."""
     format = format or _format_of(output)
     if _is_same_file(rows, output):
         raise typer.BadParameter("the answer would replace the rows, so name another file", param_hint="--output")
     to_terminal = output is None and sys.stdout.isatty()
-    if to_terminal and format in ("npy", "png"):
+    if to_terminal and format not in TEXT_FORMATS:
         raise typer.BadParameter(f"a terminal cannot show {format}: name a file with --output", param_hint="--format")
 
-    destination = files.write_atomically(output) if output else nullcontext(sys.stdout.buffer)
+    destination: AbstractContextManager[IO[bytes]] = nullcontext(sys.stdout.buffer)
+    if output:
+        destination = files.write_atomically(output)
+    elif to_terminal:
+        destination = _shown_afterwards()
     with destination as file:
-        answer = hypnic.Client().model(model).render(call, format, rows, **options)
-        if to_terminal:
-            for line in answer.content.decode().splitlines():
-                print(printable(line))
-        else:
-            file.write(answer.content)
-            if format == "json":
-                file.write(b"\n")
+        saved = hypnic.Client().model(model).save(call, file, rows, format=format, **options)
+        if format == "json":
+            file.write(b"\n")
 
-    if answer.seed is not None and options.get("seed") is None:
-        note(f"To get the same again, add --seed {answer.seed}")
+    if saved.unknown_cells:
+        note(describe_unknown_cells(saved.unknown_cells))
+    if saved.seed is not None and options.get("seed") is None:
+        note(f"To get the same again, add --seed {saved.seed}")
+
+
+@contextmanager
+def _shown_afterwards() -> Iterator[IO[bytes]]:
+    """Yield a file, and then print its lines so that they cannot steer the terminal."""
+    with TemporaryFile() as file:
+        yield file
+        file.seek(0)
+        for line in file:
+            cells = line.decode().rstrip("\r\n").split("\t")
+            print(*map(printable, cells), sep="\t")
 
 
 def _format_of(output: Path | None) -> Format:
     """Return the format that the output's name ends in."""
-    if output is None:
-        return "csv"
-    for format in MEDIA_TYPES:
-        if output.suffix.lower() == f".{format}":
-            return format
-    endings = ", ".join(f".{format}" for format in MEDIA_TYPES)
-    raise typer.BadParameter(f"give --format, or end the name in one of {endings}", param_hint="--output")
+    format = format_of(output) if output else "csv"
+    if format is None:
+        endings = ", ".join(f".{format}" for format in MEDIA_TYPES)
+        raise typer.BadParameter(f"give --format, or end the name in one of {endings}", param_hint="--output")
+    return format
 
 
 def _is_same_file(rows: str | None, output: Path | None) -> bool:
