@@ -135,6 +135,8 @@ def test_another_user_is_never_shown_the_exact_extremes_of_a_model_from_0_2(sett
     column, spec = next(each for each in enumerate(model["transform"]["kinds"]) if each[1]["kind"] == "gaussian")
     path = f"/models/{model['id']}"
     with upgraded_server(settings, released["revision"], released["tables"]) as api:
+        for job in released["lists"]["/jobs"]:  # or the child would wait behind them
+            api.post(f"/v1/jobs/{job['id']}/cancel")
         api.ok("PATCH", path, {"shared": True})
         other = api.new_user("other")
         samples = other.ok("POST", f"{path}/sample", {"count": 2000})["rows"]
