@@ -2,6 +2,7 @@
 
 import io
 import struct
+from csv import writer
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,8 @@ import openpyxl
 import scipy.io
 import scipy.sparse
 
+from hypnic.data.columns import transform as transforms
+from hypnic.data.columns.coding import dataset_units, from_units
 from hypnic.data.readers.upload import read_table
 from hypnic.schemas.datasets import ReadingOptions
 
@@ -84,3 +87,21 @@ def cells(table):
         ]
         for row in table.values.tolist()
     ]
+
+
+def table_text(separator=",", /, **columns):
+    file = io.StringIO()
+    writer(file, delimiter=separator).writerows([columns, *zip(*columns.values(), strict=True)])
+    return file.getvalue()
+
+
+def learned(table):
+    """A new model's transform, and the table's units."""
+    profile = transforms.profile(table)
+    transform = transforms.fit(profile)
+    return transform, dataset_units(transform, profile, table.values)[0].astype(np.float32)
+
+
+def redrawn(table):
+    """The samples of a network that gives the table's own units."""
+    return from_units(*learned(table), seed=0)

@@ -1,6 +1,5 @@
 import gzip
 import io
-from datetime import date
 
 import h5py
 import numpy as np
@@ -28,7 +27,7 @@ def workbook():
         (workbook, "xlsx"),
         (lambda: parquet(FRAME), "parquet"),
         (
-            lambda: parquet(FRAME.astype({"town": "category"}).assign(day=date(2020, 1, 1)).set_axis([9, 4, 5])),
+            lambda: parquet(FRAME.astype({"town": "category"}).assign(raw=b"\0").set_axis([9, 4, 5])),
             "parquet",
         ),
         (lambda: FRAME.to_csv().encode(), "csv"),
@@ -44,8 +43,8 @@ def test_a_sheet_is_chosen_by_name_and_a_fault_is_placed_in_it():
     assert cells(read(workbook(), sheet="notes")) == [[1]]
     with pytest.raises(InvalidData, match=r"no sheet 'other'.* 'people', 'notes'"):
         read(workbook(), sheet="other")
-    with pytest.raises(InvalidData, match=r"Row 5, column 1 \('b'\) has 'x'"):
-        read(xlsx(one=[[], [None, "b"], [None, 1], [None, 2], [None, "x"]]))
+    with pytest.raises(InvalidData, match=r"Row 5, column 1 \('b'\) has 'x1'"):
+        read(xlsx(one=[[], [None, "b"], [None, 1], [None, 2], [None, "x1"]]))
 
 
 def test_a_hidden_sheet_is_passed_over():

@@ -12,6 +12,7 @@ from hypnic.data.columns.cells import to_cells
 from hypnic.data.columns.coding import from_units
 from hypnic.data.columns.kinds.listed import WordFinder
 from hypnic.data.columns.transform import column_order
+from hypnic.data.notation.remarks import without_remarks
 from hypnic.data.spelling import shortest
 from hypnic.engine.evaluation.sample_checks import SAMPLES_PER_STEP
 from hypnic.engine.evaluation.tasks import Task
@@ -44,7 +45,7 @@ class _Selection(NamedTuple):
     def columns(self) -> list[Column]:
         names = column_keys(self.transform)
         specs = self.transform.each_kind()
-        columns = [Column(names[position], specs[position].is_text) for position in self.positions]
+        columns = [Column(names[position], bool(specs[position].words)) for position in self.positions]
         return [*columns, LABEL] if self.labelled else columns
 
 
@@ -108,7 +109,7 @@ class _Sampling(Task):
         starts = self._starts[part]
         units = finish(self._sampler.draw(starts, self._sampler.usual_steps, transform.intensities))
         rows = from_units(transform, units.cpu().numpy(), self._seed, part.start)
-        self.cells[part, : len(positions)] = to_cells(transform, rows)[:, positions]
+        self.cells[part, : len(positions)] = without_remarks(to_cells(transform, rows)[:, positions])
         if labelled:
             self.cells[part, -1] = self._sampler.cluster_labels[starts[:, 1]]
 
@@ -160,8 +161,8 @@ def _real_cells(inputs: JobInputs, dataset_id: str, rows: RowSet, selection: _Se
 
     columns = []
     for position in positions:
-        cells = values[indices, order[position]].astype(np.float64)
-        if model_specs[position].is_text:
+        cells = without_remarks(values[indices, order[position]].astype(np.float64))
+        if model_specs[position].words:
             cells = _in_models_words(cells, data_specs[order[position]], model_specs[position])
         columns.append(cells)
     labels = rows.labels_at(rows.indices)

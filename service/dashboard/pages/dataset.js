@@ -37,7 +37,8 @@ export default async function datasetPage({ id }) {
 }
 
 const stored = (value) => (Number.isInteger(value) ? value : +value.toPrecision(7)); // the digits of a float32
-const valuesOf = (run) => h("div.wrap", run.values ? some(run.values) : ends(run).map(stored).join(" to "));
+const rangeText = (run) => ends(run).map(stored).join(" to ");
+const valuesOf = (run) => h("div.wrap", run.values ? some(run.values) : (run.notation?.pattern ?? rangeText(run)));
 
 /** Each by its name; or, where they are many and alike, such as pixels, together. */
 function columnsTable(dataset) {

@@ -28,6 +28,7 @@ export const moreColumns = ({ columns }) =>
 
 /** The least and the greatest value of a numeric column. */
 export function ends(run) {
+  if (run.when) return ends(run.when);
   const numbers = run.values ?? (run.knots && [...run.common, ...run.knots].sort((a, b) => a - b));
   return [run.low ?? run.minimum ?? numbers[0], run.high ?? run.maximum ?? numbers.at(-1)];
 }

@@ -21,7 +21,6 @@ BOOLEANS = {
     **dict.fromkeys(["0", "no", "n", "false", "f", "off"], 0),
     **dict.fromkeys(["1", "yes", "y", "true", "t", "on"], 1),
 }
-OTHER = "(other)"  # the category in which rare ones are pooled
 LABEL_NAMES = frozenset({"label", "labels", "class", "target"})
 NUMBER = r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf|infinity)"  # narrower than float(), which also takes "1_000"
 

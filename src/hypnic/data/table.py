@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hypnic.schemas.datasets import Reading
+from hypnic.spec.notation import AmountNotation, DateNotation
 
 Label = int | float | str
 BLOCK_CELLS = 2**21  # how much of a table is in memory at once
@@ -43,6 +44,8 @@ class Table:
     weights: Array | None = None  # [rows], float32
     words: Mapping[int, tuple[str, ...]] = field(default_factory=dict)  # a text column holds positions in its words
     kinds: Mapping[int, str] = field(default_factory=dict)  # by name, where the user or the format chose one
+    notations: Mapping[int, AmountNotation | DateNotation] = field(default_factory=dict)  # of numbers that were text
+    remarks: Mapping[int, tuple[str, ...]] = field(default_factory=dict)  # the words among a column's numbers
     other_columns: tuple[str | int, ...] = ()
     missing_as: tuple[str, ...] = ()
     reading: Reading | None = None

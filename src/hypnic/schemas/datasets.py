@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field
 
 from hypnic.schemas.base import Reply, Request
 from hypnic.spec.layout import Profile
+from hypnic.spec.notation import DateOrder
 
 # Python's codecs for files of text, by their canonical names. Its others, such as idna and zlib, are for other things.
 _TEXT_CODECS = re.compile(r"utf-(8|16|32).*|ascii|(cp|iso8859|iso2022|mac|koi8|shift_jis|euc|gb|big5|tis).*")
@@ -55,6 +56,8 @@ class ReadingOptions(Request):
     separator: Annotated[str, Field(pattern=r"^([\t !#-/:-@\\^_|~]|tab|space)$")] | None = None
     """One character, `tab` or `space`."""
     decimal: Literal[".", ","] | None = None
+    date_order: DateOrder | None = None
+    """Of the day, the month and the year in dates such as 01/02/2024, where the file does not show it."""
     encoding: Annotated[str, Field(pattern=r"^[\w -]{1,30}$"), AfterValidator(_check_encoding)] = "utf-8"
     """Of a file of text, such as `utf-16`, `windows-1252` or `shift_jis`."""
     sheet: Annotated[str, Field(max_length=255)] | None = None

@@ -63,8 +63,18 @@ class ColumnSpec(Record):
 
     @property
     def group_size(self) -> int | None:
-        """The size of each column's group of units, or None if a column is a single unit."""
+        """How many units each column has in softmax groups, or None if a column is a single unit."""
         return None
+
+    @property
+    def group_sizes(self) -> tuple[int, ...]:
+        """The size of each of a column's groups. Most kinds have one or none."""
+        return (self.group_size,) if self.group_size else ()
+
+    @property
+    def bin_counts(self) -> tuple[int, ...]:
+        """How many units at the start of each group are bins, in ascending order."""
+        return (0,) * len(self.group_sizes)
 
     @property
     def categories(self) -> Sequence[Label]:
@@ -266,6 +276,10 @@ class Ordered(ColumnSpec):
         return self.bins + self.has_blank
 
     @property
+    def bin_counts(self) -> tuple[int, ...]:
+        return (self.bins,)
+
+    @property
     def value_range(self) -> tuple[float, float]:
         numbers = self.common + self.knots
         return min(numbers), max(numbers)
@@ -280,6 +294,3 @@ class Ordered(ColumnSpec):
         if len({bisect.bisect(self.cuts, number) for number, rows in pieces if rows}) < self.bins:
             raise ValueError("each bin must have rows")
         return self
-
-
-AnyColumnSpec = Annotated[Binary | Intensity | Gaussian | Categorical | Ordered, Field(discriminator="kind")]

@@ -1,12 +1,17 @@
 """What the rows of a data set or of a model look like."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field
 
 from hypnic.spec.base import Record
-from hypnic.spec.columns import AnyColumnSpec, DistinctLabels
+from hypnic.spec.columns import Binary, Categorical, DistinctLabels, Gaussian, Intensity, Ordered
+from hypnic.spec.quantities import Amount, Date
+
+AnyColumnSpec = Annotated[
+    Binary | Intensity | Gaussian | Categorical | Ordered | Amount | Date, Field(discriminator="kind")
+]
 
 MAX_LISTED = 1000  # entries of a list with one for each column, in a brief layout
 

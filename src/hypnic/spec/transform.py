@@ -8,8 +8,9 @@ from typing import Generic, NamedTuple, Self, TypeVar
 
 from pydantic import computed_field, model_validator
 
-from hypnic.spec.columns import AnyColumnSpec, ColumnSpec, Ordered
-from hypnic.spec.layout import Layout
+from hypnic.spec.columns import ColumnSpec
+from hypnic.spec.layout import AnyColumnSpec, Layout
+from hypnic.spec.quantities import Date, earliest_first
 
 MAX_AXES = 64
 
@@ -36,7 +37,7 @@ class Transform(Layout):
     """How the user's rows map to a network's units. It is fitted on the training data and kept with the model.
 
     The units of each kind of column stand together, in the order of their columns:
-    [intensity | binary | Gaussian | categorical | ordered].
+    [intensity | binary | Gaussian | categorical | ordered | amount | date].
     """
 
     @computed_field  # type: ignore[prop-decorator]
@@ -77,11 +78,10 @@ class Transform(Layout):
         blocks = []
         for unit_kind, placements in groupby(self.placements(), lambda placement: placement.spec.unit_kind):
             size = 0
-            groups = []
+            groups: list[int] = []
             for spec, _, units in placements:
                 size += units.stop - units.start
-                if spec.group_size:
-                    groups += [spec.group_size] * spec.count
+                groups += spec.group_sizes * spec.count
             blocks.append(UnitBlock(unit_kind, size, tuple(groups)))
         return tuple(blocks)
 
@@ -111,9 +111,11 @@ class Transform(Layout):
         """For each ordered column, the units that are its bins, in ascending order."""
         spans = []
         for spec, _, units in self.placements():
-            if isinstance(spec, Ordered):
-                starts = range(units.start, units.stop, spec.group_size)
-                spans += [slice(start, start + spec.bins) for start in starts]
+            start = units.start
+            for size, bins in zip(spec.group_sizes * spec.count, spec.bin_counts * spec.count, strict=True):
+                if bins:
+                    spans.append(slice(start, start + bins))
+                start += size
         return tuple(spans)
 
     @cached_property
@@ -136,4 +138,6 @@ class Transform(Layout):
             widths |= {len(self.column_names), len(set(self.column_names))}
         if widths != {self.columns} or min(shape, default=0) < 1 or len(shape) > MAX_AXES:
             raise ValueError("`kinds`, `row_shape` and `column_names` must each describe `columns` different columns")
+        dates = [(spec, span) for spec, span in self.column_spans() if isinstance(spec, Date)]
+        earliest_first({column: spec for spec, span in dates for column in range(span.start, span.stop)})
         return self

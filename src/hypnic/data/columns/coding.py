@@ -13,6 +13,7 @@ from hypnic.data.columns.kinds.base import DecodeOptions, Units
 from hypnic.data.columns.kinds.listed import WordFinder
 from hypnic.data.columns.kinds.scaled import off_scale
 from hypnic.data.columns.transform import column_order
+from hypnic.data.notation.remarks import FIRST_CELL
 from hypnic.data.spelling import shortest
 from hypnic.data.table import BLOCK_CELLS, Label
 from hypnic.spec.layout import Profile
@@ -53,13 +54,15 @@ def filled(
     given, unlisted_words = read_cells(transform, rows)
     given = given.astype(np.result_type(given, np.float32))  # wide enough to return every known cell as it came
     decoded = coder.decode(
-        units, DecodeOptions(imputing=True, seed=seed, first_row=first_row), float64=given.itemsize > 4
+        units, DecodeOptions(imputing=True, seed=seed, first_row=first_row, given=given), float64=given.itemsize > 4
     )
     cells = np.where(np.isnan(given), decoded, given)
     spelled = coder.spell(cells)
     if unlisted_words:
-        is_unlisted = (cells < 0) & [bool(spec.words) for spec in transform.each_kind()]
-        spelled[is_unlisted] = np.array(unlisted_words, object)[-1 - cells[is_unlisted].astype(np.intp)]
+        specs = transform.each_kind()
+        codes = cells / [1 if spec.words else FIRST_CELL for spec in specs]  # among numbers they lie past all others
+        is_unlisted = (codes <= -1) & [spec.is_text for spec in specs]
+        spelled[is_unlisted] = np.array(unlisted_words, object)[-1 - codes[is_unlisted].astype(np.intp)]
     return spelled
 
 

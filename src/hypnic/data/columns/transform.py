@@ -10,8 +10,8 @@ from hypnic.data.profiling.survey import Survey
 from hypnic.data.spelling import find, listed
 from hypnic.data.table import Label, Table
 from hypnic.errors import InvalidData, Mismatch
-from hypnic.spec.columns import AnyColumnSpec, Binary
-from hypnic.spec.layout import Profile
+from hypnic.spec.columns import Binary
+from hypnic.spec.layout import AnyColumnSpec, Profile
 from hypnic.spec.transform import Transform
 
 
@@ -77,6 +77,10 @@ def check_dataset(transform: Transform, data: Profile) -> None:
 
 
 def _check_column(transform: Transform, column: int, spec: AnyColumnSpec, found: AnyColumnSpec, data: Profile) -> None:
+    if found.is_text and not found.words and spec.words:
+        raise Mismatch(
+            f"The model has categories in {transform.name_of(column)}. Upload it as categorical, in `kinds`."
+        )
     if found.is_text and not spec.is_text:
         raise Mismatch(f"The data set has text in {transform.name_of(column)}, where the model takes numbers.")
     if found.may_list_unseen and not transform.scale:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hypnic.data.notation.remarks import FIRST_CELL
 from hypnic.data.table import BLOCK_CELLS, Array, blocks
 
 Floats = NDArray[np.float64]
@@ -37,7 +38,8 @@ def are_whole(values: NDArray[Any]) -> bool:
     return values.dtype.kind != "f" or not (np.abs(values - np.rint(values)) > 0).any()
 
 
-def summarise(values: Array) -> Summary:
+def summarise(values: Array, with_remarks: Sequence[int] = ()) -> Summary:
+    """Measure each column. The cells of remarks, in the columns that have them, are no one's maximum."""
     width = values.shape[1]
     minimum = np.full(width, np.nan)
     maximum = np.full(width, np.nan)
@@ -46,7 +48,11 @@ def summarise(values: Array) -> Summary:
     zeros = np.zeros(width, np.int64)
     for block in blocks(values):
         minimum = np.fmin(minimum, np.fmin.reduce(block))
-        maximum = np.fmax(maximum, np.fmax.reduce(block))
+        greatest = np.fmax.reduce(block).astype(np.float64)
+        for column in with_remarks:
+            cells = block[:, column].astype(np.float64)
+            greatest[column] = cells.max(where=cells < FIRST_CELL, initial=-np.inf)
+        maximum = np.fmax(maximum, greatest)
         zeros += (block == 0).sum(0, np.int32)
         if block.dtype.kind == "f":
             is_missing = np.isnan(block)

@@ -24,7 +24,7 @@ class Survey:
 
     def __init__(self, table: Table) -> None:
         self.table = table
-        self.summary = statistics.summarise(table.values)
+        self.summary = statistics.summarise(table.values, list(table.remarks))
         self._counts: dict[int, ValueCounts] = {}
 
     def value_counts(self, columns: Sequence[int], limit: int) -> dict[int, ValueCounts]:
@@ -36,7 +36,8 @@ class Survey:
 
     def families(self) -> list["Family"]:
         """Return the largest sets of numeric columns that have no names, or are numbered alike."""
-        numeric = [column for column in range(self.table.values.shape[1]) if column not in self.table.words]
+        text = self.table.words.keys() | self.table.notations.keys()
+        numeric = [column for column in range(self.table.values.shape[1]) if column not in text]
         largest = sorted(self._named_alike(numeric), key=len)[-MAX_FAMILIES:]
         return [Family(self, np.array(columns)) for columns in largest if len(columns) > 1]
 

@@ -16,7 +16,7 @@ from hypnic.data.readers.originals import Original, read_original
 from hypnic.data.readers.parsing.parser import CellParser
 from hypnic.data.readers.selection.roles import assign_roles
 from hypnic.data.readers.source import ReadOptions, Source
-from hypnic.data.spelling import listed, name_in_model, shown, unescaped
+from hypnic.data.spelling import listed, name_in_model, plain, shown
 from hypnic.errors import InvalidData, Mismatch
 from hypnic.schemas.datasets import Reading, ReadingOptions
 from hypnic.spec.transform import Transform
@@ -131,9 +131,10 @@ def _match_columns(transform: Transform, source: Source) -> list[int]:
 
 
 def _match_names(model_names: list[str], file_names: tuple[str, ...], usable: list[int]) -> list[int]:
+    model_names = list(map(plain, model_names))  # as the reader gives the file's
     names = {column: name_in_model(file_names[column], column) for column in usable}
     positions: dict[str, int] = {}
-    for spelling in (str.casefold, unescaped, str):  # the later spellings are the closer ones, and win
+    for spelling in (str.casefold, plain, str):  # the later spellings are the closer ones, and win
         positions |= {spelling(name): column for column, name in names.items()}
     columns = [positions.get(name, positions.get(name.casefold(), -1)) for name in model_names]
     if -1 in columns or len(set(columns)) < len(columns):

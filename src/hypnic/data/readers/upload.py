@@ -14,13 +14,14 @@ from hypnic.data.readers.formats.detect import open_source
 from hypnic.data.readers.parsing import categories
 from hypnic.data.readers.parsing.labels import Labels, check_label_codes, has_too_many_classes, read_labels, sort_labels
 from hypnic.data.readers.parsing.parser import CellParser
+from hypnic.data.readers.parsing.quantities import Quantities
 from hypnic.data.readers.parsing.vocabulary import Vocabulary
 from hypnic.data.readers.parsing.weights import check_weights, read_weights
 from hypnic.data.readers.selection import contents
 from hypnic.data.readers.selection.roles import Roles, assign_roles
 from hypnic.data.readers.source import ReadOptions, Source
 from hypnic.data.readers.spool import Spool, compact
-from hypnic.data.spelling import name_in_model, shown
+from hypnic.data.spelling import listed, name_in_model, shown
 from hypnic.data.table import Table, blocks
 from hypnic.errors import InvalidData, OverLimit
 from hypnic.schemas.datasets import LeftOut, ReadingOptions
@@ -85,13 +86,21 @@ class _Parsed(NamedTuple):
     values: Spool  # [rows, data columns]
     has_values: NDArray[np.bool_]  # [data columns]
     vocabularies: Mapping[int, Vocabulary]  # by the file's column
+    quantities: Mapping[int, Quantities]  # too
     label_codes: Spool
     weights: Spool
     skipped_lines: bool  # whether blank lines lay between the rows
 
 
 def _parse(source: Source, roles: Roles, options: ReadOptions) -> _Parsed:
-    parser = CellParser(source, options.missing, _text_columns(source, roles), not_missing=options.not_missing)
+    parser = CellParser(
+        source,
+        options.missing,
+        _text_columns(source, roles),
+        not_missing=options.not_missing,
+        learned=[column for column in roles.data if roles.kinds.get(column) not in ("binary", "categorical")],
+        date_order=options.date_order,
+    )
     values = Spool()
     label_codes = Spool()
     weights = Spool()
@@ -113,7 +122,7 @@ def _parse(source: Source, roles: Roles, options: ReadOptions) -> _Parsed:
     if first_line is None:
         raise InvalidData("The file has no rows. Send at least one.")
     skipped_lines = block.lines[-1] - first_line + 1 != values.shape[0]
-    return _Parsed(values, has_values, parser.vocabularies, label_codes, weights, skipped_lines)
+    return _Parsed(values, has_values, parser.vocabularies, parser.quantities, label_codes, weights, skipped_lines)
 
 
 def _text_columns(source: Source, roles: Roles) -> list[int]:
@@ -133,6 +142,8 @@ def _text_columns(source: Source, roles: Roles) -> list[int]:
 def _build_table(source: Source, roles: Roles, parsed: _Parsed) -> Table:
     """Drop the columns that are not worth learning, and put the categories of the others in order."""
     unlearnable = contents.unlearnable(source, roles, parsed.values, parsed.has_values, parsed.vocabularies)
+    if 0 in parsed.quantities and unlearnable.get(0) == contents.NUMBERS_THE_ROWS:  # such as a time for each second
+        del unlearnable[0]
     left_out = roles.left_out | unlearnable
     source.reading.left_out = [
         LeftOut(column=source.key(column), reason=left_out[column]) for column in sorted(left_out)[:MAX_REASONS]
@@ -144,10 +155,11 @@ def _build_table(source: Source, roles: Roles, parsed: _Parsed) -> Table:
     check_columns(len(kept), MAX_COLUMNS)
     columns = [roles.data[index] for index in kept]
 
-    # These three are keyed by a column's position in the table, not in the file.
+    # These are keyed by a column's position in the table, not in the file.
     kinds = {}
     words = {}
     recodings = {}
+    quantities = {}
     for position, column in enumerate(columns):
         kind = roles.kinds.get(column)
         if source.alphabet:
@@ -159,6 +171,9 @@ def _build_table(source: Source, roles: Roles, parsed: _Parsed) -> Table:
             recodings[position], column_words = categories.sort_words(source, column, vocabulary, limit)
             if column_words:
                 words[position] = column_words
+        elif column in parsed.quantities:
+            quantities[position] = parsed.quantities[column]
+            kind = _kind_of_quantities(source, column, quantities[position], kind)
         if kind:
             if position in words and not KINDS[kind].takes_text:
                 raise InvalidData(f"The column {shown(source.key(column))} holds text, so it cannot be {kind}.")
@@ -174,8 +189,23 @@ def _build_table(source: Source, roles: Roles, parsed: _Parsed) -> Table:
         column_names=source.names and tuple(name_in_model(source.names[column], column) for column in columns),
         words=words,
         kinds=kinds,
+        notations={position: each.notation for position, each in quantities.items()},
+        remarks={position: each.remarks for position, each in quantities.items() if each.remarks},
         other_columns=tuple(map(source.key, others)),
     )
+
+
+def _kind_of_quantities(source: Source, column: int, quantities: Quantities, chosen: str | None) -> str | None:
+    """Return the kind that keeps a column's notation. Another that the user chose may learn its bare numbers."""
+    name = shown(source.key(column))
+    if quantities.remarks:
+        source.reading.notes.append(f"In column {name}, these are values of their own: {listed(quantities.remarks)}.")
+    kind = quantities.kind
+    if chosen in (None, "ordered", kind):
+        return kind or chosen
+    if kind == "date" or quantities.remarks:
+        raise InvalidData(f"The column {name} holds {'dates' if kind == 'date' else 'text'}, so it cannot be {chosen}.")
+    return chosen
 
 
 def _column_labels(source: Source, column: int, parsed: _Parsed, options: ReadOptions) -> Labels:

@@ -22,6 +22,8 @@ class DecodeOptions(NamedTuple):
     imputing: bool = False  # the cells will stand among known ones, so they should be values that the column holds
     seed: int | None = None  # given if the units are a sample's states. Then a cell is drawn, and may be blank
     first_row: int = 0  # of these, among all that the seed draws
+    stream: int = 0  # of the seed's, for a kind that converts its columns by way of another
+    given: NDArray[Any] | None = None  # the known cells that the decoded ones will stand among, and NaN elsewhere
 
 
 class ColumnKind(ABC, Generic[Spec]):

@@ -67,9 +67,7 @@ class OrderedKind(GroupedKind[Ordered]):
 
     def decode(self, units: NDArray[Any], cells: NDArray[Any], options: DecodeOptions) -> None:
         groups = units[:, self.units]
-        values = (
-            self._expected(groups) if options.seed is None else self._drawn(groups, options.seed, options.first_row)
-        )
+        values = self._expected(groups) if options.seed is None else self._drawn(groups, options.seed, options)
         cells[:, self.columns] = values + 0  # adding 0 turns −0 into 0
 
     def spell(self, cells: NDArray[Any], rows: NDArray[np.object_]) -> None:
@@ -94,11 +92,12 @@ class OrderedKind(GroupedKind[Ordered]):
         means = total / np.add.reduceat(chances, self._starts, axis=1)
         return np.asarray(np.rint(means * self._scale) / self._scale)
 
-    def _drawn(self, groups: NDArray[Any], seed: int, first_row: int) -> Floats:
+    def _drawn(self, groups: NDArray[Any], seed: int, options: DecodeOptions) -> Floats:
         """Draw a value from the bin that is on in each group."""
         units = np.flatnonzero(groups > 0.5).reshape(len(groups), -1) % groups.shape[1]  # [rows, columns]
         # A stream of its own, filled row by row, so a row's numbers depend only on the seed and its position.
-        stream = np.random.PCG64([seed, 1]).advance(2 * first_row * len(self.columns))
+        key = [seed, options.stream or self.placements[0].spec.rank]
+        stream = np.random.PCG64(key).advance(2 * options.first_row * len(self.columns))
         uniform = np.random.Generator(stream).random((*units.shape, 2))
         chosen = self._piece_ends.searchsorted(units + uniform[..., 0], "right")
         chosen = chosen.clip(self._first_piece[units], self._last_piece[units])  # against rounding in the sums

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import IO
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import parquet, types
 
 from hypnic.data.limits import check_bytes, check_cells, check_columns
@@ -14,6 +15,7 @@ from hypnic.errors import InvalidData
 from hypnic.schemas.datasets import Reading
 
 _NUMBER_TESTS = (types.is_integer, types.is_floating, types.is_boolean, types.is_decimal, types.is_null)
+_DATE_TESTS = (types.is_date, types.is_timestamp, types.is_time)
 _TEXT_TESTS = (types.is_string, types.is_large_string, types.is_string_view)
 
 
@@ -40,8 +42,8 @@ def read(file: IO[bytes], options: ReadOptions) -> Source:
             data_type = data_type.value_type
         if any(test(data_type) for test in _TEXT_TESTS):
             text_names.append(names[column])
-        elif not any(test(data_type) for test in _NUMBER_TESTS):
-            unusable[column] = f"It holds {data_type!s:.60}, not numbers or text."
+        elif not any(test(data_type) for test in _NUMBER_TESTS + _DATE_TESTS):
+            unusable[column] = f"It holds {data_type!s:.60}, not numbers, dates or text."
 
     def blocks(wanted_names: list[str]) -> Iterator[list[pa.Array]]:
         rows = max(64, BLOCK_CELLS // len(wanted_names))
@@ -52,13 +54,20 @@ def read(file: IO[bytes], options: ReadOptions) -> Source:
             )
             for batch in reader.iter_batches(rows, columns=wanted_names, use_threads=False):
                 batch.validate(full=True)
-                yield [batch[name] for name in wanted_names]
+                yield [_dates_as_text(batch[name]) for name in wanted_names]
 
     def batches(wanted: list[int], as_text: Collection[int]) -> Iterator[Batch]:
         return numbered(blocks([names[column] for column in wanted]))
 
     index = [column for column, name in enumerate(names) if name in index_names]
     return Source(Reading(format="parquet"), (len(names),), len(names), batches, names, index=index, unusable=unusable)
+
+
+def _dates_as_text(array: pa.Array) -> pa.Array:
+    """Return dates as ISO text, with no needless zeros, so that they are read as any other format's are."""
+    if not any(test(array.type) for test in _DATE_TESTS):
+        return array
+    return pc.replace_substring_regex(array.cast(pa.string()), r" 00:00:00(?:\.0+)?$|\.0+(\D|$)", r"\1")
 
 
 @contextmanager

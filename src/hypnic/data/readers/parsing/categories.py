@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from hypnic.data.readers.parsing.vocabulary import Vocabulary
 from hypnic.data.readers.source import Source
 from hypnic.data.readers.spool import Spool, compact
-from hypnic.data.spelling import OTHER, listed, numbers_if_lossless, shortest, shown
+from hypnic.data.spelling import listed, numbers_if_lossless, shortest, shown
 from hypnic.data.table import blocks
+from hypnic.spec.columns import MIN_ROWS, POOLED
 
 Recoding = NDArray[np.float32]  # for each of a vocabulary's codes, the cell that the table stores
 
 MAX_DEFAULT_CATEGORIES = 200  # each is a unit, so a column keeps more only on request
-MIN_COMMON_ROWS = 10  # that hold a value, for it to be kept where others are pooled
 
 
 def common_words(words: Sequence[str], counts: NDArray[np.int64], limit: int) -> dict[str, int]:
@@ -24,8 +24,8 @@ def common_words(words: Sequence[str], counts: NDArray[np.int64], limit: int) ->
     totals: Counter[str] = Counter()
     for word, count in zip(words, counts.tolist(), strict=True):
         totals[word] += count
-    del totals[OTHER]
-    return {word: count for word, count in totals.most_common(limit - 1) if count >= MIN_COMMON_ROWS}
+    del totals[POOLED]
+    return {word: count for word, count in totals.most_common(limit - 1) if count >= MIN_ROWS}
 
 
 def sort_words(source: Source, column: int, vocabulary: Vocabulary, limit: int) -> tuple[Recoding, tuple[str, ...]]:
@@ -41,10 +41,10 @@ def sort_words(source: Source, column: int, vocabulary: Vocabulary, limit: int) 
     distinct = len(set(words))
     if distinct > limit:
         common = common_words(words, vocabulary.counts, limit)
-        words = [word if word in common else OTHER for word in words]
+        words = [word if word in common else POOLED for word in words]
         source.reading.notes.append(
             f"Column {shown(source.key(column))} keeps its {len(common)} commonest values. "
-            f"The other {distinct - len(common):,} are pooled as {shown(OTHER)}."
+            f"The other {distinct - len(common):,} are pooled as {shown(POOLED)}."
         )
     ordered = sorted(set(words), key=lambda word: (word.casefold(), word))  # so that no is off and yes is on
     positions = {word: position for position, word in enumerate(ordered)}

@@ -5,18 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from hypnic.data.limits import MAX_WORDS
 from hypnic.data.readers.formats.arrays import to_arrow
+from hypnic.data.readers.parsing.text_numbers import TextNumbers
 from hypnic.data.readers.parsing.vocabulary import Vocabulary
 from hypnic.data.readers.source import Source
-from hypnic.data.spelling import MISSING, MISSING_NUMBERS, MISSING_WORDS, NUMBER, is_number, missing_spellings, shown
+from hypnic.data.spelling import MISSING, MISSING_NUMBERS, MISSING_WORDS, is_number, missing_spellings
 from hypnic.errors import InvalidData, OverLimit
+from hypnic.spec.notation import DateOrder
 
-# Meant as a number, and so never a category: $1,200.50, 1.200,5, 12 % or (12).
-_FORMATTED_NUMBER = r"^\(?[$€£]?[+-]?(\d{1,3}([,. ']\d{3})+|\d+)([.,]\d+)? ?[%€]?\)?$"
 _FLOAT32_OVERFLOW = 2.0**128 - 2.0**103  # the least number that float32 rounds to infinity
 
 
@@ -34,13 +33,17 @@ class CellParser:
         text_columns: Collection[int],
         *,
         not_missing: Sequence[str] = (),
+        learned: Collection[int] = (),
+        date_order: DateOrder | None = None,
         for_model: bool = False,
     ) -> None:
         """`missing` adds to the usual spellings of a missing cell, and `not_missing` takes from them.
 
+        Only the `learned` columns may hold dates, or words among their numbers.
         Rows `for_model` need not fit a float32, and keep a word such as NA, which the model may know as a category.
         """
         self.source = source
+        self._for_model = for_model
         self._overflow = np.inf if for_model else _FLOAT32_OVERFLOW
         self._sentinels = [float(word) for word in missing if is_number(word)]
 
@@ -48,22 +51,24 @@ class CellParser:
             return missing_spellings(usual, missing, not_missing)
 
         self._missing_words = spellings(frozenset() if for_model else MISSING_WORDS)
-        self._missing_numbers = pa.array({word.lower() for word in spellings(MISSING_NUMBERS)})
+        self._text_numbers = TextNumbers(source, spellings(MISSING_NUMBERS), learned, date_order)
+        self.quantities = self._text_numbers.quantities
 
         # A column that is asked for as text may hold labels, in which a word such as `na` is not missing.
         missing_labels = spellings(frozenset() if for_model else MISSING)
-        self.vocabularies = {column: Vocabulary(missing_labels, guarded=not source.typed) for column in text_columns}
-        self._numeric: set[int] = set()
+        self.vocabularies = {column: self._new_vocabulary(missing_labels) for column in text_columns}
+        self._as_text = set(text_columns)
 
     def blocks(self, columns: list[int], separate: Sequence[int] = ()) -> Iterator[Block]:
         """Yield the file's rows. The `separate` columns stay out of the matrix, so that they do not widen its type."""
         wanted = [*columns, *separate]
         count = len(columns)
-        for cells, lines in self.source.batches(wanted, self.vocabularies):
+        for cells, lines in self.source.batches(wanted, self._as_text):
             if isinstance(cells, np.ndarray):
                 values = self._check_numbers(cells[:, :count], columns, lines)
                 others = self._parse_columns(list(map(to_arrow, cells[:, count:].T)), separate, lines)
             else:
+                self._text_numbers.start_batch(dict(zip(wanted, cells, strict=True)))
                 parsed = self._parse_columns(cells, wanted, lines)
                 values = np.array(parsed[:count]).T.reshape(len(lines), count)
                 values = self._check_numbers(values, columns, lines)
@@ -77,7 +82,7 @@ class CellParser:
         if self._sentinels:
             with np.errstate(over="ignore"):
                 is_sentinel = np.isin(values, np.array(self._sentinels, np.promote_types(values.dtype, np.float32)))
-            holds_numbers = ~np.isin(columns, list(self.vocabularies))
+            holds_numbers = ~np.isin(columns, [*self.vocabularies, *self._text_numbers.dates])
             values = np.where(is_sentinel & holds_numbers, np.nan, values)
         if values.dtype.kind == "f":
             too_large = np.abs(values) >= np.float64(self._overflow)
@@ -101,55 +106,23 @@ class CellParser:
         is_primitive = pa.types.is_primitive(array.type)
         if is_primitive or pa.types.is_decimal(array.type) or pa.types.is_null(array.type):
             if array.null_count < len(array):
-                self._numeric.add(column)
+                self._text_numbers.numeric.add(column)
             if array.null_count or not is_primitive:
                 array = array.cast(pa.float64(), safe=False)
             return _to_numpy(array)
 
-        if not self.source.typed:
-            numbers = self._parse_numbers(array, column, lines)
-            if numbers is not None:
-                return numbers
-        self.vocabularies[column] = Vocabulary(self._missing_words, guarded=not self.source.typed)
+        numbers = self._text_numbers.parse(array, column, lines)
+        if numbers is not None:
+            if column in self.quantities:
+                self._as_text.add(column)
+            return numbers
+        self._as_text.add(column)
+        self.vocabularies[column] = self._new_vocabulary(self._missing_words)
         return self.vocabularies[column].encode(array)
 
-    def _parse_numbers(self, array: pa.Array, column: int, lines: Sequence[int]) -> NDArray[np.float64] | None:
-        """Return the numbers that a column's text spells, or None if it is a column of words."""
-        cells = pc.replace_substring(pc.utf8_trim_whitespace(array), "−", "-")
-        decimal_comma = self.source.reading.decimal == ","
-        pattern = NUMBER.replace(r"\.", ",") if decimal_comma else NUMBER
-        present = ~_to_numpy(pc.is_in(pc.utf8_lower(cells), self._missing_numbers))
-        numeric = present & _to_numpy(pc.match_substring_regex(cells, f"^({pattern})$", ignore_case=True))
-
-        unparsed = present & ~numeric
-        if unparsed.any():
-            words = unparsed & ~_to_numpy(pc.match_substring_regex(cells, _FORMATTED_NUMBER))
-            if column not in self._numeric and _are_categories(cells, words, present):
-                return None
-            row = int(unparsed.argmax())
-            fix = "give the spelling in `missing`" if words[row] else "give `decimal` if it has a decimal comma"
-            raise InvalidData(
-                f"{self.source.place(lines[row], column)} has {shown(cells[row].as_py())}, which is not a plain "
-                f"number. Correct it, {fix}, give the column in `drop`, or make it categorical in `kinds`."
-            )
-
-        if numeric.any():
-            self._numeric.add(column)
-        if decimal_comma:
-            cells = pc.replace_substring(cells, ",", ".")
-        return _to_numpy(pc.if_else(numeric, cells, None).cast(pa.float64()))
+    def _new_vocabulary(self, missing: frozenset[str]) -> Vocabulary:
+        return Vocabulary(missing, guarded=not self.source.typed, bounded=not self._for_model)
 
 
 def _to_numpy(array: pa.Array) -> NDArray[Any]:
     return np.asarray(array.to_numpy(zero_copy_only=False))
-
-
-def _are_categories(cells: pa.Array, words: NDArray[np.bool_], present: NDArray[np.bool_]) -> bool:
-    """Return whether a column's words and numbers are all categories, as 1, 2, X and Y are."""
-    distinct_words = len(cells.filter(words).unique())
-    distinct_numbers = len(cells.filter(present & ~words).unique())
-    if distinct_words <= 3 and distinct_numbers > 30:
-        return False  # a few words among many numbers are notes on missing ones
-    word_count = int(words.sum())
-    total = int(present.sum())
-    return word_count > total / 2 or word_count >= max(5, total / 50)  # a rarer word is a slip

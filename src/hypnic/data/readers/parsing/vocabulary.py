@@ -9,9 +9,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from hypnic.data.limits import MAX_WORD_LENGTH
-from hypnic.data.spelling import BOOLEANS, OTHER, as_label, composed, plain, shown
+from hypnic.data.spelling import BOOLEANS, as_label, composed, plain, shown
 from hypnic.data.table import Label
 from hypnic.errors import InvalidData
+from hypnic.spec.columns import POOLED
 
 MAX_VALUES = 50_000  # that are told apart. Later ones are rare, unless the file is sorted by them
 MIN_DISTINCT = 4000  # values of a batch, to be sure that they are ids when nearly none repeats
@@ -20,8 +21,12 @@ MIN_DISTINCT = 4000  # values of a batch, to be sure that they are ids when near
 class Vocabulary:
     """Gives each value a code, in the order in which they come."""
 
-    def __init__(self, missing: Collection[str], *, guarded: bool = False) -> None:
-        """In `guarded` text, as in Hypnic's own CSV, a quote may stand before what would look like a formula."""
+    def __init__(self, missing: Collection[str], *, guarded: bool, bounded: bool) -> None:
+        """In `guarded` text, as in Hypnic's own CSV, a quote may stand before what would look like a formula.
+
+        If it is `bounded`, it gives up on ids, and pools the values past MAX_VALUES.
+        """
+        self._bounded = bounded
         self._missing = missing
         self._tidy = plain if guarded else composed
         self._codes: dict[Any, int] = {}
@@ -47,7 +52,7 @@ class Vocabulary:
         slots = indices.to_numpy().astype(np.intp) + 1
         slot_counts = np.bincount(slots)
         used = np.flatnonzero(slot_counts[1:])
-        if not self._codes and len(used) > max(MIN_DISTINCT, 0.95 * len(column)):
+        if self._bounded and not self._codes and len(used) > max(MIN_DISTINCT, 0.95 * len(column)):
             self.too_many = True
             return np.zeros(len(column), np.float32)
 
@@ -59,7 +64,7 @@ class Vocabulary:
         counts = np.bincount(slot_codes[present].astype(np.intp), slot_counts[present], len(self)).astype(np.int64)
         counts[: len(self.counts)] += self.counts
         self.counts = counts
-        return np.zeros(len(column), np.float32) if self.too_many else slot_codes.take(slots)
+        return np.zeros(len(column), np.float32) if self.too_many else np.asarray(slot_codes[slots])
 
     def in_usual_case(self) -> list[str]:
         """Return each word in the letter case that it most often has."""
@@ -83,8 +88,8 @@ class Vocabulary:
             self.has_na |= value == "NA"
             return np.nan
         self.too_many |= len(str(value)) > MAX_WORD_LENGTH
-        if len(self._codes) >= MAX_VALUES and value not in self._codes:
-            value = OTHER
+        if self._bounded and len(self._codes) >= MAX_VALUES and value not in self._codes:
+            value = POOLED
         return self._codes.setdefault(value, len(self._codes))
 
 

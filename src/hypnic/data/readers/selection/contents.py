@@ -16,6 +16,7 @@ from hypnic.data.table import blocks
 from hypnic.errors import InvalidData, OverLimit
 
 MIN_COMMON_SHARE = 0.1  # of the rows, that a column's common values must hold for the rest to be pooled
+NUMBERS_THE_ROWS = "It numbers the rows."
 DIFFERS_TOO_OFTEN = "Its text differs in too many rows, as that of ids and names does."
 FEW_VALUES = 10  # so few different values say nothing of whether a column is an id
 
@@ -35,7 +36,7 @@ def unlearnable(
     is_table = source.names or not source.typed  # a bare array has no index
     may_be_index = is_table and roles.data[0] == 0 and 0 not in vocabularies and 0 not in roles.asked_for
     if may_be_index and _numbers_the_rows(values):
-        reasons[0] = "It numbers the rows."
+        reasons[0] = NUMBERS_THE_ROWS
     return reasons
 
 

@@ -5,6 +5,8 @@ from collections import Counter
 from contextlib import suppress
 from typing import NamedTuple
 
+from hypnic.data.notation.amounts import split_amount
+from hypnic.data.notation.dates import is_date, split_date
 from hypnic.data.readers.formats.text.lines import Lines, Row
 from hypnic.data.spelling import MISSING_NUMBERS, is_number, shown
 from hypnic.errors import InvalidData
@@ -66,13 +68,17 @@ def find_separator(first: int, head: str, one_column: bool) -> str:
             if not (gives_numbers or (gives_one_width and not one_column and _spaces_split_columns(rows, width))):
                 continue
             # Spaces come last, unless the commas that would win mark decimals.
-            priority = 2 if "\t" not in scores and _commas_mark_decimals(full_rows) else 0
+            commas_fit_better = "," in scores and scores[","].share_of_usual_width > len(full_rows) / len(rows)
+            priority = 2 if "\t" not in scores and not commas_fit_better and _commas_mark_decimals(full_rows) else 0
         scores[separator] = _Score(gives_numbers, gives_one_width, priority, len(full_rows) / len(rows))
     return max(scores, key=scores.__getitem__, default=",")
 
 
 def _spaces_split_columns(rows: list[Row], width: int) -> bool:
     """Return whether spaces split several columns, and not one column of text that has spaces in it."""
+    last = " ".join(rows[-1])
+    if is_date(split_date(last)) or (len(rows[0]) < width and split_amount(last)):
+        return False
     nearly_all_fit = sum(len(row) == width for row in rows) >= max(10, len(rows) - 2)
     return width > 3 or any(map(is_numeric, rows[-1])) or nearly_all_fit
 
@@ -88,8 +94,11 @@ def find_decimal(lines: Lines, separator: str) -> str | None:
         return "."
     text = "\n" + lines.text
     edge = f'[\n"{re.escape(separator)}]'  # of a cell
-    with_comma = re.findall(rf"{edge} *+([+-]?\d++,\d++)(?=[eE]| *{edge})", text) if "," in text else []
-    with_point = re.findall(rf"{edge} *+([+-]?\d*+\.\d++)(?=[eE]| *{edge})", text) if "." in text else []
+    end = f"(?=[eE]|[ \u00a0]*[%€]?{edge})"
+    with_comma = (
+        re.findall(rf"{edge} *+€?([+-]?\d++(?:[. \u00a0\u202f]\d{{3}})*+,\d++){end}", text) if "," in text else []
+    )
+    with_point = re.findall(rf"{edge} *+€?([+-]?\d*+(?:,\d{{3}})*+\.\d++){end}", text) if "." in text else []
     if not (with_comma or with_point):
         return None
     # Semicolons go with decimal commas, and other separators with points. The other mark, alone, may be for thousands.

@@ -5,6 +5,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from hypnic.data.notation.amounts import split_amount
+from hypnic.data.notation.dates import is_date, split_date
 from hypnic.data.readers.formats.text.dialect import is_numeric, is_word, with_decimal_point
 from hypnic.data.readers.formats.text.lines import Row
 from hypnic.data.readers.source import ReadOptions
@@ -43,6 +45,8 @@ def is_header(first: Row, below: list[Row], options: ReadOptions) -> bool | None
     asked_for = {options.label_column, options.weight_column, *",".join(options.columns + options.drop).split(",")}
     if any(_is_known_name(first[column], values[column], asked_for) for column in new_words):
         return True
+    if any(_is_written_like(first[column], values[column]) for column in new_words):
+        return False
     word_above_numbers = any(_are_numbers(values[column]) for column in new_words)
     if word_above_numbers and not numbers:
         return True
@@ -50,7 +54,8 @@ def is_header(first: Row, below: list[Row], options: ReadOptions) -> bool | None
         return None  # pandas heads a Series so
     if numbers:
         verdict = _are_numeric_names(first, below, numbers, among_names=bool(new_words) and new_words == words)
-        return None if word_above_numbers and not verdict else verdict
+        number_above_amounts = any(_are_amounts(values[column]) for column in numbers)
+        return None if (word_above_numbers or number_above_amounts) and not verdict else verdict
 
     for column, cell in enumerate(first):
         is_unnamed_index = column == 0 and not cell
@@ -74,6 +79,26 @@ def _is_known_name(word: str, values: set[str], asked_for: set[str | None]) -> b
     if word in asked_for or word.lower() in LABEL_NAMES:
         return True
     return is_id_name(word) and not any(map(is_id_name, values))  # id_1 above id_2 is a value
+
+
+def _unit_of(cell: str) -> tuple[str, str] | str | None:
+    """Return what a cell measures, if it is a date or an amount."""
+    if not any(map(str.isdigit, cell)):
+        return None
+    if is_date(split_date(cell)):
+        return "date"
+    amount = split_amount(cell)
+    return amount.unit if amount else None
+
+
+def _is_written_like(cell: str, values: set[str]) -> bool:
+    """Return whether a cell is a date above dates, or an amount above amounts of its unit."""
+    unit = _unit_of(cell)
+    return unit is not None and unit in map(_unit_of, values)
+
+
+def _are_amounts(values: set[str]) -> bool:
+    return not any(map(is_numeric, values)) and any(map(_unit_of, values))
 
 
 def _are_numbers(values: set[str]) -> bool:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hypnic.data.limits import check_columns
+from hypnic.data.notation.days import is_compact
 from hypnic.data.readers.formats.text.dialect import is_word, usual_width
 from hypnic.data.readers.formats.text.header import column_values, is_header, looks_like_names
 from hypnic.data.readers.formats.text.lines import Row
@@ -21,7 +22,8 @@ class Outline(NamedTuple):
     sample: list[set[str]]  # each column's values in the first rows
 
     def text_columns(self) -> set[int]:
-        return {column for column, cells in enumerate(self.sample) if any(map(is_word, cells))}
+        columns = enumerate(self.sample)
+        return {column for column, cells in columns if any(is_word(cell) or is_compact(cell) for cell in cells)}
 
     def padded_columns(self) -> set[int]:
         """Return the columns of codes such as 007. If most are written so, they are numbers of a fixed width."""
