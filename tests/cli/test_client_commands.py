@@ -93,6 +93,19 @@ def test_one_command_takes_a_file_to_a_named_model(hypnic, client):
     assert (result["rows"], result["classes"]) == (400, ["across", "down"])
 
 
+def test_an_evaluation_of_a_table_shows_its_scores_beside_their_baselines(hypnic):
+    lines = [f"{row % 50 / 7:.2f},{'xyz'[row % 3]},{MARKUP if row % 3 else 'rare'}" for row in range(90)]
+    Path("table.csv").write_text("\n".join([f"size,{MARKUP},label", *lines]))
+    model = hypnic("train table.csv --hidden 4 --epochs 1")
+    printed = hypnic(f"evaluate {model} table.csv --target size --set draws=40")
+
+    assert re.search(r"^auc +[01]\.\d{3} +0\.500$", printed, re.MULTILINE)
+    assert re.search(r"^rare +30 +[01]\.\d{3} \(0\.000\)", printed, re.MULTILINE)
+    assert re.search(r"^efficacy: r2 of size( +-?\d+\.\d{3}){3}$", printed, re.MULTILINE)
+    assert re.search(r"^\(label\)( +[01]\.\d{3}){6}$", printed, re.MULTILINE)
+    assert "\x1b" not in printed
+
+
 def test_an_upload_takes_options_and_says_what_it_left_out(capsys):
     Path("table.csv").write_text("a;b;c;d\n" + "0;1;1;x\n1;0;1;y\n" * 3)
     assert main.run(shlex.split("datasets upload table.csv -r drop=b -r drop=c --label-column d --json")) == 0

@@ -138,3 +138,15 @@ def test_the_admin_drains_and_resumes_a_worker(page, server):
         press(workers, button)
         expect(workers.locator(".badge")).to_have_text(status)
         assert [worker["status"] for worker in server.api.everything("/workers")] == [status]
+
+
+def test_an_evaluation_shows_its_scores_beside_their_baselines(page, api, table):
+    job = api.train("evaluate", dataset=table["dataset"], model=table["model"], target="height", draws=100)
+    sign_in(page, api.key, f"/jobs/{job['id']}")
+    detection = job["result"]["table"]["detection"]
+
+    line = card(page, "The table's samples").get_by_role("row", name="Detection").get_by_role("cell")
+    expect(line).to_have_text(["Detection", *(f"{value:.3f}" for value in detection.values())])
+    expect(card(page, "The table's samples")).to_contain_text("Efficacy: R² of height")
+    expect(card(page, "By column").get_by_role("row")).to_have_count(5)
+    expect(card(page, "Labels")).to_contain_text("always guessing dwarf, whose error rate is 33.3%")

@@ -3,7 +3,7 @@ import pytest
 import safetensors.numpy
 
 from hypnic.model import Model
-from tests.deployments import bars
+from tests.deployments import bars, npy
 from tests.engine import reference
 from tests.service.problems import refusal
 
@@ -104,7 +104,7 @@ def test_samples_are_checked_against_training_rows_only_for_their_owner(api, new
 
 def test_a_real_columns_likelihood_is_a_density_in_its_own_units(api):
     rows = np.random.default_rng(0).normal([-5000, 0.3], [1000, 0.01], (1000, 2))
-    dataset = api.upload(rows)
+    dataset = api.ok("POST", "/datasets", files={"file": npy(rows)}, data={"kinds": "gaussian"})["id"]
     job = api.train("pretrain", dataset=dataset, hidden=[3], epochs=10, seed=0)
     result = api.train("evaluate", dataset=dataset, model=job["model"], draws=0)["result"]
 
@@ -131,7 +131,8 @@ def test_a_mixed_table_with_gaps_trains_and_its_export_serves_alike(api, kinds):
     export = api.get(f"/v1{path}/weights").content
     assert Model.from_bytes(export).impute(rows, seed=1).tolist() == filled
     assert api.get(f"/v1/models/{imported(api, export)['id']}/weights").content == export
-    assert "missing" in api.train("evaluate", dataset=dataset, **start)["result"]["why_no_likelihood"]
+    result = api.train("evaluate", dataset=dataset, draws=0, **start)["result"]
+    assert (result["log_likelihood"] < 0, result["why_no_likelihood"]) == (True, None)
 
 
 def test_the_training_rows_uploaded_again_do_not_pass_for_held_out_ones(api, model):

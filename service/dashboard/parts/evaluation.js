@@ -22,7 +22,7 @@ export function evaluation(result) {
       why_no_likelihood && h("small.below", why_no_likelihood),
     ]),
     labels && card("Labels", labelScores(labels)),
-    table && card(`The table's samples, against ${table.compared_with} rows`, tableScores(table)),
+    table && card("The table's samples", tableScores(table)),
     table && card("By column", columnErrors(table.columns)),
     samples && card("Its samples, against these rows", sampleChecks(samples)),
     confusion && classes.length <= MOST_CLASSES && card("Confusion", confusionTable(classes, confusion)),
@@ -45,7 +45,7 @@ function labelScores({ commonest, error_rate, recall, auc, average_precision, by
   ];
 }
 
-function tableScores({ detection, shape_error, pair_error, efficacy, nearness }) {
+function tableScores({ compared_with, detection, shape_error, pair_error, efficacy, nearness }) {
   const line = (name, { samples, real, independent }) => [name, ...[samples, real, independent].map(figure)];
   const lines = [line("Detection", detection), line("Shape error", shape_error), line("Pair error", pair_error)];
   if (efficacy) {
@@ -59,7 +59,7 @@ function tableScores({ detection, shape_error, pair_error, efficacy, nearness })
   }
   return [
     grid(["Measure", "Samples", "Real rows", "Independent columns"], lines),
-    h("small.below", "Good samples score as real rows do. Detection is 1 if trees cannot tell them apart."),
+    h("small.below", `Against ${compared_with} rows. Good samples score as real rows do.`),
   ];
 }
 

@@ -27,7 +27,10 @@ from hypnic.worker.trainer.runs.base import Outcome, Position, Run, start_run
 
 MOST_CLASSES = 200  # in a confusion matrix, which is part of every reply about the job
 
-GAPS = "Some cells are missing. Leave their rows out to get a likelihood."
+GAPS = (
+    "Some cells are missing, or hold a value that the model does not know, in columns where it has learned no such "
+    "cell. Leave their rows out to get a likelihood."
+)
 GREY = (
     "The model gives a probability only to rows whose intensities are all fully off or on, and these rows have others. "
     "Binarise them to get a likelihood."
