@@ -24,7 +24,6 @@ from hypnic.measures.comparison import Column, Comparison
 from hypnic.measures.table import TableMeasures
 from hypnic.schemas.measures import TableQuality
 
-SAMPLES_PER_CALL = 10_000
 TREE_CELLS = 2**21
 ARGN_SCRIPT = Path(__file__).with_name("argn.py")
 
@@ -41,12 +40,8 @@ def by_hypnic(client: Client, path: Path) -> Trial:
     job = client.jobs.pipeline(dataset.id)[-1].wait(progress=False)
     seconds = time.perf_counter() - started
 
-    model = client.model(str(job.model))
-    parts = []
-    for start in range(0, dataset.rows, SAMPLES_PER_CALL):
-        count = min(SAMPLES_PER_CALL, dataset.rows - start)
-        parts.append(pd.read_csv(BytesIO(model.render("sample", "csv", count=count, seed=start).content)))
-    return Trial(seconds, job.environment.threads, pd.concat(parts))
+    csv = client.model(str(job.model)).render("sample", "csv", count=dataset.rows, seed=0).content
+    return Trial(seconds, job.environment.threads, pd.read_csv(BytesIO(csv)))
 
 
 def by_argn(python: Path, path: Path, threads: int) -> Trial:

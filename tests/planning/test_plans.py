@@ -119,6 +119,8 @@ def test_only_columns_that_differ_or_a_target_make_a_table():
     assert not table.plan("evaluate", "rows", model="last", draws=0).as_table
     targets = [table.plan("evaluate", "rows", model="last", target=each).target_column for each in ("pay", "1", 1)]
     assert targets == [1, 0, 0]
+    labelled = catalog_of(numbers, (2,), labels=letters[:, 0].astype(np.int32), classes=(0, 1, 2, 3))
+    assert labelled.plan("evaluate", "rows", model="last", target="label").target_column is None
     without_header = catalog_of(numbers, (2,), other_columns=(0,))
     assert without_header.plan("evaluate", "rows", model="last", target=2).target_column == 1
 

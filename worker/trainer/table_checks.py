@@ -9,18 +9,16 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from hypnic.data.columns.cells import to_cells
-from hypnic.data.columns.coding import from_units
 from hypnic.data.columns.kinds.listed import WordFinder
 from hypnic.data.columns.transform import column_order
 from hypnic.data.notation.remarks import without_remarks
 from hypnic.data.spelling import shortest
 from hypnic.engine.evaluation.sample_checks import SAMPLES_PER_STEP
 from hypnic.engine.evaluation.tasks import Task
-from hypnic.engine.inference.sampling import Sampler
 from hypnic.engine.rows import RowSet, chunk_size
-from hypnic.engine.stepping import finish
 from hypnic.measures.comparison import Cells, Column, Comparison, Measure
 from hypnic.measures.table import FEWEST_ROWS, TableMeasures
+from hypnic.model import Model
 from hypnic.planning.kinds import EvaluatePlan, column_keys
 from hypnic.schemas.measures import TableQuality
 from hypnic.spec.columns import ColumnSpec
@@ -36,7 +34,7 @@ LABEL = Column(name=None, is_category=True)
 
 
 class _Selection(NamedTuple):
-    """The model's columns that are measured. The label follows them, if samples have one."""
+    """The model's columns that are measured. The label follows them, if the model and the data set have one."""
 
     transform: Transform
     positions: list[int]
@@ -53,7 +51,7 @@ class TableChecks:
     """Run its tasks, and then ask for its result. With too few rows it has neither."""
 
     def __init__(
-        self, plan: EvaluatePlan, inputs: JobInputs, sampler: Sampler, rows: RowSet, training: RowSet | None
+        self, plan: EvaluatePlan, inputs: JobInputs, model: Model, rows: RowSet, training: RowSet | None
     ) -> None:
         options = plan.options
         random = np.random.default_rng(options.seed)
@@ -80,7 +78,7 @@ class TableChecks:
             target = selection.positions.index(plan.target_column)
         elif selection.labelled:
             target = columns.index(LABEL)
-        sampling = _Sampling(sampler, selection, options.draws, options.seed)
+        sampling = _Sampling(model, selection, options.draws, options.seed)
         comparison = Comparison(columns, sampling.cells, reference, held_out, options.seed)
         self._measures = TableMeasures(comparison, searched, target)
         self.tasks = [sampling, *map(_Measuring, self._measures.parts)]
@@ -90,28 +88,28 @@ class TableChecks:
 
 
 class _Sampling(Task):
-    """Draws rows as `sample` does, and reads them back as cells."""
+    """Draws the rows that a call of `sample` would, and reads them back as cells."""
 
     name = "table_samples"
 
-    def __init__(self, sampler: Sampler, selection: _Selection, count: int, seed: int) -> None:
-        self._sampler = sampler
+    def __init__(self, model: Model, selection: _Selection, count: int, seed: int) -> None:
+        self._model = model
         self._selection = selection
         self._seed = seed
-        self._starts = sampler.starts(count, None, seed)
         self._chunk_size = min(SAMPLES_PER_STEP, chunk_size(selection.transform.units))
         self.steps = math.ceil(count / self._chunk_size)
         self.cells = np.zeros((count, len(selection.columns())), np.float32)
 
     def step(self, index: int) -> None:
         transform, positions, labelled = self._selection
-        part = slice(index * self._chunk_size, (index + 1) * self._chunk_size)
-        starts = self._starts[part]
-        units = finish(self._sampler.draw(starts, self._sampler.usual_steps, transform.intensities))
-        rows = from_units(transform, units.cpu().numpy(), self._seed, part.start)
-        self.cells[part, : len(positions)] = without_remarks(to_cells(transform, rows)[:, positions])
+        offset = index * self._chunk_size
+        cells = self.cells[offset : offset + self._chunk_size]
         if labelled:
-            self.cells[part, -1] = self._sampler.cluster_labels[starts[:, 1]]
+            rows, labels = self._model.sample_with_labels(len(cells), seed=self._seed, offset=offset)
+            cells[:, -1] = [transform.classes.index(label) for label in labels]
+        else:
+            rows = self._model.sample(len(cells), seed=self._seed, offset=offset)
+        cells[:, : len(positions)] = without_remarks(to_cells(transform, rows)[:, positions])
 
     def state(self) -> dict[str, Tensor]:
         return {"cells": torch.from_numpy(self.cells)}
@@ -136,8 +134,7 @@ def _select_columns(plan: EvaluatePlan, random: np.random.Generator) -> _Selecti
     transform = plan.spec.transform
     shuffled = random.permutation(transform.columns).tolist()
     target_first = sorted(shuffled, key=lambda position: position != plan.target_column)
-    labelled = plan.spec.label_group and bool(transform.classes)
-    return _Selection(transform, sorted(target_first[:MOST_COLUMNS]), labelled)
+    return _Selection(transform, sorted(target_first[:MOST_COLUMNS]), labelled=bool(transform.classes))
 
 
 def _by_weight(rows: RowSet, most: int, random: np.random.Generator) -> RowSet:

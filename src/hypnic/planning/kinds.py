@@ -10,6 +10,7 @@ from pydantic import Field
 from hypnic.data.columns import transform as transforms
 from hypnic.data.spelling import listed, shown
 from hypnic.data.split import default_fraction
+from hypnic.data.writers.rows import label_name
 from hypnic.errors import InvalidRequest, Mismatch, NotFound, OverLimit
 from hypnic.planning import defaults
 from hypnic.planning.catalog import Catalog, DatasetEntry, ModelEntry
@@ -125,7 +126,7 @@ class EvaluatePlan(JobPlan):
     as_table: bool = False
     """Whether the samples also get the measures of a table."""
     target_column: int | None = None
-    """The position of the target among the model's columns."""
+    """The position of the target among the model's columns. Without one, the target is the label."""
 
     @property
     def other_dataset(self) -> str | None:
@@ -198,7 +199,10 @@ def column_keys(transform: Transform) -> list[str | int]:
     return [position_in_file(column, transform.other_columns) for column in range(transform.columns)]
 
 
-def _target_column(target: str | int, transform: Transform) -> int:
+def _target_column(target: str | int, transform: Transform) -> int | None:
+    """Return the target's position among the model's columns, or None for the label."""
+    if transform.classes and target == label_name(transform):
+        return None
     keys = column_keys(transform)
     spelled = [str(key) for key in keys]
     if str(target) not in spelled:

@@ -19,6 +19,7 @@ from hypnic.engine.evaluation.tasks import Task
 from hypnic.engine.inference.sampling import Sampler
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.rows import RowSet
+from hypnic.model import Model
 from hypnic.planning.kinds import EvaluatePlan
 from hypnic.schemas.jobs import Evaluation, Metric, SampleQuality
 from hypnic.schemas.measures import LabelQuality
@@ -43,7 +44,8 @@ class EvaluationRun(Run):
     def __init__(self, plan: EvaluatePlan, inputs: JobInputs, kernels: Kernels) -> None:
         options = plan.options
         transform = plan.spec.transform
-        network, _, clusters, classifier = inputs.parent()
+        parts = inputs.parent()
+        network, _, clusters, classifier = parts
         rows, _ = inputs.rows(plan.dataset)
 
         checks = None
@@ -60,7 +62,7 @@ class EvaluationRun(Run):
             if plan.as_table:
                 from hypnic.worker.trainer.table_checks import TableChecks
 
-                table_checks = TableChecks(plan, inputs, sampler, rows, training)
+                table_checks = TableChecks(plan, inputs, Model(parts), rows, training)
                 other_tasks += table_checks.tasks
 
         likelihood = LikelihoodOptions(**options.model_dump(include=set(LikelihoodOptions._fields)))
