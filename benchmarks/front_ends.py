@@ -14,6 +14,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,13 +22,17 @@ import httpx2
 import numpy as np
 
 from benchmarks import inputs
+from benchmarks.long_calls import customers
 from benchmarks.rounds import race
 from hypnic import Client
 from hypnic.cli.throwaway import throwaway_server
+from hypnic.client.formats import MEDIA_TYPES
 
 NPY = "application/x-npy"
 COLUMNS, HIDDEN = 784, 500
 SIZES = {"reconstruct": (1, 20_000), "sample": (1, 5000), "upload": (100, 60_000), "job": (1, 100)}
+TABLE_CALLS = {"impute": ("csv", "xlsx"), "score": ("parquet",)}  # with the formats that each is timed in
+TABLE_ROWS = (10, 10_000)
 
 Call = Callable[[], object]
 Pairs = Iterator[tuple[str, Call, Call]]
@@ -38,7 +43,15 @@ def rows_in(folder: Path, count: int) -> Path:
     return file
 
 
-def client_calls(client: Client, http: httpx2.Client, folder: Path, dataset: str, model: str) -> Pairs:
+def tables_in(folder: Path) -> Iterator[tuple[str, str, str, Path]]:
+    """Yield a title, a call, a format and a CSV file."""
+    for call, formats in TABLE_CALLS.items():
+        for format, count in product(formats, TABLE_ROWS):
+            customers(count).to_csv(file := folder / f"{count}.csv", index=False)
+            yield f"table: {call} {count:,} to {format}", call, format, file
+
+
+def client_calls(client: Client, http: httpx2.Client, folder: Path, dataset: str, model: str, tabular: str) -> Pairs:
     def post(path: str, **request: object) -> httpx2.Response:
         return http.post(path, **request).raise_for_status()
 
@@ -58,13 +71,17 @@ def client_calls(client: Client, http: httpx2.Client, folder: Path, dataset: str
         file = rows_in(folder, count)
         bare = partial(post, "/datasets", files={"file": file.read_bytes()})
         yield f"upload {count:,}", bare, partial(client.datasets.upload, np.load(file))
+    for title, call, format, file in tables_in(folder):
+        accept = {"Accept": MEDIA_TYPES[format]}
+        bare = partial(post, f"/models/{tabular}/{call}", content=file.read_bytes(), headers=accept)
+        yield title, bare, partial(client.model(tabular).save, call, folder / f"out.{format}", file)
     for epochs in SIZES["job"]:
         request = {"dataset": dataset, "hidden": [HIDDEN], "epochs": epochs}
         ours = partial(lambda request: client.jobs.pretrain(**request).wait(progress=False), request)
         yield f"a job, epochs: {epochs}", partial(bare_job, request), ours
 
 
-def commands(url: str, key: str, folder: Path, model: str) -> Pairs:
+def commands(url: str, key: str, folder: Path, model: str, tabular: str) -> Pairs:
     environment = os.environ | {"HYPNIC_URL": url, "HYPNIC_API_KEY": key}
     run = partial(subprocess.run, env=environment, cwd=folder, check=True, capture_output=True)
 
@@ -84,6 +101,10 @@ def commands(url: str, key: str, folder: Path, model: str) -> Pairs:
     for count in SIZES["upload"]:
         file = rows_in(folder, count)
         yield f"upload {count:,}", curl("/datasets", "-F", f"file=@{file}"), hypnic("datasets", "upload", file)
+    for title, call, format, file in tables_in(folder):
+        output = ["-o", f"out.{format}"]
+        bare = curl(f"/models/{tabular}/{call}", "-H", f"Accept: {MEDIA_TYPES[format]}", "--data-binary", f"@{file}", *output)
+        yield title, bare, hypnic(call, tabular, file, *output)
 
 
 def medians(bare: Call, ours: Call, seconds: float) -> tuple[float, float]:
@@ -102,13 +123,14 @@ def main() -> None:
     with throwaway_server() as client, TemporaryDirectory() as folder:
         key, dataset = client.keys.create("admin").key, client.datasets.upload(rows_in(Path(folder), 2000))
         model = client.train(dataset, hidden=[HIDDEN], epochs=3, progress=False).id
+        tabular = client.train(customers(2000), hidden=[32], epochs=3, progress=False).id
         http = httpx2.Client(
             base_url=f"{client.url}/v1", headers={"Authorization": f"Bearer {key}"}, timeout=300, trust_env=False
         )
         print(f"{'Milliseconds':44} {'bare':>9} {'ours':>9}")
         fronts = {
-            "client": client_calls(client, http, Path(folder), dataset.id, model),
-            "command": commands(client.url, key, Path(folder), model),
+            "client": client_calls(client, http, Path(folder), dataset.id, model, tabular),
+            "command": commands(client.url, key, Path(folder), model, tabular),
         }
         for front, pairs in fronts.items():
             for name, *pair in pairs:

@@ -1,5 +1,6 @@
 """The `hypnic` command: its help, its errors and its exit statuses."""
 
+import gc
 import sys
 from typing import Annotated, Any
 
@@ -102,4 +103,6 @@ def _usage_message(error: typer.TyperException) -> str:
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # or Python would look through all that the libraries made before it exits
+    sys.exit(status)

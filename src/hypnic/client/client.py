@@ -3,22 +3,24 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from hypnic.client import terminal
 from hypnic.client.administration import Keys, Users, Workers
-from hypnic.client.arrays import Rows
 from hypnic.client.connection import Connection
 from hypnic.client.datasets import Datasets
 from hypnic.client.errors import Unreachable
 from hypnic.client.files import FilePath
 from hypnic.client.ids import Ref, id_of
-from hypnic.client.inference import RemoteModel
 from hypnic.client.jobs import Jobs
 from hypnic.client.models import Aliases, Models
 from hypnic.errors import InvalidRequest
 from hypnic.schemas.datasets import Dataset, ReadingOptions
 from hypnic.schemas.jobs import Kind, PretrainRequest
+
+if TYPE_CHECKING:  # these load numpy, which most commands can do without
+    from hypnic.client.arrays import Rows
+    from hypnic.client.inference import RemoteModel
 
 
 class Client:
@@ -44,13 +46,15 @@ class Client:
     def url(self) -> str:
         return self._connection.url
 
-    def model(self, id: Ref) -> RemoteModel:
+    def model(self, id: Ref) -> "RemoteModel":
         """Return a model to call, given its id, an alias, or the id of its job. This sends no request."""
+        from hypnic.client.inference import RemoteModel
+
         return RemoteModel(id_of(id), self._connection)
 
     def train(
         self,
-        rows: Rows | Dataset,
+        rows: "Rows | Dataset",
         labels: "Rows | None" = None,
         *,
         weights: "Rows | None" = None,
@@ -58,7 +62,7 @@ class Client:
         wake_sleep: bool | Mapping[str, Any] = True,
         progress: bool = True,
         **options: Any,
-    ) -> RemoteModel:
+    ) -> "RemoteModel":
         """Upload rows, submit the jobs that `jobs.pipeline` does, and wait for their model.
 
         `options` are those of the upload, such as `label_column`, and those of the jobs.

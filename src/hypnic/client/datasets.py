@@ -4,15 +4,17 @@ import os
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
-from hypnic.client import arrays
-from hypnic.client.arrays import Rows
+from hypnic.client import files
 from hypnic.client.collection import Collection
 from hypnic.client.ids import Ref, path_segment
 from hypnic.client.replies import parse
 from hypnic.errors import InvalidRequest
 from hypnic.schemas.datasets import Dataset, DatasetDetails
+
+if TYPE_CHECKING:
+    from hypnic.client.arrays import Rows
 
 
 class Datasets(Collection[Dataset]):
@@ -21,7 +23,7 @@ class Datasets(Collection[Dataset]):
 
     def upload(
         self,
-        rows: Rows,
+        rows: "Rows",
         labels: "Rows | None" = None,
         *,
         weights: "Rows | None" = None,
@@ -39,11 +41,11 @@ class Datasets(Collection[Dataset]):
         name = name or _default_name(rows)
         name = name.encode(errors="replace").decode()  # a file's name need not be UTF-8
         with ExitStack() as stack:
-            files = {}
+            parts = {}
             for field, content in {"file": rows, "labels": labels, "weights": weights}.items():
                 if content is not None:
-                    files[field] = (name, stack.enter_context(arrays.as_file(content)))
-            response = self._connection.send("POST", self._path, files=files, data=form)
+                    parts[field] = (name, stack.enter_context(_as_file(content)))
+            response = self._connection.send("POST", self._path, files=parts, data=form)
         return parse(DatasetDetails, response.json())
 
     def get(self, id: Ref) -> DatasetDetails:
@@ -56,7 +58,15 @@ class Datasets(Collection[Dataset]):
         return self._connection.request_fields(self._path) - {"file", "labels", "weights"}
 
 
-def _default_name(rows: Rows) -> str:
+def _as_file(rows: "Rows") -> BinaryIO:
+    if files.is_file(rows):
+        return files.open_input(rows)
+    from hypnic.client import arrays  # it loads numpy, which a command that sends a file can do without
+
+    return arrays.as_file(rows)
+
+
+def _default_name(rows: "Rows") -> str:
     if isinstance(rows, str | os.PathLike):
         return Path(rows).name
     return type(rows).__name__
