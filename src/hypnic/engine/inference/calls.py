@@ -160,10 +160,16 @@ class Inference:
         results = []
         for rows in self._chunks(units, 8 * max(self._network.width, self._labeller.width)):
             if has_gaps:
-                rows = settle_missing(self._exact, self._network, self._mixture.guess_means(rows))
+                self._fill_gaps(rows)
             results.append(function(rows))
             yield
         return torch.cat(results)
+
+    def _fill_gaps(self, rows: Tensor) -> None:
+        """Fill the gaps in place. Whole rows are left out, since in a long file they may be nearly all."""
+        has_gaps = rows.sum(1).isnan()
+        if has_gaps.any():
+            rows[has_gaps] = settle_missing(self._exact, self._network, self._mixture.guess_means(rows[has_gaps]))
 
     def _chunks(self, units: UnitRows, width: int) -> Iterator[Tensor]:
         size = chunk_size(width)
