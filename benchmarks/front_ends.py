@@ -103,7 +103,9 @@ def commands(url: str, key: str, folder: Path, model: str, tabular: str) -> Pair
         yield f"upload {count:,}", curl("/datasets", "-F", f"file=@{file}"), hypnic("datasets", "upload", file)
     for title, call, format, file in tables_in(folder):
         output = ["-o", f"out.{format}"]
-        bare = curl(f"/models/{tabular}/{call}", "-H", f"Accept: {MEDIA_TYPES[format]}", "--data-binary", f"@{file}", *output)
+        bare = curl(
+            f"/models/{tabular}/{call}", "-H", f"Accept: {MEDIA_TYPES[format]}", "--data-binary", f"@{file}", *output
+        )
         yield title, bare, hypnic(call, tabular, file, *output)
 
 

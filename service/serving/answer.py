@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from hypnic.data.readers.originals import Original
 from hypnic.data.writers import columns
 from hypnic.schemas.datasets import Reading
+from hypnic.spec.columns import ColumnSpec
+from hypnic.spec.quantities import Amount
 from hypnic.spec.transform import Transform
 from hypnic.workbook import UNNAMED
 
@@ -62,11 +64,12 @@ def as_table(answer: Answer, transform: Transform, *, typed: bool) -> pa.Table:
         return columns.beside(table, _own_table(answer, transform))
 
     came_as_text = columns.is_untyped(table)
+    specs = transform.each_kind()
     changed = {}
-    for column, (position, spec) in enumerate(zip(positions, transform.each_kind(), strict=True)):
+    for column, (position, spec) in enumerate(zip(positions, specs, strict=True)):
         cells = table.column(position).combine_chunks()
         if came_as_text and typed:
-            cells = _without_blanks(cells) if spec.is_text else columns.to_column(file.cells[:, column], spec)
+            cells = _with_types(cells, file.cells[:, column], spec)
             changed[position] = cells
         if answer.new_cells is not None and answer.new_cells[:, column].any():
             mask = answer.new_cells[:, column]
@@ -74,18 +77,23 @@ def as_table(answer: Answer, transform: Transform, *, typed: bool) -> pa.Table:
             if came_as_text and not typed:
                 new = columns.to_text(new, file.decimal)
             changed[position] = columns.with_cells(cells, mask, new)
-    table = columns.replaced(table, changed)
+    amounts = {position for position, spec in zip(positions, specs, strict=True) if isinstance(spec, Amount)}
+    table = columns.replaced(table, changed, untyped=amounts)
     return table if answer.are_rows else columns.beside(table, _own_table(answer, transform))
 
 
-def _without_blanks(cells: pa.Array) -> pa.Array:
-    return pc.if_else(pc.equal(cells, ""), None, cells)
+def _with_types(text: pa.Array, cells: NDArray[Any], spec: ColumnSpec) -> pa.Array:
+    """Return one of the model's columns with the type that it stands for, given its text and its parsed cells."""
+    if not spec.is_text:
+        return columns.to_column(cells, spec)
+    return columns.with_real_dates(pc.if_else(np.isnan(cells), None, text), spec)
 
 
 def _own_table(answer: Answer, transform: Transform) -> pa.Table:
     values = answer.values.reshape(len(answer.values), -1)
     specs = transform.each_kind() if answer.are_rows else [None] * values.shape[1]
     arrays = list(map(columns.to_column, values.T, specs))
+    arrays = list(map(columns.with_real_dates, arrays, specs))
     names = [str(name) for name in answer.column_names or range(len(arrays))]
     marks = None if answer.column_names else {UNNAMED: b""}
     fields = [pa.field(name, array.type, metadata=marks) for name, array in zip(names, arrays, strict=True)]

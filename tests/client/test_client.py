@@ -17,9 +17,7 @@ ENDLESS = {"hidden": [200], "epochs": 100_000, "batch_size": 1, "learning_rate":
 
 
 def test_the_client_loads_neither_torch_nor_pandas():
-    check = (
-        "import sys; from hypnic import Client; print(*{'torch', 'pandas', 'sklearn', 'numpy'} & set(sys.modules))"
-    )
+    check = "import sys; from hypnic import Client; print(*{'torch', 'pandas', 'sklearn', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).split() == []
 
 

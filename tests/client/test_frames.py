@@ -1,3 +1,6 @@
+import io
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -49,3 +52,21 @@ def test_records_and_arrays_are_answered_with_frames_too(people_model, model):
     images = bars(3)[0].reshape(3, 16)
     np.testing.assert_array_equal(model.frames.reconstruct(images), model.reconstruct(images))
     assert list(model.frames.reconstruct(pd.DataFrame(images))) == list(range(16))
+
+
+def test_dates_and_money_come_back_as_they_were_given(client):
+    random = np.random.default_rng(0)
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(0, 300, 200), "D")
+    orders = pd.DataFrame({"day": days, "price": [f"${price:,.2f}" for price in random.uniform(900, 2000, 200)]})
+    model = client.train(orders, hidden=[4], epochs=1)
+    samples = model.frames.sample(5)
+    assert (samples.day.dt.year == 2024).all()
+    assert samples.price.str.fullmatch(r"\$[\d,]+\.\d\d").all()
+
+    filled = model.frames.impute(orders[:2].mask(np.eye(2, dtype=bool)))
+    assert (filled.day.dtype, filled.day[0].year) == (orders.day.dtype, 2024)
+    assert (filled.day[1], filled.price[0]) == (orders.day[1], orders.price[0])
+    text = 'day,price\n2024-02-03,\n,"$1,000.5"\n'
+    assert model.frames.impute(io.StringIO(text)).day[0] == pd.Timestamp("2024-02-03")
+    lines = model.render("impute", "csv", io.StringIO(text)).content.decode()
+    assert re.fullmatch(r'day,price\r\n2024-02-03,"?\$[\d,.]+"?\r\n2024-\d\d-\d\d,"\$1,000.5"\r\n', lines)

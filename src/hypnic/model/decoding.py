@@ -12,7 +12,6 @@ from hypnic.spec.transform import Transform
 
 Array = NDArray[Any]
 
-BLOCK_UNITS = 2**20  # of the rows that draw their cells from one stream
 EXPECTED_DECIMALS = 6  # about all that float32's probabilities have
 
 
@@ -44,24 +43,6 @@ def imputed(transform: Transform, given: Cells, expected: bool, units: Array) ->
         cells = (chances @ values / chances.sum(2)).round(EXPECTED_DECIMALS) if expected else values[chances.argmax(2)]
         np.copyto(rows[:, columns], cells, where=is_missing[:, columns])
     return rows
-
-
-def drawn(decode: Callable[..., Array], seed: int, offset: int, units: Array) -> Array:
-    """Run `decode(units, seed=...)`, which draws row by row, so that a row's numbers depend on its place in the whole.
-
-    Each block of places has a seed of its own. `offset` is the first row's place.
-    """
-    size = max(1, BLOCK_UNITS // units.shape[1])
-    parts = []
-    start = 0
-    while start < len(units):
-        block, skipped = divmod(offset + start, size)
-        rows = units[start : start + size - skipped]
-        start += len(rows)
-        if skipped:  # stand-ins use up the numbers of the block's earlier rows
-            rows = np.pad(rows, [(skipped, 0), (0, 0)], "edge")
-        parts.append(decode(rows, seed=seed + (block << 32))[skipped:])
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 def with_labels(transform: Transform, decode: Callable[[Array], Array], positions: Array, units: Array) -> LabelledRows:

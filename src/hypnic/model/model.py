@@ -180,8 +180,8 @@ class Model:
         as_means = self._units_as_means(output)
         tempering_work = 0 if temperature == 1 else COPY_WORK * self._weight_count
         decode = partial(from_units, self.transform) if clamp is None else partial(filled, self.transform, [clamp])
-        if output != "probabilities" and self.transform.scale is None:
-            decode = partial(decoding.drawn, decode, seed, offset)
+        if output != "probabilities":
+            decode = partial(decode, seed=seed, first_row=offset)
         known_labels = None if position is None else np.full(count, position)
 
         if clamp is not None:

@@ -1,5 +1,6 @@
 """A model's answers as Arrow columns, and putting them into the table that was sent."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from hypnic.spec.columns import ColumnSpec
+from hypnic.spec.quantities import Date
 from hypnic.workbook import UNTYPED, has_mark
 
 NAME_PREFIX = "predicted_"  # of a new column whose name the table has already
@@ -32,6 +34,16 @@ def _as_text(cells: NDArray[Any]) -> pa.Array:
     with suppress(pa.ArrowTypeError, pa.ArrowInvalid):
         return pa.array(cells, pa.string(), from_pandas=True)
     return pa.array([None if cell is None else str(cell) for cell in cells], pa.string())  # some are numbers
+
+
+def with_real_dates(column: pa.Array, spec: ColumnSpec | None) -> pa.Array:
+    """Return ISO dates, which is how a file's real dates are read, as real ones again. Other spellings stay text."""
+    if not isinstance(spec, Date) or not spec.notation.pattern.startswith("%Y-%m-%d"):
+        return column
+    zone = None if spec.notation.utc_offset is None else "UTC"
+    with suppress(pa.ArrowInvalid):  # such as a word among them
+        return column.cast(pa.timestamp("us", zone) if spec.notation.has_time else pa.date32())
+    return column
 
 
 def _holds_integers(spec: ColumnSpec) -> bool:
@@ -88,8 +100,8 @@ def beside(table: pa.Table, answer: pa.Table) -> pa.Table:
     return pa.Table.from_arrays(table.columns + answer.columns, schema=pa.schema(fields, table.schema.metadata))
 
 
-def replaced(table: pa.Table, columns: dict[int, pa.Array]) -> pa.Table:
-    """Return the table with new columns at some positions. Those have real types, whatever the old ones had."""
+def replaced(table: pa.Table, columns: dict[int, pa.Array], untyped: Collection[int]) -> pa.Table:
+    """Return the table with new columns at some positions. Only the `untyped` may hold numbers as text."""
     fields = list(table.schema)
     arrays = table.columns
     metadata = table.schema.metadata
@@ -97,7 +109,7 @@ def replaced(table: pa.Table, columns: dict[int, pa.Array]) -> pa.Table:
         field = fields[position]
         if field.type != column.type and not pa.types.is_dictionary(column.type):
             metadata = None  # or pandas would give the column its old dtype again
-        marks = {mark: b"" for mark in field.metadata or () if mark != UNTYPED}
+        marks = {mark: b"" for mark in field.metadata or () if mark != UNTYPED or position in untyped}
         fields[position] = pa.field(field.name, column.type, metadata=marks or None)
         arrays[position] = column
     return pa.Table.from_arrays(arrays, schema=pa.schema(fields, metadata))
