@@ -50,7 +50,7 @@ def double(tensor):
 
 
 def assert_activates_as_plain_float64(backend, inputs, connection):
-    weight, bias, units = connection
+    weight, bias, units, _ = connection
     groups = getattr(units.blocks[-1], "groups", ())
     expected = Kernels().activate(double(inputs), Connection(double(weight), double(bias), units)).means
     uniform, first = array(Noise(0, torch.device("cpu")).draw().uniform(*expected.shape)), units.leading_bernoulli

@@ -22,6 +22,7 @@ class Optimiser(ABC):
     """
 
     name: ClassVar[str]
+    is_linear: ClassVar[bool] = False  # whether its steps are linear in the gradients
 
     def __init__(self, value: Tensor) -> None:
         self.value = value
@@ -39,6 +40,7 @@ class Momentum(Optimiser):
     """Gradient ascent with classical momentum."""
 
     name = "momentum"
+    is_linear = True
 
     def __init__(self, value: Tensor) -> None:
         super().__init__(value)

@@ -58,7 +58,7 @@ class Classifier:
     def copy_to(self, device: torch.device) -> Self:
         copies = (
             Connection(weight.to(device, copy=True), bias.to(device, copy=True), units)
-            for weight, bias, units in self.connections
+            for weight, bias, units, _ in self.connections
         )
         return type(self)(tuple(copies))
 

@@ -55,7 +55,7 @@ class Layer:
 
     @cached_property
     def up(self) -> Connection:
-        return Connection(self.weight, self.hidden_bias, self.hidden)
+        return Connection(self.weight, self.hidden_bias, self.hidden, self.visible.are_sparse)
 
     @cached_property
     def down(self) -> Connection:

@@ -138,9 +138,9 @@ def _summing_exactly(kernels: Kernels, connection: Connection) -> Connection:
 
     Otherwise a logit would round differently in a batch of another shape, and now and then flip a unit.
     """
-    weight, bias, units = connection
+    weight, bias, _, _ = connection
     largest = (weight.abs().sum(0) + bias.abs()).max().clamp(min=1)
     grid = 2.0 ** (int(torch.frexp(largest).exponent) - 23)
     weight = (weight / grid).round_().mul_(grid)
     bias = (bias / grid).round_().mul_(grid)
-    return Connection(kernels.for_reuse(weight), bias, units)
+    return connection._replace(weight=kernels.for_reuse(weight), bias=bias)

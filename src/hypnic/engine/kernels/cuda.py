@@ -39,7 +39,7 @@ class CudaKernels(Kernels):
         _gather[count, triton.cdiv(columns, LINE)](*source, batch, columns, low, high - low, *rows.scale.limits, LINE)
 
     def activate_bernoulli(self, inputs: Tensor, connection: Connection, into: Activations, draw: Draw | None) -> None:
-        weight, bias, units = connection
+        weight, bias, units, _ = connection
         rows = len(inputs)
         factors = inputs, *inputs.stride(), weight, *weight.stride(), bias, rows, *weight.shape
         tiles = LARGE_TILES if rows * units.size >= MANY_CELLS else SMALL_TILES

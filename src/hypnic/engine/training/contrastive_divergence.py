@@ -14,6 +14,7 @@ from hypnic.engine.kernels.statistics import Centres, Statistics
 from hypnic.engine.noise import Noise
 from hypnic.engine.optimisers import InBasis, Momentum, Optimiser
 from hypnic.engine.stepping import prefixed
+from hypnic.engine.training.centring import centred_bias
 from hypnic.engine.training.parameters import Parameters
 from hypnic.engine.training.recipe import StepSettings
 from hypnic.engine.units.block import Activations
@@ -44,6 +45,7 @@ class ContrastiveDivergence:
         self._kernels = kernels
         self.rbm = rbm
         self.centres = centres
+        self._is_linear = optimiser.is_linear
         self.parameters = Parameters(rbm.tensors(), optimiser)
         if basis:
             self.parameters["weight"] = InBasis(rbm.weight, basis, optimiser)
@@ -97,11 +99,16 @@ class ContrastiveDivergence:
         visible_row_weights = hidden_row_weights = row_weights
         if self.centres:
             # Δb −= ΔW μh and Δc −= μv ΔW, as one factor for each row, so that ΔW need not be stored.
-            visible_row_weights = kernels.recentre(self.centres.outputs, hidden, row_weights, rows)
-            hidden_row_weights = kernels.recentre(self.centres.inputs, visible, row_weights, rows)
+            for_visible = kernels.recentre(self.centres.outputs, hidden, row_weights, rows)
+            for_hidden = kernels.recentre(self.centres.inputs, visible, row_weights, rows)
+            if self._is_linear:
+                visible_row_weights = for_visible
+                hidden_row_weights = for_hidden
 
-        statistics = Statistics(visible, hidden, row_weights, self.centres)
-        kernels.update_weight(self.parameters["weight"], statistics, rates, noise)
+        up_centre, down_centre = (None, None) if self._is_linear else (visible_centre, hidden_centre)
+        with centred_bias(self.rbm.up, up_centre), centred_bias(self.rbm.down, down_centre):
+            statistics = Statistics(visible, hidden, row_weights, self.centres)
+            kernels.update_weight(self.parameters["weight"], statistics, rates, noise)
         kernels.update_bias(self.parameters["visible_bias"], visible, visible_row_weights, visible_centre, rates)
         kernels.update_bias(self.parameters["hidden_bias"], hidden, hidden_row_weights, hidden_centre, rates)
         self.parameters.update_vectors(kernels, unit_gradients, row_weights, rates)

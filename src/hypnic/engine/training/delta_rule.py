@@ -12,6 +12,7 @@ from hypnic.engine.kernels.statistics import Centres, Statistics
 from hypnic.engine.noise import Noise
 from hypnic.engine.optimisers import Momentum, Optimiser
 from hypnic.engine.stepping import prefixed
+from hypnic.engine.training.centring import centred_bias
 from hypnic.engine.training.parameters import Parameters
 from hypnic.engine.units.connection import Connection
 
@@ -43,7 +44,7 @@ class DeltaRule:
         self.update(inputs, errors, equal_weights(inputs), rates, noise)
 
     def predict(self, inputs: Tensor, targets: Tensor) -> Prediction:
-        weight, bias, units = self.connection
+        weight, bias, units, _ = self.connection
         errors = self._kernels.logits(inputs, weight, bias)
         log_probabilities = prediction_errors(self._kernels, units, errors, targets)
         return Prediction(inputs, errors, log_probabilities)
@@ -65,10 +66,16 @@ class DeltaRule:
         units.constrain()
 
         bias_row_weights = row_weights
+        centre = None
         if self.centres:
-            bias_row_weights = kernels.recentre(self.centres.inputs, inputs, row_weights, data_rows or len(inputs))
-        statistics = Statistics(inputs, errors, row_weights, self.centres)
-        kernels.update_weight(self.parameters["weight"], statistics, rates, noise)
+            corrected = kernels.recentre(self.centres.inputs, inputs, row_weights, data_rows or len(inputs))
+            if self.parameters["weight"].is_linear:
+                bias_row_weights = corrected
+            else:
+                centre = self.centres.inputs
+        with centred_bias(self.connection, centre):
+            statistics = Statistics(inputs, errors, row_weights, self.centres)
+            kernels.update_weight(self.parameters["weight"], statistics, rates, noise)
         kernels.update_bias(self.parameters["bias"], errors, bias_row_weights, None, rates)
 
     def state(self) -> dict[str, Tensor]:

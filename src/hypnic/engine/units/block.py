@@ -76,6 +76,11 @@ class Block(ABC):
     def offsets_for(self, logits: Tensor, means: Tensor) -> Tensor:
         return logits * 0
 
+    @property
+    def most_on(self) -> int:
+        """How many of the units' states can be other than 0 at once."""
+        return self.size
+
     def self_energy(self, states: Tensor) -> Tensor | float:
         """Return the part of each row's energy that owes nothing to the logits."""
         return 0

@@ -11,6 +11,7 @@ class Connection(NamedTuple):
     weight: Tensor  # [inputs, units]
     bias: Tensor  # [units]
     units: Units
+    sparse_inputs: bool = False  # whether so few inputs are on that adding their weights beats any product
 
     @classmethod
     def binary(cls, weight: Tensor, bias: Tensor) -> "Connection":

@@ -24,6 +24,10 @@ class Softmax(Block):
     def new(cls, size: int, groups: tuple[int, ...] = ()) -> Self:
         return cls(size, groups or (size,))
 
+    @property
+    def most_on(self) -> int:
+        return len(self.groups)
+
     def means(self, logits: Tensor) -> Tensor:
         return torch.cat([run.softmax(2).flatten(1) for run in self._runs(logits)], 1)
 

@@ -13,6 +13,8 @@ from hypnic.engine.units.bernoulli import Bernoulli
 from hypnic.engine.units.block import Block
 from hypnic.engine.units.softmax import Softmax
 
+SPARSE = 0.1  # the share of units that are on, below which they are better listed than multiplied
+
 TensorMap = Callable[[str, Tensor], Tensor]  # from a tensor and its name to the one that takes its place
 
 
@@ -54,6 +56,10 @@ class Units:
     @property
     def are_bounded(self) -> bool:
         return all(block.bounded for block in self.blocks)
+
+    @property
+    def are_sparse(self) -> bool:
+        return sum(block.most_on for block in self.blocks) <= SPARSE * self.size
 
     def with_group(self, size: int) -> "Units":
         """Return these units followed by one more softmax group."""

@@ -59,7 +59,13 @@ class Float32Kernels(Kernels):
 
     def activate_bernoulli(self, inputs: Tensor, connection: Connection, into: Activations, draw: Draw | None) -> None:
         units = by_rows(connection.bias), connection.units.leading_bernoulli, *(draw or NO_DRAW), *into
-        self._activate(inputs, connection.weight, units)
+        weight = connection.weight
+        if connection.sparse_inputs:
+            parts = parts_for(into.means.numel())
+            places = self._tape.scratch("places", parts, len(weight), dtype=torch.uint32)
+            self._tape.play(loops.activate_from_sparse(parts, by_rows(inputs), by_rows(weight), places, *units))
+        else:
+            self._activate(inputs, weight, units)
 
     def activate_block(self, block: Block, span: slice, into: Activations, draw: Draw | None) -> None:
         if isinstance(block, Softmax):

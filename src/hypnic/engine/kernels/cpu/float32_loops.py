@@ -1,16 +1,21 @@
 """Float32 products that skip zeros, and what follows a product, compiled by numba."""
 
+from typing import Any
+
 import numba
 import numpy as np
+from numba.cpython.unsafe import numbers
 from numpy import float32
 from numpy.typing import NDArray
 
 from hypnic.engine.kernels.cpu.loop import MATRIX, VECTOR, Arguments, Floats, inlined, loop, panels, share_of
-from hypnic.engine.kernels.cpu.simd import LANES, Vector, load_part, store_part, zeros
+from hypnic.engine.kernels.cpu.simd import LANES, Vector, load_part, non_zero_lanes, store_part, zeros
 from hypnic.engine.kernels.cpu.unit_loops import ACTIVATION, activate, row_key
 from hypnic.engine.kernels.cpu.update_loops import UPDATE, Update, ascend, settle
 
 Places = NDArray[np.uint32]
+
+_lowest_bit: Any = numbers.trailing_zeros
 
 PLACES = numba.uint32[:, :]
 STACK = numba.float32[:, :, :]
@@ -24,6 +29,19 @@ def _find_non_zero(factors: Floats, places: Places) -> int:
     for index in range(len(factors)):
         places[found] = index
         found += np.uint64(float32(factors[index]).view(np.int32) != 0)  # the bits compare faster than the float
+    return int(np.int64(found))
+
+
+@inlined
+def _find_non_zero_in_row(factors: Floats, places: Places) -> int:
+    """Do the same for contiguous factors, a vector at a time."""
+    found = np.uint64(0)
+    for start in range(0, len(factors), LANES):
+        lanes = non_zero_lanes(load_part(factors, start))
+        while lanes:
+            places[found] = np.uint64(start) + _lowest_bit(lanes)
+            found += np.uint64(1)
+            lanes &= lanes - np.uint64(1)
     return int(np.int64(found))
 
 
@@ -79,6 +97,19 @@ def activate_stack(part: int, parts: int, arguments: Arguments) -> None:
             logits = load_part(bias, start)
             for layer in range(len(stack)):
                 logits = logits + load_part(stack, layer, row, start)
+            activate(logits, row, start, bernoulli, key, probabilities, states)
+
+
+@loop(MATRIX, MATRIX, PLACES, *ACTIVATION)
+def activate_from_sparse(part: int, parts: int, arguments: Arguments) -> None:
+    """Add up the weights of the few inputs that are on, and activate the units."""
+    inputs, weight, places = arguments[0][:3]
+    bias, bernoulli, counter, offset, probabilities, states = arguments[0][3:]
+    for row in share_of(len(inputs), part, parts):
+        key = row_key(counter, offset, row)
+        count = _find_non_zero_in_row(inputs[row], places[part])
+        for start in range(0, len(bias), LANES):
+            logits = _combine(inputs[row], weight, places[part], count, start) + load_part(bias, start)
             activate(logits, row, start, bernoulli, key, probabilities, states)
 
 

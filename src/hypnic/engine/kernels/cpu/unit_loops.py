@@ -33,6 +33,7 @@ ROUNDER = 1.5 * 2**23  # adding it to a float32 leaves the nearest whole number 
 LOG_2 = float(np.log(2))
 NEGLIGIBLE = 1e-9  # beside 1, in float32
 LOWEST = -1e30  # a logit that no unit has
+ROWS_IN_TURN = 8
 ROWS_AHEAD = 4  # shuffled rows come from main memory
 
 _scramble = inlined(scramble)
@@ -149,18 +150,23 @@ def _large_softmax(group: Floats, uniform: float) -> int:
 def softmax(part: int, parts: int, arguments: Arguments) -> None:
     """Activate the softmax groups that lie between the edges, and sample them if there is a draw."""
     edges, keep_means, counter, offset, means, states = arguments[0]
-    for row in share_of(len(means), part, parts):
-        key = row_key(counter, offset, row)
+    rows = share_of(len(means), part, parts)
+    # Several rows take turns: a load that overlaps the store just made to the group before would wait for it.
+    for top in range(rows.start, rows.stop, ROWS_IN_TURN):
         for index in range(len(edges) - 1):
-            first = numba.uint64(edges[index])  # unsigned, which spares the slices their checks
-            stop = numba.uint64(edges[index + 1])
-            group = means[row, first:stop]
-            number = float32(_scramble(key, edges[index]) >> 8) * float32(2.0**-24)
-            fits = len(group) <= LANES
-            chosen = _small_softmax(group, number, keep_means) if fits else _large_softmax(group, number)
-            if key >= 0:
-                # The last unit takes whatever the others leave.
-                _store_one_hot(min(chosen, len(group) - 1), states[row, first:stop])
+            first = edges[index]
+            group_means = means[:, first : edges[index + 1]]
+            group_states = states[:, first : edges[index + 1]]
+            size = group_means.shape[1]
+            for row in range(top, min(top + ROWS_IN_TURN, rows.stop)):
+                key = row_key(counter, offset, row)
+                number = float32(_scramble(key, first) >> 8) * float32(2.0**-24)
+                if size <= LANES:
+                    chosen = _small_softmax(group_means[row], number, keep_means)
+                else:
+                    chosen = _large_softmax(group_means[row], number)
+                if key >= 0:
+                    _store_one_hot(min(chosen, size - 1), group_states[row])  # the last takes what the others leave
 
 
 # softplus(x) = max(x, 0) + log(1 + exp(−|x|)), and the logarithms are summed as one of a product.
