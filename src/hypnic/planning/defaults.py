@@ -5,6 +5,7 @@ import secrets
 from typing import Any, NamedTuple
 
 from hypnic.errors import InvalidRequest
+from hypnic.planning import table_defaults
 from hypnic.schemas.jobs import EvaluateRequest
 from hypnic.schemas.options import ChosenEvaluationOptions, ChosenTrainingOptions, TrainingOptions
 from hypnic.spec.model import Family
@@ -16,6 +17,7 @@ MOST_EPOCHS = 300  # up to this
 FEW_ROWS = 1000
 ROWS_TO_JUDGE_LABELS = 1000  # on fewer, the lowest label error is mostly luck
 UNITS_TO_SPARE = 100  # a narrower layer gets no dropout
+ADAM_RATE = 0.002  # where Adam is asked for and is not the default
 
 UNBOUNDED_KINDS = {"gaussian"}  # of unit: those whose states are not confined to [0, 1]
 SAFE_UNBOUNDED_UNITS = 30  # with more, the learning rate is lower in proportion
@@ -34,17 +36,29 @@ class DataSummary(NamedTuple):
     def unbounded_units(self) -> int:
         return sum(block.size for block in self.transform.unit_blocks if block.kind in UNBOUNDED_KINDS)
 
+    @property
+    def is_table(self) -> bool:
+        return not self.unbounded_units and table_defaults.is_table(self.transform)
+
 
 def layers(data: DataSummary, *, labelled: bool) -> list[int]:
     """Return the paper's DBN for many labelled images, and otherwise one RBM, no larger than its rows can teach."""
     if labelled and data.transform.intensities >= 200 and data.rows >= 5000:
         return [500, 500, 2000]
+    if data.is_table:
+        return [table_defaults.hidden_units(data.rows)]
     visible = data.transform.units
     hidden = min(4 * visible, 40 * data.rows // visible, 500)
     return [max(hidden, 100)]
 
 
 def for_pretraining(asked: TrainingOptions, data: DataSummary, *, labelled: bool) -> ChosenTrainingOptions:
+    if data.is_table and _may_use_adam(asked):
+        batch_size = asked.batch_size or table_defaults.batch_size(data.rows)
+        epochs = asked.epochs or table_defaults.epochs(data.rows, data.transform.units, batch_size)
+        options = table_defaults.adam_options(data.rows, epochs)
+        return _fill_in(asked, data, epochs=epochs, batch_size=batch_size, **options)
+
     # Centred PCD makes the better density model, but its top RBM classifies about half as well.
     epochs = _epochs(asked, data, usual=30)
     if labelled:
@@ -143,12 +157,21 @@ def _fill_in(asked: TrainingOptions, data: DataSummary, **defaults: Any) -> Chos
         "keep": "last",
         "seed": secrets.randbits(32),
     }
+    if asked.optimizer == "adam" and defaults.get("optimizer") != "adam":
+        defaults["learning_rate"] = {"ramp": {1: ADAM_RATE, defaults["epochs"] + 1: 0}}
     options = common | defaults | asked.model_dump(exclude_none=True)
     if asked.patience:
         options["keep"] = "best"
     if data.unbounded_units:
         options["precision"] = "float32"  # a byte cannot hold such a unit's state
     return ChosenTrainingOptions.model_validate(options)
+
+
+def _may_use_adam(asked: TrainingOptions) -> bool:
+    """A rate or a momentum that comes with no optimiser is meant for gradient ascent with momentum."""
+    if asked.optimizer:
+        return asked.optimizer == "adam"
+    return asked.learning_rate is None and asked.momentum is None
 
 
 def _epochs(asked: TrainingOptions, data: DataSummary, usual: int) -> int:

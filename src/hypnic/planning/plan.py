@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
-from hypnic.planning.footprint import Footprint
+from hypnic.planning.footprint import ADAM_EXTRA_COPIES, Footprint
 from hypnic.schemas.jobs import ChosenOptions, Kind
 from hypnic.schemas.options import ChosenTrainingOptions, Precision
 from hypnic.spec.base import Record
@@ -72,4 +72,5 @@ class TrainingPlan(JobPlan):
             batch_states=batch_rows * sum(self.spec.layer_sizes),
             batch_options="batch_size or samples" if samples else "batch_size",
             stages=1,
+            optimiser_copies=ADAM_EXTRA_COPIES if self.options.optimizer == "adam" else 0,
         )

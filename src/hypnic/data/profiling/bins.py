@@ -21,7 +21,7 @@ MAX_BINS_IN_ALL = 8000
 
 def bin_count(rows: int, columns: int) -> int:
     """Return about how many bins each of a table's columns of numbers gets. Piles, gaps and tails add a few."""
-    by_rows = min(round(0.48 * math.sqrt(rows)), 48)
+    by_rows = min(round(0.48 * math.sqrt(rows)), 72)
     return max(min(by_rows, MAX_BINS_IN_ALL // columns), 4)
 
 
