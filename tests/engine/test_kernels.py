@@ -84,6 +84,7 @@ def test_activate_matches_plain_float64(backend, shape, density, grey):
     bias = backend.tensor(random.normal(size=units))
     for each in layouts(inputs):
         assert_activates_as_plain_float64(backend, each, Connection.binary(weight, bias))
+        assert_activates_as_plain_float64(backend, each, Connection.binary(weight, bias)._replace(sparse_inputs=True))
     assert_activates_as_plain_float64(backend, inputs, Connection.binary(weight.T.contiguous().T, bias))
 
 

@@ -5,8 +5,9 @@ import torch
 from hypnic.engine.basis import OWN_SHARE, Basis
 from hypnic.engine.kernels.statistics import Centres, Statistics
 from hypnic.engine.optimisers import EPSILON, SQUARE_DECAY, Adam, InBasis, Momentum
+from hypnic.engine.training.contrastive_divergence import ContrastiveDivergence
 from hypnic.engine.units.connection import Connection
-from tests.engine.rig import array, assert_close
+from tests.engine.rig import array, arrays, assert_close
 
 ORDERED = [slice(2, 42), slice(43, 45), slice(50, 62)]
 
@@ -77,3 +78,19 @@ def test_products_use_the_weights_that_an_update_in_a_basis_left(any_backend, op
     for inputs, way in ways:
         assert (means(inputs, way) > 0.501).all()
         assert_close(means(inputs, way), means(inputs, way.clone()))
+
+
+@pytest.mark.parametrize("chains", [0, 8], ids=["cd", "pcd"])
+def test_centred_adam_moves_the_centred_biases_by_their_own_gradient_alone(backend, chains):
+    """Adam's first step is the rate times the gradient's sign."""
+    rbm, random = backend.network([7, 3]).rbm, np.random.default_rng(0)
+    centres = Centres(backend.tensor(random.random(7)), backend.tensor(random.random(3)))
+    rule = ContrastiveDivergence(backend.kernels, rbm, Adam, chains=chains, centres=centres)
+    before = arrays(rbm.tensors())
+
+    rule.step(backend.tensor(random.random((5, 7))), None, backend.settings(rate=0.1), backend.noise())
+
+    weight, visible_bias, hidden_bias = (array(tensor) - before[name] for name, tensor in rbm.tensors().items())
+    assert_close(np.abs(weight), np.full((7, 3), 0.1))
+    assert_close(np.abs(visible_bias + weight @ array(centres.outputs)), np.full(7, 0.1))
+    assert_close(np.abs(hidden_bias + array(centres.inputs) @ weight), np.full(3, 0.1))

@@ -22,7 +22,7 @@ def is_table(transform: Transform) -> bool:
 
 def hidden_units(rows: int) -> int:
     """Return a size that grows with the root of the rows. It is a multiple of 64, which fills the CPU's vectors."""
-    return 64 * min(max(round(math.sqrt(rows) / 40), 1), 6)
+    return 64 * min(max(round(math.sqrt(rows) / 32), 1), 4)
 
 
 def batch_size(rows: int) -> int:
