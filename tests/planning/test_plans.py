@@ -131,3 +131,39 @@ def test_only_columns_that_differ_or_a_target_make_a_table():
         assert catalog.plan("evaluate", "rows", model="last", target=3).as_table
         with pytest.raises(InvalidRequest, match="no column 30"):
             catalog.plan("evaluate", "rows", model="last", target=30)
+
+
+def table_plan(rows=500, **fields):
+    catalog = Catalog()
+    numbers = np.random.default_rng(0).normal(size=(rows, 3)).astype(np.float32)
+    catalog.datasets["table"] = DatasetEntry("table", profile(Table(numbers, (3,))), "third", numbers.nbytes)
+    return catalog.plan("pretrain", "table", **fields)
+
+
+@pytest.mark.parametrize(
+    ("fields", "optimizer"),
+    [
+        ({}, "adam"),
+        ({"epochs": 3, "hidden": [5]}, "adam"),
+        ({"learning_rate": 0.1}, "momentum"),
+        ({"momentum": 0.9}, "momentum"),
+        ({"optimizer": "momentum"}, "momentum"),
+        ({"optimizer": "adam", "learning_rate": 0.1}, "adam"),
+    ],
+)
+def test_a_table_gets_adam_unless_the_request_is_written_for_momentum(fields, optimizer):
+    assert table_plan(**fields).options.optimizer == optimizer
+
+
+def test_only_a_job_with_adam_shows_its_optimizer_since_0_2_clients_refuse_unknown_options():
+    assert "optimizer" not in Catalog().plan("pretrain", "plain").options.model_dump()
+    asked = Catalog().plan("pretrain", "plain", optimizer="adam")
+    assert JobRow(plan=asked).plan.options.model_dump()["optimizer"] == "adam"
+    assert asked.options.learning_rate.ramp[1] == 0.002
+
+
+def test_a_larger_table_gets_a_larger_model_and_no_more_than_its_share_of_updates():
+    plans = {rows: table_plan(rows) for rows in (150, 3000, 30_000)}
+    assert [plan.spec.hidden for plan in plans.values()] == [[64], [128], [256]]
+    for rows, plan in plans.items():
+        assert 950 <= plan.options.epochs * -(-rows // plan.options.batch_size) <= 5100
