@@ -92,6 +92,7 @@ def test_the_ways_that_people_type_them(text, numbers):
         [f"{number % 20}{'ABCDEF'[number % 6]}" for number in range(400)],
         ["1st", "2nd", "3rd", "4th"] * 100,
         ["< 1 year", "1 year", "2 years", "3 years", "4 years", "10+ years"] * 50,
+        ["36 months", "60 months"] * 50,
         ["18-24", "25-34", "65+"] * 50,
         [*range(1, 23), "X", "Y"] * 20,
     ],

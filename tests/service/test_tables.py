@@ -1,6 +1,7 @@
 """A table with a pile, blanks and a rare category, from its upload to its likelihood."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import safetensors.numpy
 from scipy.special import logsumexp
@@ -77,3 +78,30 @@ def test_an_unseen_category_refuses_neither_a_call_nor_an_evaluation(api, rbm):
     assert row[0] >= 0
     later = upload(api, claims(60) + "\n5.25,appealed,York")
     assert api.train("evaluate", dataset=later, model=rbm, draws=0)["result"]["rows"] == 61
+
+
+def test_dates_money_and_rows_without_labels_go_through_training_and_calls(api):
+    random = np.random.default_rng(0)
+    is_express = np.arange(400) % 2 == 0
+    ordered = pd.Timestamp("2023") + pd.to_timedelta(random.integers(0, 500, 400), unit="D")
+    orders = pd.DataFrame(
+        {
+            "ordered": ordered,
+            "shipped": ordered + pd.to_timedelta(np.where(is_express, 1, 9), unit="D"),
+            "price": [f"${price:,.2f}" for price in random.lognormal(7, 1, 400)],
+            "label": np.where(np.arange(400) % 3, None, np.where(is_express, "express", "post")),
+        }
+    )
+    dataset = upload(api, orders.to_csv(index=False, date_format="%d/%m/%Y"))
+    model = api.train("pretrain", dataset=dataset, hidden=[8], seed=1)["model"]
+    samples = pd.DataFrame(api.ok("POST", f"/models/{model}/sample", {"count": 200, "seed": 0})["rows"])
+    days = pd.to_datetime(samples[1], format="%d/%m/%Y") - pd.to_datetime(samples[0], format="%d/%m/%Y")
+    assert set(days.dt.days) == {1, 9}
+    assert samples[2].str.fullmatch(r"\$\d{1,3}(,\d{3})*\.\d\d").all()
+
+    result = api.train("evaluate", dataset=dataset, model=model)["result"]
+    assert (np.sum(result["confusion"]), result["error_rate"] < 0.1) == (orders.label.count(), True)
+
+    row = {"shipped": "2031-03-10", "price": 950}
+    ordered, shipped, price = api.ok("POST", f"/models/{model}/impute", {"rows": [row]})["rows"][0].values()
+    assert (ordered[2:], shipped, price) == ("/03/2031", "10/03/2031", "$950.00")

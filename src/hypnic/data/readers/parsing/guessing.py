@@ -15,6 +15,7 @@ from hypnic.spec.notation import AmountNotation, DateOrder
 
 FEW_NUMBERS = 30  # so few different ones may be codes, as chromosomes are
 FEW_UNITS = 5
+FEW_OPTIONS = 10
 
 Sample = Mapping[str, int]  # some of a column's cells that are not missing, with their counts
 
@@ -70,7 +71,8 @@ def guess_amounts(sample: Sample, decimal: str | None, *, may_be_words: bool) ->
         if amount.unit in (unit, ("", "")) or (is_measured and stands_apart):
             numbers.add(text)
     words = [text for text in sample if text not in numbers]
-    if may_be_words and words and _are_categories(sample, numbers, words):
+    are_options = unit[1].isalpha() and len(sample) <= min(FEW_OPTIONS, sum(sample.values()) / 5)  # 36 or 60 months
+    if may_be_words and (are_options or (words and _are_categories(sample, numbers, words))):
         return None
 
     alike = [amount for amount in found.values() if amount.unit == unit]
