@@ -118,6 +118,12 @@ def test_a_cell_that_may_be_another_number_is_refused(columns, cause):
         read(table_text(**columns))
 
 
+@pytest.mark.parametrize(("decimal", "number"), [(".", 1200), (",", 1.2)])
+def test_the_decimal_mark_that_is_given_settles_a_file_that_has_both(decimal, number):
+    text = table_text(a=[f"{n},{n % 7}" for n in range(40)], b=["1,200"] * 40, c=["$1.50"] * 40)
+    assert read(text, decimal=decimal).values[1].tolist() == [1.1, number, 1.5]
+
+
 def with_remarks():
     return [*NUMBERS.tolist(), *["unknown"] * 39, "Unknown", *["<0.3"] * 20, *[""] * 10, *["Ann's note"] * 2]
 

@@ -97,9 +97,8 @@ def _parse(source: Source, roles: Roles, options: ReadOptions) -> _Parsed:
         source,
         options.missing,
         _text_columns(source, roles),
-        not_missing=options.not_missing,
+        options=options,
         learned=[column for column in roles.data if roles.kinds.get(column) not in ("binary", "categorical")],
-        date_order=options.date_order,
     )
     values = Spool()
     label_codes = Spool()

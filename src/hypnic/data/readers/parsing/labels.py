@@ -33,7 +33,7 @@ def read_labels(source: Source, options: ReadingOptions, rows: int | None) -> La
     columns = columns_besides_index(source)
     if len(columns) > 1:
         return _read_one_hot(source, columns)
-    parser = CellParser(source, options.missing, columns, not_missing=options.not_missing)
+    parser = CellParser(source, options.missing, columns, options=options)
     codes = Spool.of(check_label_codes(parser, block, columns[0]) for block in parser.blocks([], columns))
     vocabulary = parser.vocabularies[columns[0]]
     values = vocabulary.values

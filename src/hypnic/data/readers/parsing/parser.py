@@ -14,7 +14,7 @@ from hypnic.data.readers.parsing.vocabulary import Vocabulary
 from hypnic.data.readers.source import Source
 from hypnic.data.spelling import MISSING, MISSING_NUMBERS, MISSING_WORDS, is_number, missing_spellings
 from hypnic.errors import InvalidData, OverLimit
-from hypnic.spec.notation import DateOrder
+from hypnic.schemas.datasets import ReadingOptions
 
 _FLOAT32_OVERFLOW = 2.0**128 - 2.0**103  # the least number that float32 rounds to infinity
 
@@ -32,16 +32,17 @@ class CellParser:
         missing: Sequence[str],
         text_columns: Collection[int],
         *,
-        not_missing: Sequence[str] = (),
+        options: ReadingOptions | None = None,
         learned: Collection[int] = (),
-        date_order: DateOrder | None = None,
         for_model: bool = False,
     ) -> None:
-        """`missing` adds to the usual spellings of a missing cell, and `not_missing` takes from them.
+        """`missing` adds to the usual spellings of a missing cell. `options` are an upload's.
 
         Only the `learned` columns may hold dates, or words among their numbers.
         Rows `for_model` need not fit a float32, and keep a word such as NA, which the model may know as a category.
         """
+        options = options or ReadingOptions()
+        not_missing = options.not_missing
         self.source = source
         self._for_model = for_model
         self._overflow = np.inf if for_model else _FLOAT32_OVERFLOW
@@ -51,7 +52,7 @@ class CellParser:
             return missing_spellings(usual, missing, not_missing)
 
         self._missing_words = spellings(frozenset() if for_model else MISSING_WORDS)
-        self._text_numbers = TextNumbers(source, spellings(MISSING_NUMBERS), learned, date_order)
+        self._text_numbers = TextNumbers(source, spellings(MISSING_NUMBERS), learned, options)
         self.quantities = self._text_numbers.quantities
 
         # A column that is asked for as text may hold labels, in which a word such as `na` is not missing.

@@ -18,6 +18,7 @@ from hypnic.data.readers.parsing.quantities import Quantities
 from hypnic.data.readers.source import Source
 from hypnic.data.spelling import shown
 from hypnic.errors import InvalidData
+from hypnic.schemas.datasets import ReadingOptions
 from hypnic.spec.notation import AmountNotation, DateNotation, DateOrder
 
 SAMPLE_ROWS = 2000
@@ -28,12 +29,12 @@ class TextNumbers:
     """A column's notation is settled by the first batch in which it has more than plain numbers."""
 
     def __init__(
-        self, source: Source, missing: Collection[str], learned: Collection[int], date_order: DateOrder | None
+        self, source: Source, missing: Collection[str], learned: Collection[int], options: ReadingOptions
     ) -> None:
         self._source = source
         self._missing = pa.array({word.lower() for word in missing})
         self._learned = set(learned)
-        self._date_order = date_order
+        self._options = options
         self.quantities: dict[int, Quantities] = {}
         self.numeric: set[int] = set()  # the columns that have had a number
         self.dates: set[int] = set()
@@ -100,7 +101,9 @@ class TextNumbers:
         return notation
 
     def _check_decimal(self, guess: guessing.AmountGuess, column: int) -> None:
-        """Refuse a column such as 1,200 unless the file has just one decimal mark."""
+        """Refuse a column such as 1,200 unless the user has given the decimal mark, or the file has just one."""
+        if self._options.decimal:
+            return
         if len(guess.decimals) > 1:
             self._in_doubt = column
         else:
@@ -116,8 +119,8 @@ class TextNumbers:
         orders = guessing.possible_orders(found)
         if not orders:
             return None
-        if self._date_order or len(orders) == 1:
-            return self._date_order or orders[0]
+        if self._options.date_order or len(orders) == 1:
+            return self._options.date_order or orders[0]
         order = None if "ymd" in orders else proven_order(self._source, column, self._text_columns)
         if order:
             return order
