@@ -60,7 +60,9 @@ class _UserCatalog:
         if id not in self._datasets:
             row = find(self._session, DatasetRow, self._user_id, id, lock=True)
             blob = self._session.get_one(BlobRow, row.blob_id)
-            self._datasets[id] = DatasetEntry(id, Profile.model_validate(row), blob.digest, blob.size)
+            label_column = row.reading.label_column if row.reading else None
+            name = label_column if isinstance(label_column, str) else None
+            self._datasets[id] = DatasetEntry(id, Profile.model_validate(row), blob.digest, blob.size, name)
         return self._datasets[id]
 
     def model(self, name: str) -> ModelEntry:

@@ -128,6 +128,7 @@ def test_a_frame_goes_by_column_name_and_keeps_its_spelling(client):
     assert client.models.get(model.id).transform.column_names == ["height", "code"]
     assert (model.classify(frame[["code", "height"]]).labels == frame.team).mean() > 0.95
     assert model.impute([{"height": 185.0}, {"height": 160.0}]).tolist() == [[185, "007"], [160, "7"]]
+    assert model.render("sample", "csv", count=1).content.split()[0] == b"height,code,team"
     samples = model.sample(4, clamp={"code": "007"}, seed=0)
     assert set(samples[:, 1]) == {"007"}
     assert set(model.classify(samples).labels) == {"big"}

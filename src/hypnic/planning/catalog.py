@@ -11,6 +11,7 @@ class DatasetEntry(NamedTuple):
     profile: Profile
     digest: str  # of its stored rows, so the same for a file that is uploaded twice
     size: int  # in bytes
+    label_column: str | None = None  # the name of the file's column that held the labels
 
 
 class ModelEntry(NamedTuple):

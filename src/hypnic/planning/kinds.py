@@ -59,7 +59,7 @@ def _plan_pretraining(request: PretrainRequest, catalog: Catalog) -> PretrainPla
         hidden = [*parent.spec.hidden, *new_layers] if parent else new_layers
         family = Family.DBN if len(hidden) > 1 else Family.RBM
         spec = ModelSpec(family=family, hidden=hidden, label_group=bool(classes), transform=transform)
-        spec = spec.with_classes(classes)
+        spec = spec.with_classes(classes, dataset.label_column if classes else None)
     if len(spec.hidden) > MAX_LAYERS:
         raise OverLimit(f"The model would have {len(spec.hidden)} hidden layers, and the limit is {MAX_LAYERS}.")
 
@@ -112,7 +112,7 @@ def _plan_finetuning(request: FinetuneRequest, catalog: Catalog) -> FinetunePlan
     if not spec.transform.classes:
         if len(dataset.profile.classes) < 2:
             raise Mismatch("Finetuning needs two or more labels. Upload the data with `labels` or `label_column`.")
-        spec = spec.with_classes(dataset.profile.classes)
+        spec = spec.with_classes(dataset.profile.classes, dataset.label_column)
 
     options = defaults.for_finetuning(request, data, spec.hidden)
     return FinetunePlan(dataset=dataset.id, parent=parent.id, spec=spec, options=options)
@@ -158,7 +158,7 @@ def _plan_evaluation(request: EvaluateRequest, catalog: Catalog) -> EvaluatePlan
         if not options.draws:
             raise InvalidRequest("target: Trees learn it from samples, so `draws` cannot be 0.")
         target_column = _target_column(request.target, spec.transform)
-    as_table = options.draws > 0 and (request.target is not None or _is_table(spec.transform))
+    as_table = options.draws > 0 and (request.target is not None or _has_unlike_columns(spec.transform))
     return EvaluatePlan(
         dataset=dataset.id, parent=model.id, spec=spec, options=options, as_table=as_table, target_column=target_column
     )
@@ -187,7 +187,7 @@ def _summarise(
     return DataSummary(profile.rows, validation, validation_rows, transform, profile.density)
 
 
-def _is_table(transform: Transform) -> bool:
+def _has_unlike_columns(transform: Transform) -> bool:
     """Return whether the columns differ in what they hold, as pixels, letters, genotypes and plain bits do not."""
     return len(transform.row_shape) == 1 and (len(transform.kinds) > 1 or transform.columns == 1)
 

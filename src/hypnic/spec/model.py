@@ -39,8 +39,8 @@ class ModelSpec(Record):
         between_layers = sum(below * above for below, above in pairwise(self.layer_sizes))
         return between_layers + len(self.transform.classes) * self.hidden[-1]
 
-    def with_classes(self, classes: list[Label]) -> Self:
-        transform = self.transform.model_copy(update={"classes": classes})
+    def with_classes(self, classes: list[Label], label_column: str | None = None) -> Self:
+        transform = self.transform.model_copy(update={"classes": classes, "label_column": label_column})
         return self.model_copy(update={"transform": transform})
 
     def private(self) -> Self:

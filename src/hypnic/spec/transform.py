@@ -40,6 +40,9 @@ class Transform(Layout):
     [intensity | binary | Gaussian | categorical | ordered | amount | date].
     """
 
+    label_column: str | None = None
+    """The name of the column that held the labels, if they came from a named one."""
+
     @computed_field  # type: ignore[prop-decorator]
     @property
     def low(self) -> float | None:
@@ -128,7 +131,7 @@ class Transform(Layout):
         return self.model_validate(fields | {"kinds": [spec.for_model() for spec in self.kinds]})
 
     def without_labels(self) -> Self:
-        return self.model_copy(update={"classes": []})
+        return self.model_copy(update={"classes": [], "label_column": None})
 
     @model_validator(mode="after")
     def _check_widths(self) -> Self:

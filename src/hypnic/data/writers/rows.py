@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from hypnic.data.spelling import LABEL_NAMES, escaped
 from hypnic.spec.layout import Layout
+from hypnic.spec.transform import Transform
 
 
 def csv(names: Sequence[object] | None, rows: NDArray[Any], *, header: bool = True, separator: str = ",") -> bytes:
@@ -39,13 +40,15 @@ def fasta(rows: NDArray[Any], names: Sequence[object]) -> bytes:
     return "".join(f">{name}\n{sequence}\n" for name, sequence in zip(names, sequences, strict=True)).encode()
 
 
-def label_name(layout: Layout) -> str:
+def label_name(transform: Transform) -> str:
     """Return the name of the column that holds a sample's label."""
-    for name in layout.other_columns:
+    if transform.label_column and transform.label_column not in (transform.column_names or ()):
+        return transform.label_column
+    for name in transform.other_columns:
         if isinstance(name, str) and name.lower() in LABEL_NAMES:
             return name
     name = "label"
-    while name in (layout.column_names or ()):
+    while name in (transform.column_names or ()):
         name += "_"
     return name
 
