@@ -96,6 +96,23 @@ def test_repeatable_steps_equal_eager_ones_bit_for_bit(any_backend, stages, rule
     assert_identical(repeated.state(), eager.state())
 
 
+@every_kind
+def test_repeatable_steps_that_also_use_the_exact_kernels_equal_eager_ones(any_backend, stages):
+    """Those draw the labels that are missing."""
+
+    class Eager(type(any_backend.kernels)):
+        def repeatable(self, step):
+            return step
+
+    def trained(backend):
+        values, labels = examples(24, 5, 3)
+        rows = backend.rows(values, np.where(np.arange(24) % 2, labels, -1))
+        finish(training := backend.training(stages, backend.network([5, 4, 3], 3), rows))
+        return training.state()
+
+    assert_identical(trained(any_backend), trained(any_backend._replace(kernels=Eager())))
+
+
 @any_stages
 def test_another_seed_gives_another_run(backend, stages):
     assert finish(small(backend, stages, seed=1)) != finish(small(backend, stages, seed=2))

@@ -1,6 +1,5 @@
 """Answering for rows in batches of a few fixed sizes, so that the work on each is recorded once and replayed."""
 
-import copy
 from collections.abc import Callable, Iterator
 from typing import Generic, TypeVar
 
@@ -30,7 +29,6 @@ class BufferPool(Generic[Buffers]):
         for start in range(0, count, self._largest):
             rows = min(self._largest, count - start)
             size = max(FEWEST_ROWS, 2 ** (rows - 1).bit_length())
-            # A copy of the kernels shares their rounded weights, and records by itself.
-            buffers = self._idle.pop(size, None) or make(copy.copy(self._kernels), size)
+            buffers = self._idle.pop(size, None) or make(self._kernels, size)
             yield slice(start, start + rows), buffers
             self._idle[size] = buffers

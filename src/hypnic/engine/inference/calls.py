@@ -1,6 +1,5 @@
 """Every call that a trained network serves, on its units. NaN marks a missing cell."""
 
-import copy
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
@@ -152,8 +151,7 @@ class Inference:
     def _chains(
         self, network: Network, rows: Tensor, copies: int, label: int | None, noise: Noise
     ) -> ConditionalChains:
-        kernels = copy.copy(self._exact)  # to record by itself
-        return ConditionalChains(kernels, network, self._mixture.draw_guesses(rows, copies, label, noise), noise)
+        return ConditionalChains(self._exact, network, self._mixture.draw_guesses(rows, copies, label, noise), noise)
 
     def _map(self, units: UnitRows, has_gaps: bool, function: Callable[[Tensor], Tensor]) -> Interruptible[Tensor]:
         """Apply a function to the rows a chunk at a time, with their gaps filled."""

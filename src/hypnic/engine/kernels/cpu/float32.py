@@ -13,7 +13,7 @@ from hypnic.engine.kernels.cpu import unit_loops, update_loops
 from hypnic.engine.kernels.cpu.loop import Call, parts_for
 from hypnic.engine.kernels.cpu.program import Program
 from hypnic.engine.kernels.cpu.simd import LANES
-from hypnic.engine.kernels.cpu.tape import Action, Direct, Tape
+from hypnic.engine.kernels.cpu.tape import Action, Direct, current_tape, recorded
 from hypnic.engine.kernels.cpu.update_loops import BY_ADAM, BY_MOMENTUM, STORE_GRADIENT
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.kernels.statistics import Statistics
@@ -48,8 +48,9 @@ class Update(NamedTuple):
 class Float32Kernels(Kernels):
     name = "cpu-float32"
 
-    def __init__(self) -> None:
-        self._tape = Direct()
+    @property
+    def _tape(self) -> Direct:
+        return current_tape.get()
 
     def gather(self, rows: RowSet, cursor: Tensor, batch: Tensor) -> None:
         low, high = rows.scale
@@ -154,27 +155,7 @@ class Float32Kernels(Kernels):
         return copy
 
     def repeatable(self, step: Callable[[], None]) -> Callable[[], None]:
-        tape: Tape | None = None
-        calls = 0
-
-        def replay() -> None:
-            nonlocal tape, calls
-            calls += 1
-            if tape:
-                tape.replay()
-            elif calls == 1:
-                step()  # not recorded, since it makes what later steps only use
-            else:
-                recording = Tape()
-                self._tape = recording
-                try:
-                    with recording:
-                        step()
-                finally:
-                    self._tape = Direct()
-                tape = recording
-
-        return replay
+        return recorded(step)
 
     def _fused(self, optimiser: Optimiser, rates: Tensor) -> Update | None:
         """Begin an optimiser's step, and return the rest of it for a loop to do. Return None if no loop can."""

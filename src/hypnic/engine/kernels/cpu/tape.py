@@ -1,6 +1,7 @@
 """Recording a step once, and replaying it on the same tensors, as a CUDA graph does on a GPU."""
 
 from collections.abc import Callable, Hashable
+from contextvars import ContextVar
 from functools import partial
 from typing import Any
 
@@ -80,6 +81,39 @@ class Tape(Direct, TorchDispatchMode):
             self._actions[-1] = Program(*last.calls, *action.calls)
         else:
             self._actions.append(action)
+
+
+# Where all CPU kernels of this thread send their work. A step may use several, such as rounding ones and exact ones.
+current_tape: ContextVar[Direct] = ContextVar("current_tape", default=Direct())  # noqa: B039 (it has no state)
+
+
+def recorded(step: Callable[[], None]) -> Callable[[], None]:
+    """Return a function that runs the step at its first call, records it at its second, and then replays it."""
+    tape: Tape | None = None
+    has_run = False
+
+    def run() -> None:
+        nonlocal tape, has_run
+        if tape:
+            tape.replay()
+        elif has_run:
+            tape = _record(step)
+        else:
+            step()  # not recorded, since it makes what later steps only use
+            has_run = True
+
+    return run
+
+
+def _record(step: Callable[[], None]) -> Tape:
+    tape = Tape()
+    token = current_tape.set(tape)
+    try:
+        with tape:
+            step()
+    finally:
+        current_tape.reset(token)
+    return tape
 
 
 def _compiled(operation: Any, target: Any, source: Any = None, *_: Any) -> Program | None:

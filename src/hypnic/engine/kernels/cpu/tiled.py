@@ -33,7 +33,6 @@ class TiledKernels(Float32Kernels, ABC):
     cell_bytes: int
 
     def __init__(self) -> None:
-        super().__init__()
         self._copies: dict[Place, tuple[Tiles, Tensor]] = {}
 
     @property
