@@ -7,7 +7,8 @@ from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from hypnic.schemas.jobs import Environment, Metric
-from hypnic.store.database.tables import BlobRow, CheckpointRow, EventRow, JobRow, MetricRow
+from hypnic.store import blobs
+from hypnic.store.database.tables import CheckpointRow, EventRow, JobRow, MetricRow
 
 
 def add_event(session: Session, job: JobRow, name: str, data: dict[str, Any]) -> None:
@@ -52,7 +53,9 @@ def last_checkpoint(session: Session, job_id: str) -> CheckpointRow | None:
 
 
 def remove_checkpoints(session: Session, job_id: str, *, keep_stage_ends: bool = False) -> None:
-    blobs = select(CheckpointRow.blob_id).where(CheckpointRow.job_id == job_id)
+    """Delete a job's checkpoints, and then their content."""
+    rows = delete(CheckpointRow).where(CheckpointRow.job_id == job_id)
     if keep_stage_ends:
-        blobs = blobs.where(~CheckpointRow.ends_stage)
-    session.execute(delete(BlobRow).where(BlobRow.id.in_(blobs)))
+        rows = rows.where(~CheckpointRow.ends_stage)
+    for blob_id in session.scalars(rows.returning(CheckpointRow.blob_id)).all():
+        blobs.remove(session, blob_id)
