@@ -112,3 +112,14 @@ def test_a_new_kind_learns_a_distribution_and_then_samples_and_measures_it(backe
 
     stored = StoredTensors(network.stored_tensors())
     assert_identical(DBN.from_stored(architecture(), stored).tensors(), network.tensors())
+
+
+def test_a_new_kind_scores_each_known_cell_by_its_own_log_probability():
+    block = Ternary(3, torch.tensor([2, 0.5, -1]))
+    logits = 3 * torch.randn(50, 3, generator=torch.Generator().manual_seed(0))
+    log_normalisers = block.scores(logits).logsumexp(2)
+    at_zero = block.scores(torch.zeros(1, 3)).logsumexp(2)
+
+    offsets = block.offsets_for(logits, block.means(logits))
+
+    assert array(offsets) == pytest.approx(array(at_zero - log_normalisers), abs=0.005)

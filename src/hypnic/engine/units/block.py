@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple, Self
 from torch import Tensor
 
 RAREST = 1e-5  # the least probability that `logits_for` gives any state
+INTEGRATION_POINTS = 32  # in `offsets_for`
 
 
 class Activations(NamedTuple):
@@ -74,7 +75,13 @@ class Block(ABC):
         """Return the logits at which the units have these means."""
 
     def offsets_for(self, logits: Tensor, means: Tensor) -> Tensor:
-        return logits * 0
+        """Return each unit's part of −log_normaliser, give or take a constant, to score rows that are partly known.
+
+        The means are the log-normaliser's gradient, so this integrates them from logits of 0, by the midpoint rule.
+        A kind that has a closed form can give that instead.
+        """
+        midpoints = [(point + 0.5) / INTEGRATION_POINTS for point in range(INTEGRATION_POINTS)]
+        return -logits * sum(self.means(logits * midpoint) for midpoint in midpoints) / INTEGRATION_POINTS
 
     @property
     def most_on(self) -> int:

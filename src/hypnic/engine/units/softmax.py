@@ -45,6 +45,9 @@ class Softmax(Block):
     def logits_for(self, means: Tensor) -> Tensor:
         return means.clamp(min=RAREST).log()
 
+    def offsets_for(self, logits: Tensor, means: Tensor) -> Tensor:
+        return torch.zeros_like(logits)  # those of `logits_for` are log-probabilities already
+
     def _runs(self, units: Tensor) -> Iterator[Tensor]:
         """Yield a view [rows, groups, size] for each run of groups that have the same size."""
         start = 0
