@@ -14,7 +14,7 @@ from hypnic.engine.kernels.statistics import Centres, Statistics
 from hypnic.engine.noise import Noise
 from hypnic.engine.optimisers import InBasis, Momentum, Optimiser
 from hypnic.engine.stepping import prefixed
-from hypnic.engine.training.centring import centred_bias
+from hypnic.engine.training.centring import Centring
 from hypnic.engine.training.parameters import Parameters
 from hypnic.engine.training.recipe import StepSettings
 from hypnic.engine.units.block import Activations
@@ -45,7 +45,9 @@ class ContrastiveDivergence:
         self._kernels = kernels
         self.rbm = rbm
         self.centres = centres
-        self._is_linear = optimiser.is_linear
+        visible_centre, hidden_centre = centres or (None, None)
+        self._up_centring = Centring(kernels, rbm.up, visible_centre, optimiser)
+        self._down_centring = Centring(kernels, rbm.down, hidden_centre, optimiser)
         self.parameters = Parameters(rbm.tensors(), optimiser)
         if basis:
             self.parameters["weight"] = InBasis(rbm.weight, basis, optimiser)
@@ -95,20 +97,14 @@ class ContrastiveDivergence:
         visible, hidden, row_weights, _ = phases
         unit_gradients = self._unit_gradients(visible, noise)
 
-        visible_centre, hidden_centre = self.centres or (None, None)
-        visible_row_weights = hidden_row_weights = row_weights
-        if self.centres:
-            # Δb −= ΔW μh and Δc −= μv ΔW, as one factor for each row, so that ΔW need not be stored.
-            for_visible = kernels.recentre(self.centres.outputs, hidden, row_weights, rows)
-            for_hidden = kernels.recentre(self.centres.inputs, visible, row_weights, rows)
-            if self._is_linear:
-                visible_row_weights = for_visible
-                hidden_row_weights = for_hidden
-
-        up_centre, down_centre = (None, None) if self._is_linear else (visible_centre, hidden_centre)
-        with centred_bias(self.rbm.up, up_centre), centred_bias(self.rbm.down, down_centre):
+        with (
+            self._down_centring.weight_update(hidden, row_weights, rows) as visible_row_weights,
+            self._up_centring.weight_update(visible, row_weights, rows) as hidden_row_weights,
+        ):
             statistics = Statistics(visible, hidden, row_weights, self.centres)
             kernels.update_weight(self.parameters["weight"], statistics, rates, noise)
+
+        visible_centre, hidden_centre = self.centres or (None, None)
         kernels.update_bias(self.parameters["visible_bias"], visible, visible_row_weights, visible_centre, rates)
         kernels.update_bias(self.parameters["hidden_bias"], hidden, hidden_row_weights, hidden_centre, rates)
         self.parameters.update_vectors(kernels, unit_gradients, row_weights, rates)

@@ -12,7 +12,7 @@ from hypnic.engine.kernels.statistics import Centres, Statistics
 from hypnic.engine.noise import Noise
 from hypnic.engine.optimisers import Momentum, Optimiser
 from hypnic.engine.stepping import prefixed
-from hypnic.engine.training.centring import centred_bias
+from hypnic.engine.training.centring import Centring
 from hypnic.engine.training.parameters import Parameters
 from hypnic.engine.units.connection import Connection
 
@@ -36,6 +36,7 @@ class DeltaRule:
         self.connection = connection
         self.parameters = Parameters(connection.tensors(), optimiser)
         self.centres = None if centre is None else Centres(centre, torch.zeros_like(connection.bias))
+        self._centring = Centring(kernels, connection, centre, optimiser)
 
     def step(self, inputs: Tensor, targets: Tensor, rates: Tensor, noise: Noise) -> None:
         """Predict the targets and learn from the errors, with every row counting alike."""
@@ -65,15 +66,7 @@ class DeltaRule:
         self.parameters.update_vectors(kernels, unit_gradients, row_weights, rates)
         units.constrain()
 
-        bias_row_weights = row_weights
-        centre = None
-        if self.centres:
-            corrected = kernels.recentre(self.centres.inputs, inputs, row_weights, data_rows or len(inputs))
-            if self.parameters["weight"].is_linear:
-                bias_row_weights = corrected
-            else:
-                centre = self.centres.inputs
-        with centred_bias(self.connection, centre):
+        with self._centring.weight_update(inputs, row_weights, data_rows or len(inputs)) as bias_row_weights:
             statistics = Statistics(inputs, errors, row_weights, self.centres)
             kernels.update_weight(self.parameters["weight"], statistics, rates, noise)
         kernels.update_bias(self.parameters["bias"], errors, bias_row_weights, None, rates)
