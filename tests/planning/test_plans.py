@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from hypnic.data.columns.transform import profile
 from hypnic.data.table import Table
-from hypnic.errors import InvalidRequest, NotFound
+from hypnic.errors import InvalidRequest, Mismatch, NotFound
 from hypnic.planning.catalog import DatasetEntry, ModelEntry
 from hypnic.planning.kinds import make_plan
 from hypnic.schemas.jobs import REQUESTS, JobRequest, Kind
@@ -53,6 +53,15 @@ def test_every_kind_has_a_plan_that_keeps_its_options_and_can_be_stored_and_run(
     assert JobRow(plan=plan).plan == plan
     options = REQUESTS[kind].model_fields.keys() - JobRequest.model_fields.keys() - {"model", "hidden", "use_labels"}
     assert options <= type(plan.options).model_fields.keys()
+
+
+def test_a_parents_kind_of_hidden_unit_goes_to_new_layers_and_may_rule_out_finetuning():
+    catalog = Catalog()
+    spec = catalog.plan("pretrain", "plain", hidden=[3]).spec.model_copy(update={"hidden_kind": "gaussian"})
+    catalog.models["imported"] = ModelEntry("imported", spec, None, 0)
+    assert catalog.plan("pretrain", "plain", model="imported", hidden=[2]).spec.hidden_kind == "gaussian"
+    with pytest.raises(Mismatch, match="needs Bernoulli hidden units"):
+        catalog.plan("finetune", "labelled", model="imported")
 
 
 def test_a_stored_plan_may_have_fields_from_a_later_release():

@@ -23,6 +23,8 @@ from hypnic.spec.layout import position_in_file
 from hypnic.spec.model import Family, ModelSpec
 from hypnic.spec.transform import Transform
 
+BERNOULLI = "bernoulli"  # the kind of a new model's hidden units, and the only one that can be finetuned
+
 
 @singledispatch
 def make_plan(request: JobRequest, catalog: Catalog) -> JobPlan:
@@ -57,8 +59,13 @@ def _plan_pretraining(request: PretrainRequest, catalog: Catalog) -> PretrainPla
         classes = dataset.profile.classes if request.use_labels else []
         new_layers = request.hidden or defaults.layers(data, labelled=bool(classes))
         hidden = [*parent.spec.hidden, *new_layers] if parent else new_layers
-        family = Family.DBN if len(hidden) > 1 else Family.RBM
-        spec = ModelSpec(family=family, hidden=hidden, label_group=bool(classes), transform=transform)
+        spec = ModelSpec(
+            family=Family.DBN if len(hidden) > 1 else Family.RBM,
+            hidden=hidden,
+            hidden_kind=parent.spec.hidden_kind if parent else BERNOULLI,
+            label_group=bool(classes),
+            transform=transform,
+        )
         spec = spec.with_classes(classes, dataset.label_column if classes else None)
     if len(spec.hidden) > MAX_LAYERS:
         raise OverLimit(f"The model would have {len(spec.hidden)} hidden layers, and the limit is {MAX_LAYERS}.")
@@ -106,6 +113,8 @@ class FinetunePlan(TrainingPlan):
 def _plan_finetuning(request: FinetuneRequest, catalog: Catalog) -> FinetunePlan:
     dataset = catalog.dataset(request.dataset)
     parent = catalog.model(request.model)
+    if parent.spec.hidden_kind != BERNOULLI:
+        raise Mismatch(f"model: Finetuning needs Bernoulli hidden units, and these are {parent.spec.hidden_kind}.")
     data = _summarise(request, catalog, dataset, parent, parent.spec.transform)
 
     spec = parent.spec.model_copy(update={"finetuned": True})
