@@ -52,6 +52,7 @@ HELMHOLTZ = {name: values for name, values in TENSORS.items() if name.startswith
 HELMHOLTZ |= {"layers.1.generative_weight": [[40]], "prior.bias": [30]}
 RBM = {"layers.0.weight": [[80], [80]], "layers.0.visible_bias": [-40, -40], "layers.0.hidden_bias": [-60]}
 MANY = {"means": (203, 1), "shares": 203, "labels": (203, 2)}
+MANY_LABELS = {"labels.weight": np.zeros((5000, 1)), "labels.bias": np.zeros(5000)}
 
 
 def model_file(tensors=TENSORS, format=1, **transform):
@@ -121,6 +122,8 @@ def test_three_bare_tensors_are_an_rbm_of_0_to_1(tmp_path, dtype):
         (model_file(TENSORS | {"starts.shares": [1, 1]}), "sum to 1"),
         (model_file(TENSORS | {"starts.labels": [[1, 0], [1, 0]]}), "each class a cluster"),
         (model_file(TENSORS | {f"starts.{name}": np.ones(shape) for name, shape in MANY.items()}), "may have 202"),
+        (model_file(TENSORS | MANY_LABELS | {"starts.means": np.zeros((5000, 1))}), "may have 4,096"),
+        (safetensors.numpy.save({name: np.float32(each) for name, each in (RBM | MANY_LABELS).items()}), "4,096"),
         (model_file(RBM), "take 2 units"),
         (model_file(classes=["a", "a"]), "listed twice"),
         (model_file(classes=["a"]), "2 labels"),
@@ -133,6 +136,12 @@ def test_three_bare_tensors_are_an_rbm_of_0_to_1(tmp_path, dtype):
 def test_a_bad_file_is_refused_with_the_cause(content, cause):
     with pytest.raises(InvalidData, match=cause):
         check_values(read(content))
+
+
+def test_a_classifier_over_hidden_units_of_another_kind_is_refused():
+    content = write(read(model_file(TENSORS | CLASSIFIER)))
+    with pytest.raises(InvalidData, match="classifier needs Bernoulli"):
+        read(content.replace(b'"bernoulli\\"', b'"softmax\\"  '))
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)

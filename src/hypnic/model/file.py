@@ -9,11 +9,12 @@ from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
 from safetensors import SafetensorError
 from torch import Tensor
 
-from hypnic.engine.chains.clusters import Clusters
+from hypnic.engine.chains.clusters import Clusters, check_class_count
 from hypnic.engine.families.classifier import Classifier
 from hypnic.engine.families.layer import HIDDEN
 from hypnic.engine.families.registry import FAMILIES
 from hypnic.engine.families.stored import StoredTensors
+from hypnic.engine.units.bernoulli import Bernoulli
 from hypnic.engine.units.kinds import KINDS
 from hypnic.errors import InvalidData
 from hypnic.model.parts import Parts, architecture_of
@@ -63,6 +64,7 @@ def read_best(checkpoint: bytes) -> Parts:
 
 def check_values(parts: Parts) -> None:
     """Refuse an imported model whose values make no sense."""
+    check_class_count(parts.network.classes)
     for name, tensor in parts.tensors().items():
         largest = float(tensor.abs().max())
         if not largest <= LARGEST:  # so that NaN fails too
@@ -70,7 +72,8 @@ def check_values(parts: Parts) -> None:
     for index, layer in enumerate(parts.network.layers):
         for prefix, units in ("", layer.features), (HIDDEN, layer.hidden):
             for block in units.blocks:
-                if fault := block.fault():
+                fault = block.fault()
+                if fault:
                     raise InvalidData(f"layers.{index}.{prefix}{fault}.")
     if parts.clusters:
         parts.clusters.check_values(parts.network.layers[-1])
@@ -121,6 +124,8 @@ def _check_sizes(spec: ModelSpec, stored: StoredTensors) -> None:
         raise InvalidData(f"The tensors have {classes} labels, and the metadata names {len(spec.transform.classes)}.")
     if spec.hidden_kind not in KINDS:
         raise InvalidData(f"The model's hidden units are {spec.hidden_kind!r:.50}, which is none of {sorted(KINDS)}.")
+    if spec.finetuned and spec.hidden_kind != Bernoulli.name:
+        raise InvalidData(f"A classifier needs Bernoulli hidden units, and the model's are {spec.hidden_kind}.")
     if min(spec.hidden, default=0) < 1:
         raise InvalidData("The file's `hypnic` metadata is damaged. hidden: Each layer must have at least one unit.")
     for index, size in enumerate(spec.hidden):

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from hypnic.data.columns.transform import bare
+from hypnic.engine.chains.clusters import check_class_count
 from hypnic.engine.families.stored import StoredTensors
 from hypnic.errors import InvalidData
 
@@ -50,6 +51,7 @@ def _from_format_1(metadata: Metadata, stored: StoredTensors) -> Metadata:
     """In format 1 all columns share one scale, and each class is one cluster."""
     if "starts.means" in stored and "starts.labels" not in stored:
         classes = stored_classes(stored) if "labels.weight" in stored else 1
+        check_class_count(classes)
         stored.check("starts.means", classes, None)
         stored["starts.labels"] = torch.eye(classes)
 

@@ -24,6 +24,7 @@ FEWEST_CLUSTER_ROWS = 10
 MOST_ROWS = 10_000  # that are clustered,
 MOST_CELLS = 2**24  # and their cells
 MOST_CLUSTERS = MOST_ROWS // USUAL_CLUSTER_ROWS  # besides one for each class
+MOST_CLASSES = 2**12  # in a label group. Each has a cluster with a one-hot label, so memory grows as their square
 ROUNDS = 4  # of k-means
 
 
@@ -73,6 +74,12 @@ class Clusters(NamedTuple):
     def visible(self, rbm: Layer) -> Tensor:
         """Return each cluster's means of all the RBM's visible units."""
         return torch.cat([self.means, self.labels[:, : rbm.classes]], 1)
+
+
+def check_class_count(classes: int) -> None:
+    """Refuse an imported label group that is too large to have a cluster for each class."""
+    if classes > MOST_CLASSES:
+        raise InvalidData(f"labels.weight has {classes:,} labels, and may have {MOST_CLASSES:,}.")
 
 
 def find_clusters(kernels: Kernels, network: Network, rows: RowSet) -> Clusters:
