@@ -16,7 +16,7 @@ LOCK = int.from_bytes(b"hypnic")
 
 
 def upgrade(database: Database) -> None:
-    """In one transaction and under a lock, so that several servers may start at once."""
+    """Run the missing migrations, in one transaction and under a lock, so that several servers may start at once."""
     with database.write() as session:
         connection = session.connection()
         allow_long_transaction(session)

@@ -1,4 +1,4 @@
-"""What a trained model is made of, and how that answers to its spec."""
+"""What a trained model is made of, and how to get from its parts to its spec and back."""
 
 from typing import NamedTuple
 

@@ -18,7 +18,7 @@ DEEP_ROUND_TRIPS = 3  # under directed layers a round trip is not exact: a few s
 
 
 class ConditionalChains:
-    """Their limit is the exact distribution of all that is not known, the label too, given the known cells."""
+    """Chains that converge to the exact distribution of the missing cells and the label, given the known cells."""
 
     def __init__(self, kernels: Kernels, network: Network, batch: Batch, noise: Noise) -> None:
         self._kernels = kernels

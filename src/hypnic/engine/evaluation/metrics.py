@@ -24,7 +24,7 @@ class Fit(NamedTuple):
 
     @property
     def loss(self) -> float:
-        """What the best epoch has least of."""
+        """The metric by which the best epoch is chosen: the label error if there is one."""
         return next(each for each in (self.label_error, self.description_length) if each is not None)
 
 

@@ -71,7 +71,7 @@ class Evaluation(Resumable):
         return (sum(costs[: self._tasks_done]) + self._steps_done * self.task.cost) / sum(costs)
 
     def step(self, seconds: float = 0) -> None:
-        """The end of a task stops it."""
+        """Take one step, and more while the time lasts. Stop at the end of a task."""
         deadline = time.perf_counter() + seconds
         task = self.task
         while self._steps_done < task.steps:
@@ -89,7 +89,7 @@ class Evaluation(Resumable):
         return state
 
     def restore(self, saved: Mapping[str, Tensor]) -> None:
-        """A checkpoint of an earlier release lacks the tasks that came later. They run last, so none has begun."""
+        """Resume a checkpoint. One of an earlier release lacks the newer tasks, which run last and have not begun."""
         super().restore({**self.state(), **saved})
 
     def _go_to(self, position: list[int]) -> None:

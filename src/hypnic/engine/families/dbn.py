@@ -45,7 +45,7 @@ class DBN(Network):
         return cls(tuple(layers))
 
     def stored_tensors(self) -> dict[str, Tensor]:
-        """The label's tensors are kept apart, so that each layer has its plain shape."""
+        """Return the tensors with the label's kept apart, so that each layer has its plain shape."""
         tensors = self.without_label().tensors()
         if self.classes:
             # Copies, since safetensors refuses tensors that share memory.

@@ -112,7 +112,7 @@ class Training(Resumable):
         return self._end_epoch() if self.rows_done == rows else None
 
     def state(self) -> dict[str, Tensor]:
-        """The untouched layers of later stages are left out, since the seed makes them again."""
+        """Return what a checkpoint holds. Later stages' layers are left out, since the seed makes them again."""
         position = torch.tensor([self.epochs_done, self.rows_done, self.epoch_kept])
         state = {"position": position, "noise": self._noise.counter} | self.latest_stage.tensors()
         if not self._between_stages:

@@ -50,9 +50,11 @@ class Stage(ABC):
         """Return the fit to each set, of which the first has training rows. `with_loss`, each must have a loss."""
 
     def fill_labels(self, batch: Batch, noise: Noise) -> Batch:
+        """Return the batch with its missing labels drawn from the network."""
         return batch._replace(labels=draw_missing_labels(self.kernels, self.network, batch, noise))
 
     def fill_gaps(self, batch: Batch, noise: Noise) -> Batch:
+        """Return the batch with its missing cells drawn from the first layer."""
         return batch._replace(units=draw_missing(self.kernels, self.network.layers[0], batch, noise))
 
     def tensors(self) -> dict[str, Tensor]:
@@ -60,7 +62,7 @@ class Stage(ABC):
         return self.network.tensors()
 
     def clusters(self, rows: RowSet) -> Clusters | None:
-        """Return where the chains of the network as it now stands should start, if the stage has a say in that."""
+        """Return where the top RBM's chains should now start, or None if the stage does not train one."""
         return None
 
     def cost(self, gibbs_steps: int) -> int:

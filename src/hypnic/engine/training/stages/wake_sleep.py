@@ -53,9 +53,9 @@ class WakeSleep(Stage):
 
         # With one sample, q would learn from its own samples: noise, with a mean of 0.
         reweighted = self._samples > 1
-        lessons = [torch.cat(both) for both in zip(wake, sleep, strict=True)] if reweighted else sleep
+        up_states = [torch.cat(both) for both in zip(wake, sleep, strict=True)] if reweighted else sleep
         down = _predict(self.generative, [*wake[1:], no_inputs(wake_rows, batch.units)], wake)
-        up = _predict(self.recognition, lessons[:-1], lessons[1:])
+        up = _predict(self.recognition, up_states[:-1], up_states[1:])
 
         down_weights = up_weights = equal_weights(batch.units)
         if reweighted:
