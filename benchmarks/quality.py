@@ -17,6 +17,7 @@ from benchmarks.conditions import parser_for, server_under
 from hypnic import Client
 
 PRECISIONS = "auto", "float32"
+AIS_STEPS = 3000
 
 Trial = Callable[..., float]  # of a seed and a precision
 
@@ -26,7 +27,8 @@ def log_likelihood(client: Client, train: NDArray, test: NDArray, **request: Any
 
     def trial(**options: Any) -> float:
         job = client.jobs.pretrain(dataset=train_id, **request, **options)
-        return client.jobs.evaluate(dataset=test_id, model=job.model, steps=10_000, seed=0).wait().result.log_likelihood
+        evaluation = client.jobs.evaluate(dataset=test_id, model=job.model, steps=AIS_STEPS, draws=0, seed=0)
+        return evaluation.wait().result.log_likelihood
 
     return trial
 
@@ -70,10 +72,10 @@ def main() -> None:
 
     with server_under(options) as client:
         trials = {
-            "RBM on MNIST, nats": partial(log_likelihood, client, *mnist, hidden=[500]),
-            "RBM on very sparse rows, nats": partial(log_likelihood, client, *sparse, hidden=[20]),
+            "RBM on MNIST, nats": partial(log_likelihood, client, *mnist, hidden=[500], epochs=6),
+            "RBM on very sparse rows, nats": partial(log_likelihood, client, *sparse, hidden=[16], epochs=10),
             "RBM with heavy-tailed weights, nats": partial(
-                log_likelihood, client, *heavy, hidden=[20], epochs=1000, weight_decay=0
+                log_likelihood, client, *heavy, hidden=[16], epochs=1000, weight_decay=0
             ),
             "DBN on MNIST, % error": partial(dbn_error, client, options.folder),
         }
