@@ -65,9 +65,12 @@ class Adam(Optimiser):
         self.square = torch.zeros_like(value)  # and of its square
         self.powers = value.new_ones(2)  # β₁ and β₂ to the power of the steps taken: what the two means still lack
 
-    def ascend(self, gradient: Tensor, rates: Tensor) -> None:
+    def count_step(self, rates: Tensor) -> None:
         self.powers[0].mul_(rates[MOMENTUM])
         self.powers[1].mul_(SQUARE_DECAY)
+
+    def ascend(self, gradient: Tensor, rates: Tensor) -> None:
+        self.count_step(rates)
         self.mean.lerp_(gradient, 1 - rates[MOMENTUM])
         self.square.lerp_(gradient.square(), 1 - SQUARE_DECAY)
         scale = (self.square / (1 - self.powers[1])).sqrt_().add_(EPSILON)

@@ -1,6 +1,8 @@
 """CUDA. A step is bound by kernel launches, so Triton makes each operation one kernel, and a graph replays them all."""
 
 from collections.abc import Callable
+from functools import cache
+from itertools import accumulate
 
 import torch
 import triton
@@ -10,7 +12,7 @@ from torch import Tensor
 from hypnic.engine.kernels.plain import Kernels
 from hypnic.engine.kernels.statistics import Statistics
 from hypnic.engine.noise import Draw, Noise, scramble
-from hypnic.engine.optimisers import Momentum, Optimiser
+from hypnic.engine.optimisers import EPSILON, SQUARE_DECAY, Adam, Momentum, Optimiser
 from hypnic.engine.rows import RowSet
 from hypnic.engine.units.block import Activations, Block
 from hypnic.engine.units.connection import Connection
@@ -24,6 +26,8 @@ UPDATE_TILES = {"HEIGHT": 64, "WIDTH": 64, "DEPTH": 32}
 BIAS_TILES = {"HEIGHT": 256, "WIDTH": 16}
 
 _scramble = triton.jit(scramble)
+_SQUARE_DECAY = tl.constexpr(SQUARE_DECAY)
+_EPSILON = tl.constexpr(EPSILON)
 
 
 class CudaKernels(Kernels):
@@ -50,32 +54,33 @@ class CudaKernels(Kernels):
         if not isinstance(block, Softmax):
             super().activate_block(block, span, into, draw)
             return
-        first = span.start
-        for size in block.groups:
-            room = triton.next_power_of_2(max(size, 2))
-            _softmax[(len(into.states),)](*_results(into, draw), first, size, room)
-            first += size
+        edges = _group_edges(span.start, block.groups, into.states.device)
+        room = triton.next_power_of_2(max(*block.groups, 2))
+        grid = (len(into.states) * len(block.groups),)
+        _softmax[grid](*_results(into, draw), edges, len(block.groups), room, num_warps=1 if room <= 256 else 4)
 
     def update_weight(self, weight: Optimiser, statistics: Statistics, rates: Tensor, noise: Noise) -> None:
-        if not isinstance(weight, Momentum):
+        state = _fused(weight, rates)
+        if state is None:
             super().update_weight(weight, statistics, rates, noise)
             return
         inputs, outputs, row_weights, centres = statistics
         factors = inputs, *inputs.stride(), outputs, *outputs.stride(), row_weights, *(centres or (None, None))
-        update = weight.value, weight.velocity, rates, *weight.value.shape
+        update = weight.value, *state, rates, *weight.value.shape
         grid = _grid(inputs.shape[1], outputs.shape[1], UPDATE_TILES)
         _update_weight[grid](*factors, len(row_weights), *update, self.products, **UPDATE_TILES)
 
     def update_bias(
         self, bias: Optimiser, outputs: Tensor, row_weights: Tensor, centre: Tensor | None, rates: Tensor
     ) -> None:
-        if not isinstance(bias, Momentum):
+        state = _fused(bias, rates)
+        if state is None:
             super().update_bias(bias, outputs, row_weights, centre, rates)
             return
         rows, units = outputs.shape
         factors = outputs, *outputs.stride(), row_weights, centre, rows
         grid = (triton.cdiv(units, BIAS_TILES["WIDTH"]),)
-        _update_bias[grid](*factors, bias.value, bias.velocity, rates, units, **BIAS_TILES)
+        _update_bias[grid](*factors, bias.value, *state, rates, units, **BIAS_TILES)
 
     def repeatable(self, step: Callable[[], None]) -> Callable[[], None]:
         graph: torch.cuda.CUDAGraph | None = None
@@ -102,6 +107,21 @@ class Tf32Kernels(CudaKernels):
     @property
     def exact(self) -> CudaKernels:
         return CudaKernels()
+
+
+def _fused(optimiser: Optimiser, rates: Tensor) -> tuple[Tensor | None, ...] | None:
+    """Begin an optimiser's step, and return the state with which `_ascend` ends it. Return None if it cannot."""
+    if isinstance(optimiser, Momentum):
+        return optimiser.velocity, None, None
+    if isinstance(optimiser, Adam):
+        optimiser.count_step(rates)
+        return optimiser.mean, optimiser.square, optimiser.powers
+    return None
+
+
+@cache  # a graph's capture cannot copy from the host, and the graph goes on reading the tensor
+def _group_edges(first: int, groups: tuple[int, ...], device: torch.device) -> Tensor:
+    return torch.tensor(list(accumulate(groups, initial=first)), device=device)
 
 
 def _results(into: Activations, draw: Draw | None) -> tuple[object, ...]:
@@ -144,12 +164,32 @@ def _uniform(counter: tl.tensor, offset: tl.tensor, row: tl.tensor, column: tl.t
 
 @triton.jit
 def _ascend(
-    gradient: tl.tensor, value: tl.tensor, velocity: tl.tensor, inside: tl.tensor, rates: tl.tensor, decay: tl.tensor
+    gradient: tl.tensor,
+    cell: tl.tensor,
+    inside: tl.tensor,
+    value: tl.tensor,
+    first: tl.tensor,
+    second: tl.tensor,
+    powers: tl.tensor,
+    rates: tl.tensor,
+    decay: tl.tensor,
 ) -> None:
-    old = tl.load(value, inside)
-    step = tl.load(rates + 1) * tl.load(velocity, inside) + tl.load(rates) * (gradient - decay * old)
-    tl.store(velocity, step, inside)
-    tl.store(value, old + step, inside)
+    """Move some cells of a parameter: by Adam if there is a `second` matrix of state, and otherwise by momentum."""
+    rate = tl.load(rates)
+    momentum = tl.load(rates + 1)
+    old = tl.load(value + cell, inside)
+    gradient -= decay * old
+    if second is None:
+        step = momentum * tl.load(first + cell, inside) + rate * gradient
+        tl.store(first + cell, step, inside)
+    else:
+        mean = momentum * tl.load(first + cell, inside) + (1 - momentum) * gradient
+        square = _SQUARE_DECAY * tl.load(second + cell, inside) + (1 - _SQUARE_DECAY) * gradient * gradient
+        tl.store(first + cell, mean, inside)
+        tl.store(second + cell, square, inside)
+        scale = tl.sqrt(square / (1 - tl.load(powers + 1))) + _EPSILON
+        step = rate / (1 - tl.load(powers)) * mean / scale
+    tl.store(value + cell, old + step, inside)
 
 
 @triton.jit
@@ -223,7 +263,7 @@ def _activate(
         tl.store(states + row * states_down + unit, state.to(tl.float32), inside & (unit < first))
 
 
-@triton.jit(do_not_specialize=["offset", "first", "size"])
+@triton.jit(do_not_specialize=["offset", "groups"])
 def _softmax(
     probabilities: tl.tensor,
     probabilities_down: tl.tensor,
@@ -232,12 +272,15 @@ def _softmax(
     states_down: tl.tensor,
     counter: tl.tensor,
     offset: tl.tensor,
-    first: tl.tensor,
-    size: tl.tensor,
+    edges: tl.tensor,
+    groups: tl.tensor,
     ROOM: tl.constexpr,
 ) -> None:
     """Activate one of a row's softmax groups."""
-    row = tl.program_id(0).to(tl.int64)
+    row = tl.program_id(0).to(tl.int64) // groups
+    edge = edges + tl.program_id(0) % groups
+    first = tl.load(edge)
+    size = tl.load(edge + 1) - first
     member = tl.arange(0, ROOM)
     group = probabilities + row * probabilities_down + first + member
     present = member < size
@@ -247,7 +290,7 @@ def _softmax(
     if KEEP_PROBABILITIES:
         tl.store(group, probability, present)
     if counter is not None:
-        passed = (tl.cumsum(probability, 0) <= _uniform(counter, offset, row, first.to(tl.int64))) & (member < size - 1)
+        passed = (tl.cumsum(probability, 0) <= _uniform(counter, offset, row, first)) & (member < size - 1)
         chosen = member == tl.sum(passed.to(tl.int32), 0)
         tl.store(states + row * states_down + first + member, chosen.to(tl.float32), present)
 
@@ -265,7 +308,9 @@ def _update_weight(
     output_centre: tl.tensor,
     rows: tl.tensor,
     value: tl.tensor,
-    velocity: tl.tensor,
+    first: tl.tensor,
+    second: tl.tensor,
+    powers: tl.tensor,
     rates: tl.tensor,
     INPUTS: tl.constexpr,
     UNITS: tl.constexpr,
@@ -288,7 +333,7 @@ def _update_weight(
         gradient = tl.dot(left, right, gradient, input_precision=PRODUCTS)
     cell = source[:, None] * UNITS + unit[None, :]
     inside = (source[:, None] < INPUTS) & (unit[None, :] < UNITS)
-    _ascend(gradient, value + cell, velocity + cell, inside, rates, tl.load(rates + 2))
+    _ascend(gradient, cell, inside, value, first, second, powers, rates, tl.load(rates + 2))
 
 
 @triton.jit(do_not_specialize=["rows"])
@@ -300,7 +345,9 @@ def _update_bias(
     centre: tl.tensor,
     rows: tl.tensor,
     value: tl.tensor,
-    velocity: tl.tensor,
+    first: tl.tensor,
+    second: tl.tensor,
+    powers: tl.tensor,
     rates: tl.tensor,
     units: tl.tensor,
     HEIGHT: tl.constexpr,
@@ -314,4 +361,4 @@ def _update_bias(
         if centre is not None:
             terms -= tl.load(centre + unit, unit < units, 0.0)[None, :]
         gradient += tl.sum(terms * tl.load(row_weights + row, row < rows, 0.0)[:, None], 0)
-    _ascend(gradient, value + unit, velocity + unit, unit < units, rates, 0.0)
+    _ascend(gradient, unit, unit < units, value, first, second, powers, rates, 0.0)
