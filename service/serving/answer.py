@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from hypnic.data.readers.originals import Original
-from hypnic.data.writers import columns
+from hypnic.data.readers.originals import Original, decimal_mark
+from hypnic.data.writers import columns, filling
 from hypnic.schemas.datasets import Reading
 from hypnic.spec.columns import ColumnSpec
 from hypnic.spec.quantities import Amount
@@ -26,7 +26,7 @@ class SentFile(NamedTuple):
 
     @property
     def decimal(self) -> str:
-        return self.reading.decimal or ("," if self.reading.separator == ";" else ".")
+        return decimal_mark(self.reading)
 
 
 class Answer(NamedTuple):
@@ -63,22 +63,29 @@ def as_table(answer: Answer, transform: Transform, *, typed: bool) -> pa.Table:
     if not positions:
         return columns.beside(table, _own_table(answer, transform))
 
-    came_as_text = columns.is_untyped(table)
-    specs = transform.each_kind()
+    came_as_text = file.reading.format != "parquet"
+    if typed and came_as_text:
+        table = columns.with_nulls(table)
+    if typed and file.reading.format == "csv":
+        table = columns.unguarded(table)
     changed = {}
-    for column, (position, spec) in enumerate(zip(positions, specs, strict=True)):
+    decimals = {}
+    for column, (position, spec) in enumerate(zip(positions, transform.each_kind(), strict=True)):
         cells = table.column(position).combine_chunks()
+        as_sent = filling.spec_as_sent(cells, spec, file.decimal)
+        if came_as_text and isinstance(as_sent, Amount):
+            decimals[position] = as_sent.notation.decimal
         if came_as_text and typed:
-            cells = _with_types(cells, file.cells[:, column], spec)
+            cells = _with_types(cells, file.cells[:, column], as_sent)
             changed[position] = cells
         if answer.new_cells is not None and answer.new_cells[:, column].any():
             mask = answer.new_cells[:, column]
             new = columns.to_column(answer.values[mask, column], spec)
+            new = filling.respelled(new, spec, as_sent, cells.type)
             if came_as_text and not typed:
                 new = columns.to_text(new, file.decimal)
-            changed[position] = columns.with_cells(cells, mask, new)
-    amounts = {position for position, spec in zip(positions, specs, strict=True) if isinstance(spec, Amount)}
-    table = columns.replaced(table, changed, untyped=amounts)
+            changed[position] = filling.with_cells(cells, mask, new)
+    table = columns.replaced(table, changed, decimals)
     return table if answer.are_rows else columns.beside(table, _own_table(answer, transform))
 
 

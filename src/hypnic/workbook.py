@@ -20,10 +20,8 @@ MAX_DIGITS = 15  # a spreadsheet rounds a longer number
 FIRST_YEAR = 1900
 
 # Marks in an Arrow field's metadata, which last through Parquet.
-UNTYPED = b"hypnic.untyped"  # the cells came as text, and may stand for numbers
+UNTYPED = b"hypnic.untyped"  # the cells are text that may stand for numbers. Its value is their decimal mark
 UNNAMED = b"hypnic.unnamed"  # the name was made up, so a table whose first column has this mark gets no header
-
-_PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?", re.ASCII)
 
 
 def has_mark(field: pa.Field, mark: bytes) -> bool:
@@ -39,7 +37,7 @@ def check_size(rows: int, columns: int) -> None:
 
 def write(schema: pa.Schema, tables: Iterable[pa.Table], file: IO[bytes]) -> None:
     """Write the tables one below another, on one sheet. Text is always text, and never a formula or a link."""
-    with Workbook(file, {"constant_memory": True, "remove_timezone": True}) as book:
+    with Workbook(file, {"constant_memory": True}) as book:
         sheet = _Sheet(book)
         if not has_mark(schema.field(0), UNNAMED):
             sheet.add_row(schema.names)
@@ -53,9 +51,11 @@ def _cells(field: pa.Field, column: pa.Array) -> list[Any]:
     if pa.types.is_float32(column.type):  # by way of its text, 0.1 stays 0.1
         column = column.cast(pa.string()).cast(pa.float64())
     cells: list[Any] = column.to_pylist()
-    if has_mark(field, UNTYPED):
-        return [Decimal(cell) if cell and _PLAIN_NUMBER.fullmatch(cell) else cell for cell in cells]
-    return cells
+    if not has_mark(field, UNTYPED):
+        return cells
+    decimal = field.metadata[UNTYPED].decode()
+    is_number = re.compile(f"-?(0|[1-9][0-9]*)({re.escape(decimal)}[0-9]+)?").fullmatch
+    return [Decimal(cell.replace(",", ".")) if cell and is_number(cell) else cell for cell in cells]
 
 
 class _Sheet:
@@ -78,6 +78,8 @@ class _Sheet:
             self._sheet.write_boolean(self._row, column, cell)
         elif _is_exact_number(cell):
             self._sheet.write_number(self._row, column, cell)
+        elif getattr(cell, "tzinfo", None):  # a spreadsheet's times have no zone
+            self._add_text(column, str(cell))
         elif isinstance(cell, time):
             self._sheet.write_datetime(self._row, column, cell, self._time)
         elif isinstance(cell, date) and cell.year >= FIRST_YEAR:

@@ -10,6 +10,7 @@ from pyarrow import parquet
 
 from hypnic.data.readers.source import Source
 from hypnic.errors import InvalidData, OverLimit
+from hypnic.schemas.datasets import Reading
 from hypnic.workbook import UNNAMED, UNTYPED
 
 MAX_BYTES = 2**28  # of the cells in memory. A packed file may hold many times its own size
@@ -36,10 +37,17 @@ def read_original(source: Source, file: IO[bytes], positions: list[int], rows: i
     return None
 
 
+def decimal_mark(reading: Reading) -> str:
+    """Return the file's decimal mark or, if none of its numbers has one, the mark that goes with its separator."""
+    return reading.decimal or ("," if reading.separator == ";" else ".")
+
+
 def _read_text(source: Source) -> pa.Table:
     columns = list(range(source.width))
     batches = [batch.cells for batch in source.batches(columns, set(columns))]
-    marks = {UNTYPED: b""} if source.names else {UNTYPED: b"", UNNAMED: b""}
+    marks = {UNTYPED: decimal_mark(source.reading).encode()}
+    if not source.names:
+        marks[UNNAMED] = b""
     fields = [pa.field(name, pa.string(), metadata=marks) for name in source.names or map(str, columns)]
     arrays = [pa.concat_arrays(chunks) for chunks in zip(*batches, strict=True)]
     return pa.Table.from_arrays(arrays, schema=pa.schema(fields))

@@ -5,20 +5,25 @@ import io
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from hypnic.data.columns.cells import missing_letters
 from hypnic.data.columns.kinds.listed import words_at
 from hypnic.data.limits import check_cells
+from hypnic.data.notation.amounts import read_amounts
+from hypnic.data.notation.sent import amount_notation
 from hypnic.data.readers.formats import arrays
 from hypnic.data.readers.formats.detect import open_source
-from hypnic.data.readers.originals import Original, read_original
+from hypnic.data.readers.originals import Original, decimal_mark, read_original
 from hypnic.data.readers.parsing.parser import CellParser
 from hypnic.data.readers.selection.roles import assign_roles
 from hypnic.data.readers.source import ReadOptions, Source
-from hypnic.data.spelling import listed, name_in_model, plain, shown
+from hypnic.data.spelling import is_number, listed, name_in_model, plain, shown
 from hypnic.errors import InvalidData, Mismatch
 from hypnic.schemas.datasets import Reading, ReadingOptions
+from hypnic.spec.notation import AmountNotation, DateNotation
+from hypnic.spec.quantities import Amount
 from hypnic.spec.transform import Transform
 
 MAX_BYTES_PER_CELL = 32  # more than a number takes in any format
@@ -61,6 +66,7 @@ def _read_rows(transform: Transform, source: Source, columns: list[int], max_cel
     parser = CellParser(source, transform.missing_as, text_columns, for_model=True)
     values = _read_values(parser, columns, max_cells)
 
+    _refuse_other_percentages(transform, parser, columns)
     if source.alphabet:
         missing = missing_letters(transform)
         return words_at(values, [None if letter in missing else letter for letter in source.alphabet])
@@ -103,15 +109,49 @@ def _read_values(parser: CellParser, columns: list[int], max_cells: int) -> NDAr
 def _with_words(transform: Transform, parser: CellParser, columns: list[int], values: NDArray[Any]) -> NDArray[Any]:
     """Return the values as objects, with words in place of their codes."""
     rows = values.astype(object)
-    for position, column in enumerate(columns):
+    for position, (column, spec) in enumerate(zip(columns, transform.each_kind(), strict=True)):
         vocabulary = parser.vocabularies.get(column)
         if vocabulary is None:
             continue
         if vocabulary.too_many:
             name = transform.name_of(position)
             raise Mismatch(f"The file has more different values in {name} than a model can know.")
-        rows[:, position] = words_at(values[:, position], vocabulary.values)
+        words = vocabulary.values
+        if isinstance(spec, Amount):
+            words = _read_other_notation(words, spec.notation, decimal_mark(parser.source.reading))
+        rows[:, position] = words_at(values[:, position], words)
     return rows
+
+
+def _read_other_notation(words: list[Any], own: AmountNotation, file_decimal: str) -> list[Any]:
+    """Return amounts as numbers if their decimal mark is not the model's, which would take 1.234 for thousands."""
+    texts = list(map(str, words))
+    notation = amount_notation(texts, own, file_decimal)
+    if notation.decimal == own.decimal:
+        return words
+    numbers = read_amounts(pa.array(texts, pa.string()), notation).tolist()
+    return [word if np.isnan(number) else number for word, number in zip(words, numbers, strict=True)]
+
+
+def _refuse_other_percentages(transform: Transform, parser: CellParser, columns: list[int]) -> None:
+    """Refuse a column that may be out by a factor of 100. A workbook holds as 0.075 what its CSV has as 7.5%."""
+    for position, (column, spec) in enumerate(zip(columns, transform.each_kind(), strict=True)):
+        if column in parser.quantities and _is_percentage(parser.quantities[column].notation):
+            raise Mismatch(
+                f"The file has percentages in {transform.name_of(position)}, and the training data had bare numbers. "
+                "Write them as it did: a workbook holds 7.5% as 0.075."
+            )
+        if parser.source.reading.format == "xlsx" and isinstance(spec, Amount) and _is_percentage(spec.notation):
+            bare = [word for word in parser.vocabularies[column].values if is_number(word) and float(word)]
+            if bare:
+                raise Mismatch(
+                    f"The workbook has {bare[0]} in {transform.name_of(position)}, which may be a fraction or a "
+                    "percentage. The training data had a % sign: save the sheet as CSV, with that sign."
+                )
+
+
+def _is_percentage(notation: AmountNotation | DateNotation) -> bool:
+    return isinstance(notation, AmountNotation) and "%" in notation.suffix
 
 
 def _match_columns(transform: Transform, source: Source) -> list[int]:

@@ -1,6 +1,6 @@
-"""A model's answers as Arrow columns, and putting them into the table that was sent."""
+"""A model's answers as Arrow columns, and as part of the table that was sent."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -9,9 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from hypnic.data.spelling import unescaped
 from hypnic.spec.columns import ColumnSpec
 from hypnic.spec.quantities import Date
-from hypnic.workbook import UNTYPED, has_mark
+from hypnic.workbook import UNTYPED
 
 NAME_PREFIX = "predicted_"  # of a new column whose name the table has already
 
@@ -66,27 +67,6 @@ def to_text(column: pa.Array, decimal: str = ".") -> pa.Array:
     return text if decimal == "." else pc.replace_substring(text, ".", decimal)
 
 
-def with_cells(column: pa.Array, mask: NDArray[np.bool_], cells: pa.Array) -> pa.Array:
-    """Return the column with the cells where the mask is true. It keeps its type if that can hold them."""
-    if pa.types.is_dictionary(column.type):
-        return with_cells(column.dictionary_decode(), mask, cells).dictionary_encode()
-    if mask.all() and pa.types.is_null(column.type):
-        return cells
-    for data_type in (column.type, cells.type, pa.float64()):
-        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            return pc.replace_with_mask(_cast(column, data_type), pa.array(mask), _cast(cells, data_type))
-    return pc.replace_with_mask(to_text(column), pa.array(mask), to_text(cells))
-
-
-def _cast(column: pa.Array, data_type: pa.DataType) -> pa.Array:
-    """Cast a column, or raise ArrowInvalid if that would change it. Arrow itself would make 0.3 true."""
-    converted = column.cast(data_type)
-    is_number = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
-    if is_number and pa.types.is_boolean(data_type) and not converted.cast(column.type).equals(column):
-        raise pa.ArrowInvalid
-    return converted
-
-
 def beside(table: pa.Table, answer: pa.Table) -> pa.Table:
     """Return the table with the answer's columns after its own."""
     taken = set(table.column_names)
@@ -100,8 +80,11 @@ def beside(table: pa.Table, answer: pa.Table) -> pa.Table:
     return pa.Table.from_arrays(table.columns + answer.columns, schema=pa.schema(fields, table.schema.metadata))
 
 
-def replaced(table: pa.Table, columns: dict[int, pa.Array], untyped: Collection[int]) -> pa.Table:
-    """Return the table with new columns at some positions. Only the `untyped` may hold numbers as text."""
+def replaced(table: pa.Table, columns: dict[int, pa.Array], decimals: Mapping[int, str]) -> pa.Table:
+    """Return the table with new columns at some positions.
+
+    Text that may stand for numbers is marked with its decimal mark, which `decimals` has by position.
+    """
     fields = list(table.schema)
     arrays = table.columns
     metadata = table.schema.metadata
@@ -109,12 +92,26 @@ def replaced(table: pa.Table, columns: dict[int, pa.Array], untyped: Collection[
         field = fields[position]
         if field.type != column.type and not pa.types.is_dictionary(column.type):
             metadata = None  # or pandas would give the column its old dtype again
-        marks = {mark: b"" for mark in field.metadata or () if mark != UNTYPED or position in untyped}
+        marks = {mark: value for mark, value in (field.metadata or {}).items() if mark != UNTYPED}
+        if position in decimals:
+            marks[UNTYPED] = decimals[position].encode()
         fields[position] = pa.field(field.name, column.type, metadata=marks or None)
         arrays[position] = column
     return pa.Table.from_arrays(arrays, schema=pa.schema(fields, metadata))
 
 
-def is_untyped(table: pa.Table) -> bool:
-    """Return whether a table came as text."""
-    return has_mark(table.schema.field(0), UNTYPED)
+def with_nulls(table: pa.Table) -> pa.Table:
+    """Return a table of text with null for each empty cell."""
+    arrays = [pc.if_else(pc.equal(column, ""), None, column) for column in table.columns]
+    return pa.Table.from_arrays(arrays, schema=table.schema)
+
+
+def unguarded(table: pa.Table) -> pa.Table:
+    """Return a table of text without the quotes that guard CSV's cells against being taken for formulas."""
+    arrays = []
+    for column in table.columns:
+        cells = column.combine_chunks()
+        is_quoted = pc.starts_with(cells, "'").fill_null(False)
+        texts = pa.array(map(unescaped, cells.filter(is_quoted).to_pylist()), pa.string())
+        arrays.append(pc.replace_with_mask(cells, is_quoted, texts))
+    return pa.Table.from_arrays(arrays, schema=table.schema)

@@ -52,7 +52,7 @@ class CellParser:
             return missing_spellings(usual, missing, not_missing)
 
         self._missing_words = spellings(frozenset() if for_model else MISSING_WORDS)
-        self._text_numbers = TextNumbers(source, spellings(MISSING_NUMBERS), learned, options)
+        self._text_numbers = TextNumbers(source, spellings(MISSING_NUMBERS), learned, options, for_model=for_model)
         self.quantities = self._text_numbers.quantities
 
         # A column that is asked for as text may hold labels, in which a word such as `na` is not missing.

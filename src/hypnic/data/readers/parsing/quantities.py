@@ -14,7 +14,8 @@ from hypnic.spec.notation import AmountNotation, DateNotation
 
 
 class Quantities:
-    def __init__(self, notation: AmountNotation | DateNotation, *, takes_remarks: bool) -> None:
+    def __init__(self, notation: AmountNotation | DateNotation, *, takes_remarks: bool, for_model: bool) -> None:
+        self._for_model = for_model
         self.notation = notation
         self._takes_remarks = takes_remarks
         self._remarks: dict[float, str] = {}  # by their cells, each as it was first spelled
@@ -71,6 +72,11 @@ class Quantities:
         return cells
 
     def _unreadable(self, place: str, text: str) -> InvalidData:
+        if self._for_model:  # a call has none of an upload's options for this
+            return InvalidData(
+                f"{place} has {shown(text)}, which is not a number like the column's others. "
+                "Correct it, or leave the cell empty."
+            )
         if isinstance(self.notation, DateNotation):
             finding = "which is not a date like the column's others"
             fix = "give `date_order`"

@@ -29,8 +29,15 @@ class TextNumbers:
     """A column's notation is settled by the first batch in which it has more than plain numbers."""
 
     def __init__(
-        self, source: Source, missing: Collection[str], learned: Collection[int], options: ReadingOptions
+        self,
+        source: Source,
+        missing: Collection[str],
+        learned: Collection[int],
+        options: ReadingOptions,
+        *,
+        for_model: bool,
     ) -> None:
+        self._for_model = for_model
         self._source = source
         self._missing = pa.array({word.lower() for word in missing})
         self._learned = set(learned)
@@ -67,7 +74,8 @@ class TextNumbers:
             notation = self._guess(present, column)
             if not notation:
                 return None
-            self.quantities[column] = Quantities(notation, takes_remarks=column in self._learned)
+            takes_remarks = column in self._learned
+            self.quantities[column] = Quantities(notation, takes_remarks=takes_remarks, for_model=self._for_model)
 
         def place_of(row: int) -> str:
             return self._source.place(lines[row], column)

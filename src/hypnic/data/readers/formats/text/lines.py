@@ -89,8 +89,11 @@ class Lines(NamedTuple):
         if start <= first and not has_blank_lines:
             return cls(range(first, first + chunk.count("\n")), chunk)
         is_blank = re.compile(blank).match
-        lines = enumerate(io.StringIO(chunk, newline="\n"), first)
-        kept = {number: line for number, line in lines if number >= start and not is_blank(line)}
+        in_cells = _lines_in_cells(first, chunk, separator)
+        kept = {}
+        for number, line in enumerate(io.StringIO(chunk, newline="\n"), first):
+            if number >= start and (number in in_cells or not is_blank(line)):
+                kept[number] = line
         return cls(list(kept), "".join(kept.values()))
 
     def rows(self, separator: str, *, strict: bool = False) -> Iterator[tuple[int, Row]]:
@@ -106,6 +109,20 @@ class Lines(NamedTuple):
                 f"Line {self.numbers[lines_read]} leaves a quote open, or has a cell too long to read. "
                 "Close the quote, or give `separator`."
             ) from None
+
+
+def _lines_in_cells(first: int, chunk: str, separator: str) -> set[int]:
+    """Return the numbers of the lines that start inside a quoted cell. A blank one is part of that cell."""
+    numbers: set[int] = set()
+    line = first
+    position = 0
+    for cell in re.finditer(f'"(?<![^\n{re.escape(separator)}]")(?:[^"]++|"")*+"', chunk):
+        breaks = cell[0].count("\n")
+        if breaks:
+            line += chunk.count("\n", position, cell.start())
+            position = cell.start()
+            numbers.update(range(line + 1, line + 1 + breaks))
+    return numbers
 
 
 def _normalise_spaces(chunk: str, separator: str) -> str:
