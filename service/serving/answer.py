@@ -83,7 +83,7 @@ def as_table(answer: Answer, transform: Transform, *, typed: bool) -> pa.Table:
             new = columns.to_column(answer.values[mask, column], spec)
             new = filling.respelled(new, spec, as_sent, cells.type)
             if came_as_text and not typed:
-                new = columns.to_text(new, file.decimal)
+                new = filling.as_text(new, cells, file.decimal)
             changed[position] = filling.with_cells(cells, mask, new)
     table = columns.replaced(table, changed, decimals)
     return table if answer.are_rows else columns.beside(table, _own_table(answer, transform))
@@ -92,7 +92,7 @@ def as_table(answer: Answer, transform: Transform, *, typed: bool) -> pa.Table:
 def _with_types(text: pa.Array, cells: NDArray[Any], spec: ColumnSpec) -> pa.Array:
     """Return one of the model's columns with the type that it stands for, given its text and its parsed cells."""
     if not spec.is_text:
-        return columns.to_column(cells, spec)
+        return filling.as_truths(columns.to_column(cells, spec), text)
     return columns.with_real_dates(pc.if_else(np.isnan(cells), None, text), spec)
 
 

@@ -126,6 +126,13 @@ def test_the_guard_of_a_csv_reply_does_not_reach_parquet():
     assert filled(DOLLARS, b"x,town\n$1.00,'+/+\n$2.00,\n", "", PARQUET)["town"].to_pylist() == ["+/+"] * 2
 
 
+def test_true_and_false_stay_so_where_the_model_has_0_and_1():
+    flags = trained_on(lambda row: row % 2)
+    content = b"x,town\nFALSE,Oslo\n,Oslo\n"
+    assert filled(flags, content, 1, CSV) == ["FALSE,Oslo", "TRUE,Oslo"]
+    assert repr(filled(flags, content, 1, PARQUET)["x"].to_pylist()) == "[False, True]"
+
+
 def test_a_blank_in_another_column_is_null():
     assert filled(DOLLARS, b"x,town,label\n$1.00,Oslo,a\n,Oslo,\n", "$2.00", PARQUET)["label"].to_pylist() == [
         "a",

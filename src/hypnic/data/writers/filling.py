@@ -57,6 +57,30 @@ def _real_dates(seconds: NDArray[np.float64], notation: DateNotation, data_type:
     return moments.cast(data_type, safe=False)
 
 
+def as_truths(numbers: pa.Array, text: pa.Array) -> pa.Array:
+    """Return whole numbers as booleans if they are all 0 or 1, and the column's text says `True` or `False`."""
+    if not pa.types.is_integer(numbers.type) or not _truth_words(text):
+        return numbers
+    with suppress(pa.ArrowInvalid):
+        return _cast(numbers, pa.bool_())
+    return numbers
+
+
+def as_text(cells: pa.Array, text: pa.Array, decimal: str) -> pa.Array:
+    """Return new cells for a column of text, with its file's decimal mark and its own words for 0 and 1."""
+    cells = as_truths(cells, text)
+    if pa.types.is_boolean(cells.type):
+        return pc.if_else(cells, *_truth_words(text))
+    return to_text(cells, decimal)
+
+
+def _truth_words(text: pa.Array) -> tuple[str, ...]:
+    for words in (("True", "False"), ("TRUE", "FALSE"), ("true", "false")):
+        if pc.any(pc.is_in(text, pa.array(words))).as_py():
+            return words
+    return ()
+
+
 def with_cells(column: pa.Array, mask: NDArray[np.bool_], cells: pa.Array) -> pa.Array:
     """Return the column with the cells where the mask is true. It keeps its type if that can hold them."""
     if pa.types.is_dictionary(column.type):
