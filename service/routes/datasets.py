@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Form, UploadFile
 
-from hypnic.data.columns.transform import profile
+from hypnic.data.columns.transform import pooling_notes, profile
 from hypnic.data.readers.upload import read_table
 from hypnic.errors import BodyTooLarge, Conflict, InvalidData, InvalidRequest, NotFound, OverLimit, OverQuota
 from hypnic.schemas.base import Page
@@ -43,7 +43,10 @@ def upload_dataset(
         max_bytes=server.settings.max_upload_bytes,
     )
     name = "".join(filter(str.isprintable, upload.file.filename or ""))[:MAX_NAME_LENGTH]
-    row = DatasetRow(id=new_id("dataset"), owner_id=caller.id, name=name, reading=table.reading, **dict(profile(table)))
+    data = profile(table)
+    assert table.reading  # of every file
+    table.reading.notes += pooling_notes(data)
+    row = DatasetRow(id=new_id("dataset"), owner_id=caller.id, name=name, reading=table.reading, **dict(data))
     storage.add(server.database, row, table.stored())
     return DatasetDetails.model_validate(row)
 

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from hypnic.errors import Conflict, InvalidRequest, Mismatch, NotFound, OverLimit, OverQuota
 from hypnic.schemas.base import Page
 from hypnic.schemas.jobs import REQUESTS, Job, JobRequest, Stop
-from hypnic.service import submission
+from hypnic.service import recounting, submission
 from hypnic.service.context import Server
 from hypnic.service.http.auth import Caller, keyed_router
 from hypnic.service.http.paging import IdCursor
@@ -43,6 +43,7 @@ def _add_submit_route(request_class: type[JobRequest]) -> None:
     ) -> Job:
         # After the commit and after the reply: a broker that is down delays nothing but the job's start.
         later.add_task(server.broker.wake_a_worker)
+        recounting.prepare(server.database, caller.id, request)
         with server.database.write() as session:
             row = submission.submit(session, server.settings, caller.id, request, idempotency_key)
             job = _describe(session, server, row)

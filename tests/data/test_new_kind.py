@@ -77,7 +77,7 @@ def registered():
 
 
 def fitted(text, **options):
-    table = read(text, **options)
+    table = read(text, min_category_rows=1, **options)
     width = table.values.shape[1]
     layout = {"columns": width, "row_shape": [width], "column_names": table.column_names, "classes": []}
     transform = WiderTransform(**layout, kinds=choose_kinds(Survey(table)), whole_numbers=False)

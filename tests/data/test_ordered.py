@@ -239,3 +239,39 @@ def test_a_gaussian_column_with_its_exact_extremes_piles_no_samples_on_them(knee
     assert 23.17 < values[0] < values[-1] < 412.59
     assert counts.max() < 10
     assert not np.isin(from_units(transform, units), [23.17, 412.59]).any()
+
+
+@pytest.mark.parametrize("column", [[73512.25], [73512.25] * 5, [73512.25, 41230.75], [0] * 49 + [73512.25]])
+def test_a_few_rows_cannot_be_worked_out_from_a_gaussian_column(column):
+    transform, units = learned(column, "gaussian")
+    spec = transform.kinds[0]
+    guesses = [spec.minimum, spec.maximum, spec.mean, spec.mean * len(column), spec.mean + spec.deviation]
+    guesses += [spec.knee or 0, *from_units(transform, 0 * units).ravel()]
+    assert np.abs(np.array(guesses) - 73512.25).min() > 50
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {
+            "kind": "ordered",
+            "count": 2,
+            "cuts": [],
+            "common": [1],
+            "common_rows": [10],
+            "knots": [],
+            "rows_between": [],
+            "decimals": 0,
+        },
+        {"kind": "binary", "count": 2, "values": ["a", "b"], "rare": [0]},
+        {"kind": "binary", "count": 2, "values": ["a", "b"], "rare": [2]},
+    ],
+)
+def test_a_transform_cannot_multiply_its_bins_or_change_its_units_when_shared(spec):
+    with pytest.raises(ValidationError, match=r"own entry|`rare`"):
+        Transform(columns=2, row_shape=[2], column_names=None, classes=[], whole_numbers=False, kinds=[spec])
+
+
+def test_no_cut_is_a_value_even_where_they_are_finer_than_the_grid():
+    column = 10 ** np.random.default_rng(13).uniform(-250, 0, 2000)
+    assert not set(column) & set(learned(column)[0].kinds[0].cuts)

@@ -6,7 +6,7 @@ from hypothesis.extra.numpy import arrays
 from scipy.stats import ks_2samp
 
 from hypnic.measures import nearness, trees
-from hypnic.measures.comparison import Column, Comparison
+from hypnic.measures.comparison import UNLISTED, Column, Comparison
 from hypnic.measures.nearness import Nearness
 from hypnic.measures.shapes import Shapes, kolmogorov_smirnov
 from hypnic.measures.table import TableMeasures
@@ -155,3 +155,11 @@ def test_any_small_table_gets_scores_in_range(data, are_categories):
     for score in (result.detection, result.shape_error, result.nearness.too_near, result.nearness.copies):
         assert all(0 <= value <= 1 + 1e-9 for value in dict(score).values())
     assert (result.pair_error.samples is None) == (len(columns) == 1)
+
+
+def test_nearness_catches_a_copy_whose_rare_category_is_pooled():
+    columns = [Column("pay", False), Column("job", True, pooled=1)]
+    training = np.float32([[10, UNLISTED], [20, 0], [30, np.nan]])
+    samples = np.float32([[10, 1], [10, np.nan], [20, 1], [30, 1]])
+    result = finished(Nearness(Comparison(columns, samples, training, training, seed=0), training)).result()
+    assert result.copies.samples == 1 / 4

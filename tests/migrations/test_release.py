@@ -2,12 +2,14 @@
 
 import base64
 import gzip
+import hashlib
 import json
 from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
 
 import numpy as np
+import safetensors.numpy
 from alembic import command
 from sqlalchemy import LargeBinary, MetaData, null, select, text
 
@@ -80,7 +82,7 @@ def test_what_0_1_stored_opens_serves_and_trains_on(settings):
         for dataset in released["lists"]["/datasets"]:
             model = api.train("pretrain", dataset=dataset["id"], hidden=[2], epochs=1)["model"]
             scales.append([api.ok("GET", f"/models/{model}")["transform"][end] for end in ("low", "high")])
-        assert scales == [[-2.5, 7], [0, 1], [0, 255]]
+        assert scales == [[-3, 8], [0, 1], [0, 255]]  # the first runs from -2.5 to 7, each in a single row
 
 
 def test_the_transforms_of_0_1_are_stored_with_kinds(settings):
@@ -154,3 +156,33 @@ def test_another_user_is_never_shown_the_exact_extremes_of_a_model_from_0_2(sett
             response = other.get(f"/v1{shown}")
             assert b"maximum" in response.content
             assert secret not in response.content, shown
+
+
+def test_a_new_model_of_a_data_set_from_0_2_keeps_no_rare_value(settings):
+    released = recording("0.2")
+    tables = released["tables"]
+    people = next(each for each in tables["datasets"] if each["name"] == "people.csv")
+    old_model = next(each for each in released["lists"]["/models"] if each["dataset"] == people["id"])
+    # The recorded file has no rare colour, so one row is given one.
+    chunk = next(each for each in tables["chunks"] if each["blob_id"] == people["blob_id"])
+    values = safetensors.numpy.load(base64.b64decode(chunk["content"]))["values"].copy()
+    values[0, 1] = 3
+    people["kinds"][1]["values"].append("violet")
+    content = safetensors.numpy.save({"values": values})
+    chunk["content"] = base64.b64encode(content)
+    blob = next(each for each in tables["blobs"] if each["id"] == people["blob_id"])
+    blob |= {"size": len(content), "digest": hashlib.sha256(content).hexdigest()}
+
+    with upgraded_server(settings, released["revision"], tables) as api:
+        for job in released["lists"]["/jobs"]:  # or the new ones would wait behind them
+            api.post(f"/v1/jobs/{job['id']}/cancel")
+        for kind in "pretrain", "wake-sleep":
+            model = api.train(kind, dataset=people["id"], hidden=[2], epochs=1)["model"]
+            height, colour, member = api.ok("GET", f"/models/{model}")["transform"]["kinds"]
+            assert height["kind"] == "ordered"
+            assert (colour["values"], colour["has_blank"]) == (["blue", "green", "red", "(other)"], True)
+            assert member["values"] == ["no", "yes"]
+
+        assert keeps(api.ok("GET", f"/models/{old_model['id']}"), old_model)
+        child = api.train("pretrain", dataset=people["id"], model=old_model["id"], epochs=1)["model"]
+        assert api.ok("GET", f"/models/{child}")["transform"]["kinds"][0]["kind"] == "gaussian"

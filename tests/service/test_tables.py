@@ -105,3 +105,17 @@ def test_dates_money_and_rows_without_labels_go_through_training_and_calls(api):
     row = {"shipped": "2031-03-10", "price": 950}
     ordered, shipped, price = api.ok("POST", f"/models/{model}/impute", {"rows": [row]})["rows"][0].values()
     assert (ordered[2:], shipped, price) == ("/03/2031", "10/03/2031", "$950.00")
+
+
+def test_an_upload_says_what_is_pooled_and_may_ask_to_keep_it(api):
+    lines = ["town,level", *["Leeds,4.5", "York,1.5", "Hull,2.5"] * 4, "Leeds,pending", "Leeds,pending", "Lerwick,3.5"]
+    files = {"file": "\n".join(lines).encode()}
+    for fields, towns, remarks, note in [
+        ({}, ["(other)"], ["(other)"], "under 10 rows hold as '(other)': 'Hull', 'Leeds', 'Lerwick'"),
+        ({"min_category_rows": 2}, ["Hull", "Leeds", "York", "(other)"], ["pending"], "'Lerwick' in column 'town'."),
+    ]:
+        dataset = api.ok("POST", "/datasets", files=files, data=fields)
+        assert note in dataset["reading"]["notes"][-1]
+        model = api.train("pretrain", dataset=dataset["id"], hidden=[2], epochs=1)["model"]
+        town, level = api.ok("GET", f"/models/{model}")["transform"]["kinds"]
+        assert (town["values"], level["remarks"]) == (towns, remarks)

@@ -5,23 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from hypnic.data.columns.cells import to_cells
-from hypnic.data.columns.kinds.listed import WordFinder
+from hypnic.data.columns.coding import in_models_words
 from hypnic.data.columns.transform import column_order
 from hypnic.data.notation.remarks import without_remarks
-from hypnic.data.spelling import shortest
 from hypnic.engine.evaluation.sample_checks import SAMPLES_PER_STEP
 from hypnic.engine.evaluation.tasks import Task
 from hypnic.engine.rows import RowSet, chunk_size
-from hypnic.measures.comparison import Cells, Column, Comparison, Measure
+from hypnic.measures.comparison import UNLISTED, Cells, Column, Comparison, Measure
 from hypnic.measures.table import FEWEST_ROWS, TableMeasures
 from hypnic.model import Model
 from hypnic.planning.kinds import EvaluatePlan, column_keys
 from hypnic.schemas.measures import TableQuality
-from hypnic.spec.columns import ColumnSpec
+from hypnic.spec.columns import POOLED
 from hypnic.spec.transform import Transform
 from hypnic.worker.trainer.job_inputs import JobInputs
 
@@ -43,7 +41,11 @@ class _Selection(NamedTuple):
     def columns(self) -> list[Column]:
         names = column_keys(self.transform)
         specs = self.transform.each_kind()
-        columns = [Column(names[position], bool(specs[position].words)) for position in self.positions]
+        columns = []
+        for position in self.positions:
+            words = specs[position].words
+            pooled = words.index(POOLED) if POOLED in words else UNLISTED
+            columns.append(Column(names[position], bool(words), pooled))
         return [*columns, LABEL] if self.labelled else columns
 
 
@@ -160,20 +162,9 @@ def _real_cells(inputs: JobInputs, dataset_id: str, rows: RowSet, selection: _Se
     for position in positions:
         cells = without_remarks(values[indices, order[position]].astype(np.float64))
         if model_specs[position].words:
-            cells = _in_models_words(cells, data_specs[order[position]], model_specs[position])
+            cells = in_models_words(cells, data_specs[order[position]].words, model_specs[position].words)
         columns.append(cells)
     labels = rows.labels_at(rows.indices)
     if labelled and labels is not None:
         columns.append(labels.double().where(labels >= 0, np.nan).cpu().numpy())
     return np.stack(columns, 1, dtype=np.float32)
-
-
-def _in_models_words(cells: NDArray[np.float64], data_spec: ColumnSpec, model_spec: ColumnSpec) -> NDArray[np.float64]:
-    """Return a data set's column as positions in the model's words. Any other word is one past their end."""
-    finder = WordFinder(model_spec.words)
-    distinct, inverse = np.unique(cells, return_inverse=True)  # NaN sorts last
-    for index, cell in enumerate(distinct[~np.isnan(distinct)]):
-        word = data_spec.words[int(cell)] if data_spec.words else shortest(cell)
-        position = finder.find(word)
-        distinct[index] = len(model_spec.words) if position is None else position
-    return distinct[inverse]

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hypnic.schemas.datasets import Reading
+from hypnic.spec.columns import MIN_ROWS
 from hypnic.spec.notation import AmountNotation, DateNotation
 
 Label = int | float | str
@@ -48,6 +49,7 @@ class Table:
     remarks: Mapping[int, tuple[str, ...]] = field(default_factory=dict)  # the words among a column's numbers
     other_columns: tuple[str | int, ...] = ()
     missing_as: tuple[str, ...] = ()
+    min_category_rows: int = MIN_ROWS
     reading: Reading | None = None
 
     def stored(self) -> tuple[int, Iterator[bytes]]:

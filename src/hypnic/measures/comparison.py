@@ -12,11 +12,13 @@ from hypnic.schemas.measures import TableScore
 
 # [rows, columns], or one column. A category is any number that stands for it, and a blank is NaN.
 Cells = NDArray[np.float32]
+UNLISTED = -1  # the cell of a real row's category that the model does not list
 
 
 class Column(NamedTuple):
     name: str | int | None
     is_category: bool
+    pooled: int = UNLISTED  # the category that samples have in place of unlisted ones
 
 
 class Candidates(NamedTuple):

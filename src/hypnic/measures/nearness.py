@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from hypnic.measures.comparison import Candidates, Cells, Comparison, Measure, table_score
+from hypnic.measures.comparison import UNLISTED, Candidates, Cells, Comparison, Measure, table_score
 from hypnic.schemas import measures
 
 MOST_ROWS = 3000  # of each candidate,
@@ -22,13 +22,15 @@ class Nearness(Measure):
     """A step for each candidate and chunk of its rows. `results` has each row's distance to its nearest training row.
 
     The distance is Gower's: the mean over the columns of a number's gap as a share of its range, and of 1 for a
-    category that differs. A blank lies a whole range below the least number.
+    category that differs. A blank lies a whole range below the least number. Pooled categories count as one, or a
+    copy of a row with a rare category would pass for a new row.
     """
 
     name = "nearness"
 
     def __init__(self, comparison: Comparison, training: Cells) -> None:
         self._is_category = comparison.is_category
+        self._pooled = np.array([column.pooled for column in comparison.columns if column.is_category])
         numbers = training[:, ~self._is_category].astype(np.float64)
         self._least = np.nan_to_num(np.fmin.reduce(numbers))
         ranges = np.fmax.reduce(numbers) - self._least
@@ -45,7 +47,8 @@ class Nearness(Measure):
         """Return the rows' scaled numbers, and their categories."""
         numbers = (rows[:, ~self._is_category] - self._least) / self._ranges
         categories = rows[:, self._is_category].astype(np.float64)
-        return np.nan_to_num(numbers, nan=-1), np.nan_to_num(categories, nan=-1)
+        categories = np.where(categories == UNLISTED, self._pooled, categories)
+        return np.nan_to_num(numbers, nan=-1), np.nan_to_num(categories, nan=UNLISTED - 1)
 
     def _compute(self, step: int) -> Points:
         candidate, chunk = divmod(step, self._chunks)

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from hypnic.schemas.base import Reply, Request
+from hypnic.spec.columns import MIN_ROWS
 from hypnic.spec.layout import Profile
 from hypnic.spec.notation import DateOrder
 
@@ -50,6 +51,8 @@ class ReadingOptions(Request):
     """What stands for a missing cell besides the usual spellings, such as `-999`."""
     not_missing: Spellings = Field(default_factory=list)
     """Those of the usual spellings that are values in this file, such as `NA` for Namibia."""
+    min_category_rows: Annotated[int, Field(ge=1, le=MIN_ROWS)] = MIN_ROWS
+    """How many rows must hold a category for a model to keep it. Lower it only if rare ones are no secret."""
     header: bool | None = None
     skip_lines: Annotated[int, Field(ge=0, le=10**6)] | None = None
     """How many lines stand above the table."""

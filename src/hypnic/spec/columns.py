@@ -35,6 +35,11 @@ def _check_labels(labels: list[Label]) -> list[Label]:
     return labels
 
 
+def check_positions(rare: list[int], values: Sequence[Label]) -> None:
+    if not all(0 <= at < len(values) for at in rare):
+        raise ValueError("`rare` must hold positions among the values")
+
+
 def _check_scale(low: float, high: float) -> None:
     if not SMALLEST < high - low < LARGEST / 2 or max(-low, high) > LARGEST / 2:
         raise ValueError("`low` must be below `high`, and both must fit a float32")
@@ -57,6 +62,8 @@ class ColumnSpec(Record):
     rank: ClassVar[int]
     # Whether a cell is its unit's probability of being on, and not its state.
     is_probability: ClassVar[bool] = False
+    # Whether alike neighbours share one spec. If long lists did, a small file could ask for any amount of memory.
+    is_shared: ClassVar[bool] = True
 
     count: int = Field(default=1, ge=1)
     """How many neighbouring columns this entry describes."""
@@ -106,6 +113,11 @@ class ColumnSpec(Record):
         """Whether `categories` may include a value that no row held."""
         return False
 
+    @property
+    def rare_values(self) -> list[Label]:
+        """In a data set: the values that a new model pools."""
+        return []
+
     def for_model(self) -> "ColumnSpec":
         """Return a data set's spec as a new model keeps it: with nothing that under MIN_ROWS rows hold."""
         return self
@@ -124,6 +136,10 @@ class _Listed(ColumnSpec):
     def is_text(self) -> bool:
         return isinstance(self.values[0], str)
 
+    @property
+    def rare_values(self) -> list[Label]:
+        return [self.values[at] for at in self.rare]
+
     def for_model(self) -> ColumnSpec:
         if not self.rare:
             return self
@@ -137,6 +153,7 @@ class _Listed(ColumnSpec):
             raise ValueError("the values must be all text or all numbers")
         if any(not isinstance(value, str) and abs(value) > LARGEST for value in self.values):
             raise ValueError("the values must fit a float32")
+        check_positions(self.rare, self.values)
         return self
 
 
@@ -250,6 +267,7 @@ class Ordered(ColumnSpec):
 
     unit_kind = "softmax"
     rank = 4
+    is_shared = False
 
     kind: Literal["ordered"] = "ordered"
     cuts: list[Float32]

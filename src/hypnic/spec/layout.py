@@ -69,3 +69,5 @@ class Profile(Layout):
     """If every column is binary: the mean share of a column's rarer value."""
     weighted: bool
     """Whether the rows have weights."""
+    min_category_rows: int | None = None
+    """How many rows must hold a category for a new model to keep it. Null until the rows have been counted."""

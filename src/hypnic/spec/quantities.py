@@ -6,7 +6,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from hypnic.spec.columns import POOLED, ColumnSpec, Ordered
+from hypnic.spec.base import Label
+from hypnic.spec.columns import POOLED, ColumnSpec, Ordered, check_positions
 from hypnic.spec.notation import AmountNotation, DateNotation
 
 
@@ -30,11 +31,20 @@ class Amount(Ordered):
     def is_text(self) -> bool:
         return True
 
+    @property
+    def rare_values(self) -> list[Label]:
+        return [self.remarks[at] for at in self.rare]
+
     def for_model(self) -> Self:
         if not self.rare:
             return self
         kept = [remark for at, remark in enumerate(self.remarks) if at not in self.rare and remark != POOLED]
         return self.model_copy(update={"remarks": [*kept, POOLED], "rare": []})
+
+    @model_validator(mode="after")
+    def _check_rare(self) -> Self:
+        check_positions(self.rare, self.remarks)
+        return self
 
 
 class Date(ColumnSpec):
@@ -42,9 +52,9 @@ class Date(ColumnSpec):
 
     unit_kind = "softmax"
     rank = 6
+    is_shared = False
 
     kind: Literal["date"] = "date"
-    count: int = Field(default=1, ge=1, le=1000)
     notation: DateNotation
     step: Literal["month", "day", "tick"]
     """What `when` counts."""
@@ -85,6 +95,10 @@ class Date(ColumnSpec):
     @property
     def is_text(self) -> bool:
         return True
+
+    @property
+    def rare_values(self) -> list[Label]:
+        return self.when.rare_values
 
     def for_model(self) -> Self:
         return self.model_copy(update={"when": self.when.for_model()})

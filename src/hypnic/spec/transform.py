@@ -141,6 +141,13 @@ class Transform(Layout):
             widths |= {len(self.column_names), len(set(self.column_names))}
         if widths != {self.columns} or min(shape, default=0) < 1 or len(shape) > MAX_AXES:
             raise ValueError("`kinds`, `row_shape` and `column_names` must each describe `columns` different columns")
-        dates = [(spec, span) for spec, span in self.column_spans() if isinstance(spec, Date)]
-        earliest_first({column: spec for spec, span in dates for column in range(span.start, span.stop)})
+        return self
+
+    @model_validator(mode="after")
+    def _check_kinds(self) -> Self:
+        if any(spec.count > 1 and not spec.is_shared for spec in self.kinds):
+            raise ValueError("each column of bins must have its own entry in `kinds`")
+        if any(spec.rare_values for spec in self.kinds):
+            raise ValueError("only a data set's `kinds` may have `rare`")
+        earliest_first({span.start: spec for spec, span in self.column_spans() if isinstance(spec, Date)})
         return self

@@ -105,7 +105,9 @@ def dataset_units(transform: Transform, data: Profile, values: NDArray[Any]) -> 
     for start in range(0, len(values), step):
         cells = values[start : start + step, order or slice(None)].astype(np.promote_types(values.dtype, np.float32))
         for recoding in recodings:
-            cells[:, recoding.column] = _recode(recoding, cells[:, recoding.column])
+            cells[:, recoding.column] = in_models_words(
+                cells[:, recoding.column], recoding.data_words, recoding.model_words
+            )
         block = coder.encode(cells, from_dataset=True)
         if units.dtype == np.uint8 and not ((block == 0) | (block == 1)).all():
             done = units[:start]
@@ -131,12 +133,12 @@ def _recodings(transform: Transform, data: Profile, order: list[int] | None) -> 
             yield _Recoding(column, found.words, spec.words)
 
 
-def _recode(recoding: _Recoding, cells: NDArray[Any]) -> NDArray[Any]:
+def in_models_words(cells: NDArray[Any], data_words: Sequence[Label], model_words: Sequence[Label]) -> NDArray[Any]:
     """Return one column of a data set's cells as positions in the model's words, with −1 for a word that it lacks."""
-    finder = WordFinder(recoding.model_words)
+    finder = WordFinder(model_words)
     distinct, inverse = np.unique(cells, return_inverse=True)  # NaN sorts last
     for index, cell in enumerate(distinct[~np.isnan(distinct)]):
-        value = recoding.data_words[int(cell)] if recoding.data_words else shortest(cell)
+        value = data_words[int(cell)] if data_words else shortest(cell)
         position = finder.find(value)
         distinct[index] = -1 if position is None else position
     return distinct[inverse]

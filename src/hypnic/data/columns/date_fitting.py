@@ -38,7 +38,13 @@ def find_followed(columns: Mapping[int, Floats], notations: Mapping[int, DateNot
 
 
 def fit_dates(
-    cells: Floats, notation: DateNotation, words: Sequence[str], bins: int, follows: int | None, earlier: Floats | None
+    cells: Floats,
+    notation: DateNotation,
+    words: Sequence[str],
+    bins: int,
+    follows: int | None,
+    earlier: Floats | None,
+    min_rows: int,
 ) -> Date:
     """Return the spec of one whole column. `earlier` has the cells of the column that it follows, if any."""
     seconds = without_remarks(cells)
@@ -72,7 +78,7 @@ def fit_dates(
         day_of_month=day_of_month or 1,
         follows=follows,
         is_distance=is_distance,
-        when=fit_amounts(when, bins, words),
+        when=fit_amounts(when, bins, words, min_rows),
         weekday=fit_amounts(weekdays, 7) if has_weekday else None,
         time=fit_amounts(time_of(seconds, tick), bins) if has_time else None,
         weekmask="".join(str(int(day in weekdays)) for day in range(7)),

@@ -8,7 +8,7 @@ from hypnic.data.profiling.survey import Family, Survey
 
 
 def choose_kinds(survey: Survey) -> list[Any]:
-    """Return the specs of a table's columns, in order. Neighbours that are alike share one.
+    """Return the specs of a table's columns, in order. Neighbours that are alike may share one.
 
     The user's choice comes first, then what a family of columns shows together, then what a column shows alone.
     """
@@ -28,8 +28,11 @@ def choose_kinds(survey: Survey) -> list[Any]:
             chosen.sort()
             specs.update(zip(chosen, kind.fit(survey, chosen), strict=True))
 
-    runs = groupby(specs[column] for column in columns)
-    return [spec.model_copy(update={"count": len(list(run))}) for spec, run in runs]
+    entries = []
+    for spec, run in groupby(specs[column] for column in columns):
+        alike = list(run)
+        entries += [spec.model_copy(update={"count": len(alike)})] if spec.is_shared else alike
+    return entries
 
 
 def _fit_family(family: Family) -> dict[int, Any]:

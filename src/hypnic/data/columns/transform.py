@@ -10,9 +10,11 @@ from hypnic.data.profiling.survey import Survey
 from hypnic.data.spelling import find, listed
 from hypnic.data.table import Label, Table
 from hypnic.errors import InvalidData, Mismatch
-from hypnic.spec.columns import Binary
+from hypnic.spec.columns import POOLED, Binary
 from hypnic.spec.layout import AnyColumnSpec, Profile
 from hypnic.spec.transform import Transform
+
+MAX_NAMED_COLUMNS = 5  # in a note
 
 
 def profile(table: Table) -> Profile:
@@ -38,12 +40,31 @@ def profile(table: Table) -> Profile:
         missing=int(summary.missing.sum()),
         density=statistics.density(table.values, summary) if two_valued else None,
         weighted=table.weights is not None,
+        min_category_rows=table.min_category_rows,
     )
+
+
+def pooling_notes(data: Profile) -> list[str]:
+    """Return what tells a data set's owner which of its values a new model will not keep."""
+    pooled = []
+    for column, spec in enumerate(data.each_kind()):
+        rare = [value for value in spec.rare_values if value != POOLED]
+        if rare:
+            pooled.append(f"{listed(rare, 3)} in {data.name_of(column)}")
+    if not pooled:
+        return []
+    named = pooled[:MAX_NAMED_COLUMNS]
+    if len(pooled) > len(named):
+        named.append(f"and some in {len(pooled) - len(named):,} more of the columns")
+    return [
+        f"Models pool the values that under {data.min_category_rows} rows hold as {POOLED!r}: {'; '.join(named)}. "
+        "If they are no secret, upload the file with a lower `min_category_rows`."
+    ]
 
 
 def fit(data: Profile) -> Transform:
     """Return the transform of a new model that is to learn this data set."""
-    return Transform.model_validate(dict(data)).private()
+    return Transform.model_validate(dict(data) | {"kinds": [spec.for_model() for spec in data.kinds]})
 
 
 def bare(columns: int, classes: int) -> Transform:

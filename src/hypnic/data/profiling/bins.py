@@ -50,8 +50,11 @@ def bin_starts(values: Floats, counts: Counts, is_common: NDArray[np.bool_], bin
 def cut_between(below: float, above: float, grid: Grid) -> float:
     """Return a number that parts two neighbouring values, and from which neither can be worked out."""
     quarter = (above - below) / 4
-    cut = float(grid.midway(roundest(below + quarter, above - quarter)))
-    return cut if below < cut <= above else above  # no float may lie between them
+    between = roundest(below + quarter, above - quarter)
+    for cut in float(grid.midway(between)), between:  # the values may be finer than any grid, as 1e-200 is
+        if below < cut < above:
+            return cut
+    return above  # no float lies between them
 
 
 def _bin_size(counts: Counts, bins: int) -> float:

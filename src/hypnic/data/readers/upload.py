@@ -52,7 +52,7 @@ def read_table(
         raise _nothing_to_learn(source, roles.left_out)
 
     parsed = _parse(source, roles, options)
-    table = _build_table(source, roles, parsed)
+    table = _build_table(source, roles, parsed, options.min_category_rows)
     if roles.weight is not None:
         source.reading.weight_column = source.key(roles.weight)
         table = replace(table, weights=parsed.weights)
@@ -138,7 +138,7 @@ def _text_columns(source: Source, roles: Roles) -> list[int]:
     return columns
 
 
-def _build_table(source: Source, roles: Roles, parsed: _Parsed) -> Table:
+def _build_table(source: Source, roles: Roles, parsed: _Parsed, min_category_rows: int) -> Table:
     """Drop the columns that are not worth learning, and put the categories of the others in order."""
     unlearnable = contents.unlearnable(source, roles, parsed.values, parsed.has_values, parsed.vocabularies)
     if 0 in parsed.quantities and unlearnable.get(0) == contents.NUMBERS_THE_ROWS:  # such as a time for each second
@@ -167,7 +167,9 @@ def _build_table(source: Source, roles: Roles, parsed: _Parsed) -> Table:
         elif column in parsed.vocabularies:
             vocabulary = parsed.vocabularies[column]
             limit = contents.category_limit(roles, column, vocabulary)
-            recodings[position], column_words = categories.sort_words(source, column, vocabulary, limit)
+            recodings[position], column_words = categories.sort_words(
+                source, column, vocabulary, limit, min_category_rows
+            )
             if column_words:
                 words[position] = column_words
         elif column in parsed.quantities:
@@ -191,6 +193,7 @@ def _build_table(source: Source, roles: Roles, parsed: _Parsed) -> Table:
         notations={position: each.notation for position, each in quantities.items()},
         remarks={position: each.remarks for position, each in quantities.items() if each.remarks},
         other_columns=tuple(map(source.key, others)),
+        min_category_rows=min_category_rows,
     )
 
 

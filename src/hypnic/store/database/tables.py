@@ -185,6 +185,7 @@ class DatasetRow(Owned, HasBlob):
     missing: Mapped[int] = mapped_column(server_default="0")
     density: Mapped[float | None]
     weighted: Mapped[bool] = mapped_column(server_default=false())
+    min_category_rows: Mapped[int | None]
     reading: Mapped[Reading | None]
 
 

@@ -41,7 +41,7 @@ class AmountKind(OrderedKind):
         for column, cells in zip(columns, whole_columns(table.values, columns), strict=True):
             if not (np.abs(cells) < remarks.FIRST_CELL).any():
                 raise InvalidData(f"{survey.name_of(column)} has no numbers. Make it categorical in `kinds`.")
-            spec = fit_amounts(cells, bins, table.remarks.get(column, ()))
+            spec = fit_amounts(cells, bins, table.remarks.get(column, ()), table.min_category_rows)
             specs.append(spec.model_copy(update={"notation": table.notations.get(column, AmountNotation())}))
         return specs
 
@@ -93,11 +93,11 @@ class AmountKind(OrderedKind):
         return [(column, spec) for column, spec in specs if isinstance(spec, Amount)]
 
 
-def fit_amounts(cells: NDArray[Any], bins: int, words: Sequence[str] = ()) -> Amount:
-    """Return the spec of one whole column, whose remarks are these words."""
+def fit_amounts(cells: NDArray[Any], bins: int, words: Sequence[str] = (), min_rows: int = MIN_ROWS) -> Amount:
+    """Return the spec of one whole column, whose remarks are these words. Those of under `min_rows` are rare."""
     is_remark = cells >= remarks.FIRST_CELL
     counts = [np.count_nonzero(cells[is_remark] == remarks.cell_of(word)) for word in words]
-    rare = [position for position, count in enumerate(counts) if count < MIN_ROWS]
+    rare = [position for position, count in enumerate(counts) if count < min_rows]
     ordered = fit_column(cells[~is_remark], bins)
     return Amount(**ordered.model_dump(exclude={"kind"}), remarks=list(words), rare=rare)
 

@@ -41,7 +41,9 @@ class BinaryKind(ListedKind[Binary], ScaledKind[Binary]):
                 specs.append(bits)
             elif len(counts.get(column, ())) == 2:
                 values = as_categories(counts[column])
-                rare = [] if values == [-1, 1] else rare_positions(values, counts[column])
+                rare = (
+                    [] if values == [-1, 1] else rare_positions(values, counts[column], survey.table.min_category_rows)
+                )
                 specs.append(Binary(values=values, rare=rare))
             else:
                 raise InvalidData(
@@ -90,4 +92,5 @@ def _fit_words(survey: Survey, column: int, counts: ValueCounts | None) -> Binar
     words = survey.table.words[column]
     if len(words) != 2:
         raise InvalidData(f"{survey.name_of(column)} has {len(words)} different values, and a binary one has two.")
-    return Binary(values=list(words), rare=rare_positions(words, counts) if counts else [])
+    rare = rare_positions(words, counts, survey.table.min_category_rows) if counts else []
+    return Binary(values=list(words), rare=rare)

@@ -43,7 +43,7 @@ class CategoricalKind(ListedKind[Categorical], GroupedKind[Categorical]):
             if column not in counts or (column not in words and len(counts[column]) > MAX_CATEGORIES):
                 raise OverLimit(f"{survey.name_of(column)} has more than the limit of {MAX_CATEGORIES:,} categories.")
             values: list[Label] = list(words[column]) if column in words else as_categories(counts[column])
-            rare = rare_positions(values, counts[column])
+            rare = rare_positions(values, counts[column], survey.table.min_category_rows)
             specs.append(Categorical(values=values, rare=rare, has_blank=survey.has_blanks(column)))
         return specs
 

@@ -48,7 +48,9 @@ class DateKind(ColumnKind[Date]):
             follows = followed.get(column)
             earlier = None if follows is None else cells[follows]
             words = table.remarks.get(column, ())
-            specs.append(fit_dates(cells[column], notations[column], words, bins, follows, earlier))
+            specs.append(
+                fit_dates(cells[column], notations[column], words, bins, follows, earlier, table.min_category_rows)
+            )
         return specs
 
     @classmethod

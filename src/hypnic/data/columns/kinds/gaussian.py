@@ -12,12 +12,15 @@ from hypnic.data.profiling.statistics import FLOAT32_DIGITS, FLOAT64_DIGITS, Flo
 from hypnic.data.profiling.survey import Survey
 from hypnic.data.spelling import shortest
 from hypnic.data.table import Array
-from hypnic.spec.columns import SMALLEST, Gaussian
+from hypnic.spec.columns import MIN_ROWS, SMALLEST, Gaussian
+from hypnic.spec.rounding import roundest, widened
 from hypnic.spec.transform import Placement, Transform
 
 # With fewer rows than this, or so many columns of numbers, bins have too many weights to learn.
 FEW_ROWS = 100
 MANY_COLUMNS = 1000
+ROUGHNESS = 0.1  # in deviations. The network's own biases and spreads make up the difference
+FLOAT32_MAX = float(np.finfo(np.float32).max)
 LONG_TAIL = 2  # the skewness of an exponential distribution
 MAX_DEVIATIONS = 1e4  # that a unit goes from its mean, so that every sum and square stays finite
 
@@ -41,6 +44,15 @@ class GaussianKind(ColumnKind[Gaussian]):
         minimum = survey.summary.minimum[positions]
         maximum = survey.summary.maximum[positions]
         knees, mean, deviation = _standardisation(values, positions)
+
+        # Where a column has few different values, exact moments would give the rare ones away.
+        counts = survey.value_counts(columns, MIN_ROWS)
+        for at, column in enumerate(columns):
+            if column in counts and min(counts[column].values()) < MIN_ROWS:
+                mean[at] = _roughly(mean[at], deviation[at])
+                deviation[at] = _roughly(deviation[at], deviation[at])
+                if minimum[at] == maximum[at]:  # no range lies inside one value
+                    minimum[at], maximum[at] = np.clip(widened(minimum[at], maximum[at]), -FLOAT32_MAX, FLOAT32_MAX)
 
         magnitude = np.fmin(knees, np.maximum(np.maximum(-minimum, maximum), SMALLEST))
         is_float64 = values.dtype == np.float64
@@ -104,6 +116,12 @@ class GaussianKind(ColumnKind[Gaussian]):
         return np.asarray(-np.log(self._deviation).sum() - log_slopes.sum(1))
 
 
+def _roughly(number: float, size: float) -> float:
+    """Return a round number that is near this one, for something of this size."""
+    reach = ROUGHNESS * size
+    return roundest(max(number - reach, -FLOAT32_MAX), min(number + reach, FLOAT32_MAX))
+
+
 def _reflected(values: Floats, low: Floats, high: Floats) -> Floats:
     """Return the values with those past a wall reflected from it. To clip them would pile samples on the extremes."""
     width = np.maximum(high - low, SMALLEST)
@@ -119,6 +137,7 @@ def _standardisation(values: Array, columns: Positions) -> tuple[Floats, Floats,
     # A long tail would squeeze most rows into a sliver of one deviation. Warp it, where that halves the skewness.
     skewed = np.flatnonzero(np.abs(skewness) > LONG_TAIL)
     trial_knees = np.maximum(statistics.small_magnitudes(values, columns[skewed]), 2 * SMALLEST)
+    trial_knees = np.array([_roughly(knee, knee) for knee in trial_knees])  # or a lone value would be its own knee
     trial = statistics.moments(values, columns[skewed], trial_knees)
     helps = np.abs(trial.skewness) < np.abs(skewness[skewed]) / 2
     knees[skewed[helps]] = trial_knees[helps]

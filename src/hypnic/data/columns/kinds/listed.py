@@ -13,7 +13,7 @@ from hypnic.data.profiling.statistics import ValueCounts
 from hypnic.data.spelling import BOOLEANS, as_label, find, is_missing, listed, shortest, shown
 from hypnic.data.table import Label
 from hypnic.errors import InvalidData, Mismatch
-from hypnic.spec.columns import MIN_ROWS, POOLED, ColumnSpec
+from hypnic.spec.columns import POOLED, ColumnSpec
 from hypnic.spec.transform import Placement, Spec, Transform
 
 
@@ -100,13 +100,13 @@ def as_categories(values: Iterable[float]) -> list[Label]:
     return [label if isinstance(label, int) else shortest(label) for label in labels]
 
 
-def rare_positions(values: Sequence[Label], counts: ValueCounts) -> list[int]:
+def rare_positions(values: Sequence[Label], counts: ValueCounts, min_rows: int) -> list[int]:
     """Return the positions of the values that too few rows hold for a model to keep them. Yes and no are no secret."""
     if all(str(value).lower() in BOOLEANS for value in values):
         return []
     are_words = isinstance(values[0], str)
     rows = [counts.get(position, 0) for position in range(len(values))] if are_words else counts.values()
-    return [position for position, count in enumerate(rows) if count < MIN_ROWS]
+    return [position for position, count in enumerate(rows) if count < min_rows]
 
 
 def check_categories(transform: Transform, column: int, spec: ColumnSpec, found: ColumnSpec) -> None:

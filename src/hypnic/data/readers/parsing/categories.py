@@ -19,16 +19,20 @@ Recoding = NDArray[np.float32]  # for each of a vocabulary's codes, the cell tha
 MAX_DEFAULT_CATEGORIES = 200  # each is a unit, so a column keeps more only on request
 
 
-def common_words(words: Sequence[str], counts: NDArray[np.int64], limit: int) -> dict[str, int]:
+def common_words(
+    words: Sequence[str], counts: NDArray[np.int64], limit: int, min_rows: int = MIN_ROWS
+) -> dict[str, int]:
     """Return the words that many rows hold, with their counts. With the pool of the others they fit the limit."""
     totals: Counter[str] = Counter()
     for word, count in zip(words, counts.tolist(), strict=True):
         totals[word] += count
     del totals[POOLED]
-    return {word: count for word, count in totals.most_common(limit - 1) if count >= MIN_ROWS}
+    return {word: count for word, count in totals.most_common(limit - 1) if count >= min_rows}
 
 
-def sort_words(source: Source, column: int, vocabulary: Vocabulary, limit: int) -> tuple[Recoding, tuple[str, ...]]:
+def sort_words(
+    source: Source, column: int, vocabulary: Vocabulary, limit: int, min_rows: int
+) -> tuple[Recoding, tuple[str, ...]]:
     """Return a column's recoding and its sorted words. If all are numbers, it has no words, and stores the numbers.
 
     Where there are more different words than `limit`, the rare ones are pooled.
@@ -40,7 +44,7 @@ def sort_words(source: Source, column: int, vocabulary: Vocabulary, limit: int) 
         return np.array(values, np.float32), ()
     distinct = len(set(words))
     if distinct > limit:
-        common = common_words(words, vocabulary.counts, limit)
+        common = common_words(words, vocabulary.counts, limit, min_rows)
         words = [word if word in common else POOLED for word in words]
         source.reading.notes.append(
             f"Column {shown(source.key(column))} keeps its {len(common)} commonest values. "
