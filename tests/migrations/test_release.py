@@ -82,7 +82,7 @@ def test_what_0_1_stored_opens_serves_and_trains_on(settings):
         for dataset in released["lists"]["/datasets"]:
             model = api.train("pretrain", dataset=dataset["id"], hidden=[2], epochs=1)["model"]
             scales.append([api.ok("GET", f"/models/{model}")["transform"][end] for end in ("low", "high")])
-        assert scales == [[-3, 8], [0, 1], [0, 255]]  # the first runs from -2.5 to 7, each in a single row
+        assert scales == [[-3, 7], [0, 1], [0, 255]]  # a single row holds the first one's minimum, -2.5
 
 
 def test_the_transforms_of_0_1_are_stored_with_kinds(settings):
