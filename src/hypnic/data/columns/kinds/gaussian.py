@@ -17,7 +17,7 @@ from hypnic.spec.rounding import roundest, widened
 from hypnic.spec.transform import Placement, Transform
 
 # With fewer rows than this, or so many columns of numbers, bins have too many weights to learn.
-FEW_ROWS = 100
+FEW_ROWS = 60
 MANY_COLUMNS = 1000
 ROUGHNESS = 0.1  # in deviations. The network's own biases and spreads make up the difference
 FLOAT32_MAX = float(np.finfo(np.float32).max)
