@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from hypnic.data.readers.originals import Original, decimal_mark
 from hypnic.data.writers import columns, filling
 from hypnic.schemas.datasets import Reading
-from hypnic.spec.columns import ColumnSpec
-from hypnic.spec.quantities import Amount
+from hypnic.spec.column_base import ColumnSpec
+from hypnic.spec.columns import Amount
 from hypnic.spec.transform import Transform
 from hypnic.workbook import UNNAMED
 

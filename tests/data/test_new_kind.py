@@ -10,8 +10,8 @@ from hypnic.data.columns.kinds import KINDS
 from hypnic.data.columns.kinds.base import ColumnKind
 from hypnic.data.columns.recognition import choose_kinds
 from hypnic.data.profiling.survey import Survey
-from hypnic.spec.columns import ColumnSpec
-from hypnic.spec.layout import AnyColumnSpec
+from hypnic.spec.column_base import ColumnSpec
+from hypnic.spec.columns import AnyColumnSpec
 from hypnic.spec.transform import Transform, UnitBlock
 from tests.data.files import read
 

@@ -13,7 +13,8 @@ from scipy.stats import ks_2samp
 from hypnic.data.columns.coding import dataset_units, filled, from_units, log_jacobian, to_units, unseen_cells
 from hypnic.data.columns.transform import fit, profile
 from hypnic.data.table import Table
-from hypnic.spec.columns import MIN_ROWS, POOLED, Ordered
+from hypnic.spec.column_base import MIN_ROWS, POOLED
+from hypnic.spec.columns import Ordered
 from hypnic.spec.transform import Transform
 from tests.data.files import read
 

@@ -19,7 +19,7 @@ from hypnic.measures.table import FEWEST_ROWS, TableMeasures
 from hypnic.model import Model
 from hypnic.planning.kinds import EvaluatePlan, column_keys
 from hypnic.schemas.measures import TableQuality
-from hypnic.spec.columns import POOLED
+from hypnic.spec.column_base import POOLED
 from hypnic.spec.transform import Transform
 from hypnic.worker.trainer.job_inputs import JobInputs
 

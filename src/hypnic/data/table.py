@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hypnic.schemas.datasets import Reading
-from hypnic.spec.columns import MIN_ROWS
+from hypnic.spec.column_base import MIN_ROWS
 from hypnic.spec.notation import AmountNotation, DateNotation
 
 Label = int | float | str

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from hypnic.schemas.base import Reply, Request
-from hypnic.spec.columns import MIN_ROWS
+from hypnic.spec.column_base import MIN_ROWS
 from hypnic.spec.layout import Profile
 from hypnic.spec.notation import DateOrder
 

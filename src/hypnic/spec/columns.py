@@ -1,126 +1,28 @@
 """What a data set or a model stores about each kind of column. `hypnic.data.columns.kinds` has their behaviour."""
 
 import bisect
-import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from graphlib import TopologicalSorter
 from itertools import pairwise
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
-from hypnic.spec.base import Label, Record
+from hypnic.spec.base import Label
+from hypnic.spec.column_base import (
+    LARGEST,
+    POOLED,
+    ColumnSpec,
+    DistinctLabels,
+    Float32,
+    RowCount,
+    Spread,
+    check_positions,
+    check_scale,
+)
+from hypnic.spec.notation import AmountNotation, DateNotation
 from hypnic.spec.rounding import narrowed
-
-LARGEST = 3.5e38  # just past float32's largest number
-SMALLEST = 1e-37  # the smallest float32 that keeps all its digits
-MIN_ROWS = 10  # that must hold a number or a category for a model to keep it
-POOLED = "(other)"  # the category that stands for all rarer ones
-
-
-def is_storable(label: Label) -> bool:
-    """Return whether JSON writers and databases can hold a label or a category."""
-    if isinstance(label, str):
-        return True
-    if isinstance(label, int):
-        return abs(label) < 2**63
-    return math.isfinite(label)
-
-
-def _check_labels(labels: list[Label]) -> list[Label]:
-    if not all(map(is_storable, labels)):
-        raise ValueError("a number is not finite, or is past 64 bits")
-    if len(set(map(str, labels))) < len(labels):
-        raise ValueError("a value is listed twice")
-    return labels
-
-
-def check_positions(rare: list[int], values: Sequence[Label]) -> None:
-    if not all(0 <= at < len(values) for at in rare):
-        raise ValueError("`rare` must hold positions among the values")
-
-
-def _check_scale(low: float, high: float) -> None:
-    if not SMALLEST < high - low < LARGEST / 2 or max(-low, high) > LARGEST / 2:
-        raise ValueError("`low` must be below `high`, and both must fit a float32")
-
-
-DistinctLabels = Annotated[list[Label], AfterValidator(_check_labels)]
-Float32 = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
-RowCount = Annotated[int, Field(ge=0, lt=2**53)]
-Spread = Annotated[float, Field(ge=SMALLEST, le=2 * LARGEST)]
-
-
-class ColumnSpec(Record):
-    """Describes one column, or several neighbours that are alike, so that wide data has a short description."""
-
-    model_config = ConfigDict(frozen=True)
-
-    # The kind of this column's units, as the engine names it.
-    unit_kind: ClassVar[str]
-    # Kinds of column take their units in this order. Stored weights depend on it, so a kind's rank never changes.
-    rank: ClassVar[int]
-    # Whether a cell is its unit's probability of being on, and not its state.
-    is_probability: ClassVar[bool] = False
-    # Whether alike neighbours share one spec. If long lists did, a small file could ask for any amount of memory.
-    is_shared: ClassVar[bool] = True
-
-    count: int = Field(default=1, ge=1)
-    """How many neighbouring columns this entry describes."""
-
-    @property
-    def group_size(self) -> int | None:
-        """How many units each column has in softmax groups, or None if a column is a single unit."""
-        return None
-
-    @property
-    def group_sizes(self) -> tuple[int, ...]:
-        """The size of each of a column's groups. Most kinds have one or none."""
-        return (self.group_size,) if self.group_size else ()
-
-    @property
-    def bin_counts(self) -> tuple[int, ...]:
-        """How many units at the start of each group are bins, in ascending order."""
-        return (0,) * len(self.group_sizes)
-
-    @property
-    def categories(self) -> Sequence[Label]:
-        """The values that the column holds, if it has a list of them."""
-        return ()
-
-    @property
-    def is_text(self) -> bool:
-        """Whether the user writes the cells as text."""
-        return False
-
-    @property
-    def words(self) -> Sequence[Label]:
-        """The categories, if they are text. A cell is then a position in this list."""
-        return self.categories if self.is_text else ()
-
-    @property
-    def scale(self) -> tuple[float, float] | None:
-        """The numbers that turn the unit off and on, if the unit is just the cell rescaled."""
-        return None
-
-    @property
-    def value_range(self) -> tuple[float, float]:
-        """Bounds on the cells of a column of numbers."""
-        return self.scale or (-math.inf, math.inf)
-
-    @property
-    def may_list_unseen(self) -> bool:
-        """Whether `categories` may include a value that no row held."""
-        return False
-
-    @property
-    def rare_values(self) -> list[Label]:
-        """In a data set: the values that a new model pools."""
-        return []
-
-    def for_model(self) -> "ColumnSpec":
-        """Return a data set's spec as a new model keeps it: with nothing that under MIN_ROWS rows hold."""
-        return self
 
 
 class _Listed(ColumnSpec):
@@ -176,7 +78,7 @@ class Intensity(ColumnSpec):
 
     @model_validator(mode="after")
     def _check_order(self) -> Self:
-        _check_scale(self.low, self.high)
+        check_scale(self.low, self.high)
         return self
 
 
@@ -208,7 +110,7 @@ class Binary(_Listed):
 
     @model_validator(mode="after")
     def _check_order(self) -> Self:
-        _check_scale(self.low, self.high)
+        check_scale(self.low, self.high)
         return self
 
 
@@ -312,3 +214,118 @@ class Ordered(ColumnSpec):
         if len({bisect.bisect(self.cuts, number) for number, rows in pieces if rows}) < self.bins:
             raise ValueError("each bin must have rows")
         return self
+
+
+class Amount(Ordered):
+    """Numbers with a unit or with marks for thousands, or with a few words among them."""
+
+    rank = 5
+
+    kind: Literal["amount"] = "amount"  # type: ignore[assignment]
+    notation: AmountNotation = AmountNotation()
+    remarks: list[Annotated[str, Field(max_length=1000)]] = Field(default=[], max_length=1000)
+    """Those words, such as `unknown` and `<0.3`. Each has a unit, after the bins."""
+    rare: list[int] = Field(default=[])
+    """In a data set: the positions of the remarks that a new model pools."""
+
+    @property
+    def group_size(self) -> int:
+        return self.bins + len(self.remarks) + self.has_blank
+
+    @property
+    def is_text(self) -> bool:
+        return True
+
+    @property
+    def rare_values(self) -> list[Label]:
+        return [self.remarks[at] for at in self.rare]
+
+    def for_model(self) -> Self:
+        if not self.rare:
+            return self
+        kept = [remark for at, remark in enumerate(self.remarks) if at not in self.rare and remark != POOLED]
+        return self.model_copy(update={"remarks": [*kept, POOLED], "rare": []})
+
+    @model_validator(mode="after")
+    def _check_rare(self) -> Self:
+        check_positions(self.rare, self.remarks)
+        return self
+
+
+class Date(ColumnSpec):
+    """Dates, times or both, as up to three softmax groups: when, the day of the week, and the time of day."""
+
+    unit_kind = "softmax"
+    rank = 6
+    is_shared = False
+
+    kind: Literal["date"] = "date"
+    notation: DateNotation
+    step: Literal["month", "day", "tick"]
+    """What `when` counts."""
+    tick: int = Field(default=1, ge=1, le=86_400)
+    """The seconds that every time is a multiple of."""
+    day_of_month: int = Field(default=1, ge=1, le=31)
+    """Of dates that step by months. 31 is a month's last day."""
+    follows: int | None = None
+    """The position of a column of dates that this one comes after."""
+    is_distance: bool = False
+    """Whether `when` counts from that column's date, and not from the start of 1970."""
+    when: Amount
+    weekday: Amount | None = None
+    """Monday is 0."""
+    time: Amount | None = None
+    """In ticks since midnight."""
+    weekmask: str = Field(default="1111111", pattern="^[01]{7}$")
+    """The days of the week that occur, from Monday."""
+
+    @property
+    def parts(self) -> list[Amount]:
+        return [part for part in (self.when, self.weekday, self.time) if part]
+
+    @property
+    def group_sizes(self) -> tuple[int, ...]:
+        return tuple(part.group_size for part in self.parts)
+
+    @property
+    def group_size(self) -> int:
+        return sum(self.group_sizes)
+
+    @property
+    def bin_counts(self) -> tuple[int, ...]:
+        weekday = [0] if self.weekday else []  # Saturday is no more like Friday than Monday is
+        time = [self.time.bins] if self.time else []
+        return self.when.bins, *weekday, *time
+
+    @property
+    def is_text(self) -> bool:
+        return True
+
+    @property
+    def rare_values(self) -> list[Label]:
+        return self.when.rare_values
+
+    def for_model(self) -> Self:
+        return self.model_copy(update={"when": self.when.for_model()})
+
+    @model_validator(mode="after")
+    def _check_parts(self) -> Self:
+        if any(part.count != 1 for part in self.parts) or "1" not in self.weekmask:
+            raise ValueError("each part must be one column, and some day of the week must occur")
+        if self.is_distance and (self.follows is None or self.step == "month"):
+            raise ValueError("a distance is from the column that it follows, in days or ticks")
+        return self
+
+
+def earliest_first(dates: Mapping[int, Date]) -> list[int]:
+    """Return the columns of dates so that each comes after the one it follows. Raise ValueError if none can."""
+    followed = {column: [] if spec.follows is None else [spec.follows] for column, spec in dates.items()}
+    order = list(TopologicalSorter(followed).static_order())
+    if len(order) > len(dates):
+        raise ValueError("a column of dates can follow only another")
+    return order
+
+
+AnyColumnSpec = Annotated[
+    Binary | Intensity | Gaussian | Categorical | Ordered | Amount | Date, Field(discriminator="kind")
+]

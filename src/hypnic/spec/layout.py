@@ -1,17 +1,13 @@
 """What the rows of a data set or of a model look like."""
 
 from collections.abc import Sequence
-from typing import Annotated, Self
+from typing import Self
 
 from pydantic import Field
 
 from hypnic.spec.base import Record
-from hypnic.spec.columns import Binary, Categorical, DistinctLabels, Gaussian, Intensity, Ordered
-from hypnic.spec.quantities import Amount, Date
-
-AnyColumnSpec = Annotated[
-    Binary | Intensity | Gaussian | Categorical | Ordered | Amount | Date, Field(discriminator="kind")
-]
+from hypnic.spec.column_base import DistinctLabels
+from hypnic.spec.columns import AnyColumnSpec
 
 MAX_LISTED = 1000  # entries of a list with one for each column, in a brief layout
 

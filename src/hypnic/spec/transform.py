@@ -8,9 +8,9 @@ from typing import Generic, NamedTuple, Self, TypeVar
 
 from pydantic import computed_field, model_validator
 
-from hypnic.spec.columns import ColumnSpec
-from hypnic.spec.layout import AnyColumnSpec, Layout
-from hypnic.spec.quantities import Date, earliest_first
+from hypnic.spec.column_base import ColumnSpec
+from hypnic.spec.columns import AnyColumnSpec, Date, earliest_first
+from hypnic.spec.layout import Layout
 
 MAX_AXES = 64
 

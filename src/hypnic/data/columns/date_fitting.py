@@ -11,8 +11,8 @@ from hypnic.data.columns.kinds.amount import fit_amounts
 from hypnic.data.notation.dates import DAY
 from hypnic.data.notation.remarks import without_remarks
 from hypnic.data.profiling.statistics import Floats
+from hypnic.spec.columns import Date
 from hypnic.spec.notation import DateNotation
-from hypnic.spec.quantities import Date
 
 ALWAYS = 0.99  # of the rows, since real tables have a few slips
 MAX_CANDIDATES = 20  # earlier columns that are tried, so that the work does not grow with the square of the columns

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from hypnic.data.notation.dates import DAY, EARLIEST, LATEST
 from hypnic.data.notation.remarks import without_remarks
 from hypnic.data.profiling.statistics import Floats
-from hypnic.spec.quantities import Date
+from hypnic.spec.columns import Date
 
 THURSDAY = 3  # the first day of 1970
 

@@ -10,8 +10,9 @@ from hypnic.data.profiling.survey import Survey
 from hypnic.data.spelling import find, listed
 from hypnic.data.table import Label, Table
 from hypnic.errors import InvalidData, Mismatch
-from hypnic.spec.columns import POOLED, Binary
-from hypnic.spec.layout import AnyColumnSpec, Profile
+from hypnic.spec.column_base import POOLED
+from hypnic.spec.columns import AnyColumnSpec, Binary
+from hypnic.spec.layout import Profile
 from hypnic.spec.transform import Transform
 
 MAX_NAMED_COLUMNS = 5  # in a note

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hypnic.data.profiling.grid import Grid
 from hypnic.data.profiling.statistics import Floats, Positions
-from hypnic.spec.columns import MIN_ROWS
+from hypnic.spec.column_base import MIN_ROWS
 from hypnic.spec.rounding import roundest
 
 Counts = NDArray[np.int64]

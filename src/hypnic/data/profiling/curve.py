@@ -7,7 +7,7 @@ import numpy as np
 
 from hypnic.data.profiling.grid import Grid
 from hypnic.data.profiling.statistics import Floats, Positions
-from hypnic.spec.columns import LARGEST, MIN_ROWS
+from hypnic.spec.column_base import LARGEST, MIN_ROWS
 from hypnic.spec.rounding import roundest, widened
 
 EVEN_GROUPS = 3  # of rows in a bin, each of which gives one knot

@@ -22,8 +22,8 @@ from hypnic.data.readers.source import ReadOptions, Source
 from hypnic.data.spelling import is_number, listed, name_in_model, plain, shown
 from hypnic.errors import InvalidData, Mismatch
 from hypnic.schemas.datasets import Reading, ReadingOptions
+from hypnic.spec.columns import Amount
 from hypnic.spec.notation import AmountNotation, DateNotation
-from hypnic.spec.quantities import Amount
 from hypnic.spec.transform import Transform
 
 MAX_BYTES_PER_CELL = 32  # more than a number takes in any format

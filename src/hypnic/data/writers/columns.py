@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from hypnic.data.spelling import unescaped
-from hypnic.spec.columns import ColumnSpec
-from hypnic.spec.quantities import Date
+from hypnic.spec.column_base import ColumnSpec
+from hypnic.spec.columns import Date
 from hypnic.workbook import UNTYPED
 
 NAME_PREFIX = "predicted_"  # of a new column whose name the table has already

@@ -11,9 +11,9 @@ from hypnic.data.notation import sent
 from hypnic.data.notation.amounts import read_amounts, spell_amounts
 from hypnic.data.notation.dates import read_dates, spell_dates
 from hypnic.data.writers.columns import to_text
-from hypnic.spec.columns import ColumnSpec
+from hypnic.spec.column_base import ColumnSpec
+from hypnic.spec.columns import Amount, Date
 from hypnic.spec.notation import AmountNotation, DateNotation
-from hypnic.spec.quantities import Amount, Date
 
 
 def spec_as_sent(column: pa.Array, spec: ColumnSpec, decimal: str) -> ColumnSpec:

@@ -25,7 +25,7 @@ from hypnic.schemas.jobs import Environment, Failure, Fit, Job, Progress, Result
 from hypnic.schemas.keys import Scope
 from hypnic.schemas.models import StoredModel
 from hypnic.schemas.options import DeviceKind
-from hypnic.spec.layout import AnyColumnSpec
+from hypnic.spec.columns import AnyColumnSpec
 from hypnic.spec.model import ModelSpec
 from hypnic.spec.transform import Transform
 from hypnic.store.database.clock import Now

@@ -19,10 +19,10 @@ from hypnic.data.profiling.survey import Survey
 from hypnic.data.spelling import MISSING_NUMBERS, is_missing, shown
 from hypnic.data.table import Label
 from hypnic.errors import InvalidData, Mismatch
-from hypnic.spec.columns import MIN_ROWS, POOLED, ColumnSpec, Ordered
+from hypnic.spec.column_base import MIN_ROWS, POOLED, ColumnSpec
+from hypnic.spec.columns import Amount, Date, Ordered
 from hypnic.spec.layout import Profile
 from hypnic.spec.notation import AmountNotation
-from hypnic.spec.quantities import Amount, Date
 from hypnic.spec.transform import Transform
 
 

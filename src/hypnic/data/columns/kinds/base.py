@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hypnic.data.profiling.survey import Family, Survey
 from hypnic.data.table import Label
-from hypnic.spec.columns import ColumnSpec
+from hypnic.spec.column_base import ColumnSpec
 from hypnic.spec.layout import Profile
 from hypnic.spec.transform import Placement, Spec, Transform
 

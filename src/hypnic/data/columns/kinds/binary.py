@@ -11,7 +11,8 @@ from hypnic.data.columns.kinds.scaled import ROUNDING, ScaledKind
 from hypnic.data.profiling.statistics import ValueCounts
 from hypnic.data.profiling.survey import MIN_FAMILY, Family, Survey
 from hypnic.errors import InvalidData
-from hypnic.spec.columns import Binary, ColumnSpec
+from hypnic.spec.column_base import ColumnSpec
+from hypnic.spec.columns import Binary
 from hypnic.spec.layout import Profile
 from hypnic.spec.transform import Transform
 

@@ -14,7 +14,8 @@ from hypnic.data.profiling.statistics import FLOAT32_DIGITS, ValueCounts
 from hypnic.data.profiling.survey import FEW_LEVELS, MIN_FAMILY, Family, Survey
 from hypnic.data.table import Label
 from hypnic.errors import OverLimit
-from hypnic.spec.columns import MIN_ROWS, POOLED, Categorical, ColumnSpec
+from hypnic.spec.column_base import MIN_ROWS, POOLED, ColumnSpec
+from hypnic.spec.columns import Categorical
 from hypnic.spec.layout import Profile
 from hypnic.spec.transform import Placement, Transform
 

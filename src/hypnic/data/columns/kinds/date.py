@@ -19,10 +19,10 @@ from hypnic.data.profiling.survey import Survey
 from hypnic.data.spelling import shown
 from hypnic.data.table import Label
 from hypnic.errors import InvalidData, Mismatch
-from hypnic.spec.columns import ColumnSpec
+from hypnic.spec.column_base import ColumnSpec
+from hypnic.spec.columns import Date, earliest_first
 from hypnic.spec.layout import Profile
 from hypnic.spec.notation import DateNotation
-from hypnic.spec.quantities import Date, earliest_first
 from hypnic.spec.transform import Placement, Transform
 
 GOLDEN_RATIO = (1 + 5**0.5) / 2

@@ -12,7 +12,8 @@ from hypnic.data.profiling.statistics import FLOAT32_DIGITS, FLOAT64_DIGITS, Flo
 from hypnic.data.profiling.survey import Survey
 from hypnic.data.spelling import shortest
 from hypnic.data.table import Array
-from hypnic.spec.columns import MIN_ROWS, SMALLEST, Gaussian
+from hypnic.spec.column_base import MIN_ROWS, SMALLEST
+from hypnic.spec.columns import Gaussian
 from hypnic.spec.rounding import roundest, widened
 from hypnic.spec.transform import Placement, Transform
 

@@ -9,7 +9,8 @@ from hypnic.data.columns.kinds.scaled import ROUNDING, ScaledKind
 from hypnic.data.profiling.survey import Family, Survey
 from hypnic.data.table import blocks
 from hypnic.errors import InvalidData
-from hypnic.spec.columns import LARGEST, MIN_ROWS, Categorical, ColumnSpec, Intensity
+from hypnic.spec.column_base import LARGEST, MIN_ROWS, ColumnSpec
+from hypnic.spec.columns import Categorical, Intensity
 from hypnic.spec.rounding import widened
 
 STANDARD_SCALES = {(0, 1), (-1, 1), (0, 255)}  # whose ends are limits, and not just the extremes that occurred

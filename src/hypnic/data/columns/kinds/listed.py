@@ -13,7 +13,7 @@ from hypnic.data.profiling.statistics import ValueCounts
 from hypnic.data.spelling import BOOLEANS, as_label, find, is_missing, listed, shortest, shown
 from hypnic.data.table import Label
 from hypnic.errors import InvalidData, Mismatch
-from hypnic.spec.columns import POOLED, ColumnSpec
+from hypnic.spec.column_base import POOLED, ColumnSpec
 from hypnic.spec.transform import Placement, Spec, Transform
 
 

@@ -16,7 +16,8 @@ from hypnic.data.profiling.grid import Grid
 from hypnic.data.profiling.statistics import Floats, whole_columns
 from hypnic.data.profiling.survey import Survey
 from hypnic.data.table import Label
-from hypnic.spec.columns import MIN_ROWS, Ordered
+from hypnic.spec.column_base import MIN_ROWS
+from hypnic.spec.columns import Ordered
 from hypnic.spec.transform import Placement, Transform
 
 MAX_COMMON = 1000  # values of one column. The spec travels in replies

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from hypnic.data.columns.kinds.base import ColumnKind, DecodeOptions, Units
 from hypnic.data.columns.scales import wrong_scale
-from hypnic.spec.columns import Binary, ColumnSpec, Intensity
+from hypnic.spec.column_base import ColumnSpec
+from hypnic.spec.columns import Binary, Intensity
 from hypnic.spec.layout import Profile
 from hypnic.spec.transform import Transform
 

@@ -12,7 +12,7 @@ from hypnic.data.readers.source import Source
 from hypnic.data.readers.spool import Spool, compact
 from hypnic.data.spelling import listed, numbers_if_lossless, shortest, shown
 from hypnic.data.table import blocks
-from hypnic.spec.columns import MIN_ROWS, POOLED
+from hypnic.spec.column_base import MIN_ROWS, POOLED
 
 Recoding = NDArray[np.float32]  # for each of a vocabulary's codes, the cell that the table stores
 

@@ -17,7 +17,7 @@ from hypnic.data.spelling import LABEL_NAMES, listed, numbers_if_lossless
 from hypnic.data.table import Label, blocks
 from hypnic.errors import InvalidData, OverLimit
 from hypnic.schemas.datasets import ReadingOptions
-from hypnic.spec.columns import is_storable
+from hypnic.spec.column_base import is_storable
 
 
 class Labels(NamedTuple):

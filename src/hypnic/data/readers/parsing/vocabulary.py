@@ -12,7 +12,7 @@ from hypnic.data.limits import MAX_WORD_LENGTH
 from hypnic.data.spelling import BOOLEANS, as_label, composed, plain, shown
 from hypnic.data.table import Label
 from hypnic.errors import InvalidData
-from hypnic.spec.columns import POOLED
+from hypnic.spec.column_base import POOLED
 
 MAX_VALUES = 50_000  # that are told apart. Later ones are rare, unless the file is sorted by them
 MIN_DISTINCT = 4000  # values of a batch, to be sure that they are ids when nearly none repeats

@@ -8,7 +8,7 @@ from hypnic.data.readers.selection.roles import columns_besides_index
 from hypnic.data.readers.source import Source
 from hypnic.data.readers.spool import Spool
 from hypnic.errors import InvalidData
-from hypnic.spec.columns import LARGEST, SMALLEST
+from hypnic.spec.column_base import LARGEST, SMALLEST
 
 
 def read_weights(source: Source) -> Spool:
