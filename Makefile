@@ -6,9 +6,9 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/hypnic demo
 
-# The engine's tests use every core themselves. The others mostly wait for servers, so two run at once.
+# The engine's tests need several threads to test. The others start servers, which do best with one each.
 test: .venv/installed
-	$(BIN)/pytest tests/engine
+	$(BIN)/pytest tests/engine --numprocesses 2 --dist worksteal
 	OMP_NUM_THREADS=1 $(BIN)/pytest --ignore tests/engine --numprocesses 2 --dist worksteal
 
 lint: .venv/installed

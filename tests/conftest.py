@@ -1,15 +1,23 @@
 """Shared fixtures. Each imports what it needs, since the engine's tests must run without the service's packages."""
 
+import os
 import shutil
 
 import pytest
 
 from tests.servers import Postgres, Redis
 
+os.environ.setdefault("GOMP_SPINCOUNT", "1000")  # as a server does, since test processes share the cores too
+
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="run the fault test at full length: 200 jobs, 54 faults")
     parser.addoption("--fault-seed", type=int, default=0, help="the fault test's seed")
+
+
+def pytest_collection_modifyitems(items):
+    """Begin with the slowest tests, so that parallel runs end together."""
+    items.sort(key=lambda item: item.path.name not in ("test_recovery.py", "test_processors.py"))
 
 
 @pytest.fixture(scope="session")

@@ -68,8 +68,13 @@ def test_labels_are_scored_beside_always_guessing_the_commonest(evaluated):
     assert min(big["auc"]["model"], big["average_precision"]["model"]) > 0.99
 
 
-def test_it_pauses_among_the_trees_and_goes_on_to_the_same_result(api, request_fields, evaluated):
-    job = api.submit("evaluate", **request_fields)
+def test_it_pauses_among_the_trees_and_goes_on_to_the_same_result(server):
+    api = server.api
+    # Enough rows for the trees to outlast several heartbeats, on a fast machine too.
+    model = api.train("pretrain", dataset=upload(api, 6000, 3), epochs=1, seed=0)["model"]
+    fields = QUICK | {"model": model, "dataset": upload(api, 6000, 4), "draws": 6000}
+    evaluated = api.train("evaluate", **fields)
+    job = api.submit("evaluate", **fields)
     wait_for(lambda: api.job(job)["progress"]["stage"] in ("detection", "efficacy"))
     api.ok("POST", f"/jobs/{job['id']}/pause")
     assert api.reaches(job, "paused")["progress"]["fraction"] < 1

@@ -20,6 +20,8 @@ def configuration(ids):
 
     lines = [f"dictionaries.{resource}.values = {json.dumps(values)}" for resource, values in ids.items()]
     lines += ["[parameters]", binding("body.dataset", "datasets"), binding("body.model", "models")]
+    # Few of its generated requests are valid, and one must be.
+    lines += ["[[operations]]", 'include-path = "/v1/jobs/wake-sleep"', "generation.max-examples = 60"]
     for resource in ids:
         lines += ["[[operations]]", f'include-path-regex = "^/v1/{resource}/[{{]"', "[operations.parameters]"]
         lines.append(binding("path.name" if resource in ("users", "aliases") else "path.id", resource))

@@ -43,8 +43,12 @@ class Layout(Record):
 
     def brief(self) -> Self:
         """Return a copy whose very long lists are empty, for a reply that lists many layouts."""
-        lists = {name: getattr(self, name) or () for name in ("column_names", "kinds", "other_columns")}
-        return self.model_copy(update={name: [] for name, entries in lists.items() if len(entries) > MAX_LISTED})
+        lengths = {
+            "column_names": len(self.column_names or ()),
+            "kinds": self.columns if len(self.kinds) > 1 else 1,  # how well neighbours merge is chance
+            "other_columns": len(self.other_columns),
+        }
+        return self.model_copy(update={name: [] for name, length in lengths.items() if length > MAX_LISTED})
 
     def name_of(self, column: int) -> str:
         """Return what a message calls a column."""
