@@ -57,7 +57,7 @@ def measure(train: pd.DataFrame, test: pd.DataFrame, samples: pd.DataFrame) -> T
     columns = [Column(name, is_category=dtype.kind not in "iuf") for name, dtype in train.dtypes.items()]
     tables = {"train": train, "test": test, "samples": samples[train.columns]}
     cells = pd.concat(tables).sample(frac=1, random_state=0)
-    for name, is_category in columns:
+    for name, is_category, *_ in columns:
         if is_category:
             codes, _ = pd.factorize(cells[name].astype("string"))
             cells[name] = np.where(codes < 0, np.nan, codes)
