@@ -1,7 +1,7 @@
 """Running compiled loops one after another on several threads, with no Python between them.
 
 A part of a loop goes to whichever thread claims it first. So a thread that has lost its core to another process holds
-up no one, unless it is in the middle of a part. A part's result does not depend on the thread that runs it.
+up the others only in the middle of a part, and at the end. A part's result does not depend on the thread that runs it.
 """
 
 import threading
